@@ -10,8 +10,9 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from grading.errors import GraderError
 from grading.sandbox.outcome import MB
@@ -22,6 +23,9 @@ MOST_SECONDS = 300
 MOST_RETRIES = 60  # a `pip freeze` of a whole laptop names dozens that no registry has
 # An install that lacked a package is tried again after this long, in case the registry was at fault.
 INCOMPLETE_SECONDS = 3600
+DEFAULT_CACHE_MB = 5_000
+IN_USE_SECONDS = 2 * 3600  # longer than any run, whose sandboxes have the install mounted
+ENTRY_NAME = re.compile(r"[0-9a-f]{24}")
 
 Wanted = dict[str, str]  # the versions asked for, by package name
 Build = Callable[[Path], tuple[list[str], bool]]  # fills FOLDER/packages; gives the versions, and if all came
@@ -37,6 +41,13 @@ def cache_folder() -> Path:
     return Path(chosen or default).expanduser().resolve()
 
 
+def _cache_limit() -> int:
+    megabytes = os.environ.get("FLAGPANEL_CACHE_MB", "").strip() or str(DEFAULT_CACHE_MB)
+    if not megabytes.isdecimal():
+        raise GraderError(f"FLAGPANEL_CACHE_MB must be a whole number of megabytes, not “{megabytes}”.")
+    return int(megabytes) * MB
+
+
 def fetch(runtime: str, wanted: Wanted, pinned: list[str], build: Build) -> tuple[Path, list[str]]:
     """The folder of installed packages and their exact versions, built only if no worker has done so yet."""
     if len(wanted) > MOST_PACKAGES:
@@ -45,7 +56,11 @@ def fetch(runtime: str, wanted: Wanted, pinned: list[str], build: Build) -> tupl
         first_run = _lookup(_entry(runtime, wanted, []))
         if first_run and pinned in ([], first_run[1]):
             return first_run
-        return _build_once(_entry(runtime, wanted, pinned), build)
+        limit = _cache_limit()
+        try:
+            return _build_once(_entry(runtime, wanted, pinned), build)
+        finally:  # after a failure too, which a full disk may have caused
+            _evict(limit)
     except OSError as error:
         raise GraderError(
             f"Dependencies could not be stored ({error.strerror}). "
@@ -58,10 +73,34 @@ def _entry(runtime: str, wanted: Wanted, pinned: list[str]) -> Path:
     return cache_folder() / runtime / hashlib.sha256(request.encode()).hexdigest()[:24]
 
 
-def _lookup(entry: Path) -> tuple[Path, list[str]] | None:
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _record(entry: Path) -> dict[str, Any]:
     try:
-        record = json.loads((entry / "record.json").read_bytes())
+        return dict(json.loads((entry / "record.json").read_bytes()))
     except (FileNotFoundError, ValueError):
+        return {}
+
+
+def _mark_used(entry: Path) -> None:
+    # Under the cache's lock, so that another worker's eviction comes wholly before this or sees the mark.
+    with _locked(cache_folder()), suppress(FileNotFoundError):
+        os.utime(entry)
+
+
+def _idle_seconds(folder: Path) -> float:
+    return time.time() - folder.stat().st_mtime
+
+
+def _lookup(entry: Path) -> tuple[Path, list[str]] | None:
+    _mark_used(entry)
+    if not (record := _record(entry)):
         return None
     packages = entry / record["folder"] / "packages"
     is_fresh = record["complete"] or time.time() - record["time"] < INCOMPLETE_SECONDS
@@ -69,11 +108,13 @@ def _lookup(entry: Path) -> tuple[Path, list[str]] | None:
 
 
 def _build_once(entry: Path, build: Build) -> tuple[Path, list[str]]:
-    entry.mkdir(parents=True, exist_ok=True)
-    with (entry / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    _mark_used(entry)
+    with _locked(entry):
         if found := _lookup(entry):
             return found
+        for earlier in entry.glob("*/"):
+            if _idle_seconds(earlier) > INCOMPLETE_SECONDS + IN_USE_SECONDS:
+                shutil.rmtree(earlier)
         # A new folder each time, since a running sandbox may have the one before it mounted.
         folder = entry / os.urandom(4).hex()
         (folder / "scratch").mkdir(parents=True)
@@ -86,8 +127,23 @@ def _build_once(entry: Path, build: Build) -> tuple[Path, list[str]]:
         (folder / "packages").mkdir(exist_ok=True)
         (folder / "packages").chmod(0o755)
         record = {"folder": folder.name, "versions": versions, "complete": complete, "time": time.time()}
-        (entry / "record.json").write_text(json.dumps(record))
+        (entry / "record.json").write_text(json.dumps({**record, "bytes": _size(entry)}))
         return folder / "packages", versions
+
+
+def _evict(limit: int) -> None:
+    """Deletes the installs that were used longest ago, until the cache is within `limit` bytes."""
+    with _locked(cache_folder()):
+        entries = [path for path in cache_folder().glob("*/*/") if ENTRY_NAME.fullmatch(path.name)]
+        sizes = {entry: _record(entry).get("bytes") or _size(entry) for entry in entries}
+        excess = sum(sizes.values()) - limit
+        for entry in sorted(entries, key=_idle_seconds, reverse=True):
+            if excess <= 0 or _idle_seconds(entry) < IN_USE_SECONDS:
+                break
+            # The record goes first, so that a kill here cannot leave half an install on offer.
+            (entry / "record.json").unlink(missing_ok=True)
+            shutil.rmtree(entry, ignore_errors=True)
+            excess -= sizes[entry]
 
 
 def settle(wanted: Wanted, attempt: Callable[[Wanted], str | None]) -> bool:

@@ -1,11 +1,16 @@
 """A registry's failure is ours. A name that it does not have is not."""
 
+import os
+import time
+
 import pytest
 
 from grading import engine
 from grading.errors import GraderError
 from grading.received import Received
 from grading.report import Verdict
+from grading.sandbox.dependencies import store
+from grading.sandbox.outcome import MB
 from tests.grading.jobs import run_in
 
 PYTHON = {"requirements.txt": "top", "flagpanel.toml": "run = \"python -c 'import top'\""}
@@ -48,3 +53,50 @@ def test_a_cache_that_cannot_be_written_names_the_setting(submit, tmp_path):
     (tmp_path / "cache").touch()
     with pytest.raises(GraderError, match="FLAGPANEL_CACHE_DIR"):
         run_in(submit(PYTHON), "true")
+
+
+def cached(name, *, hours_ago=0, complete=True):
+    """The folder of an install of almost 1 MB, made to look last used that long ago."""
+
+    def build(folder):
+        (folder / "packages").mkdir()
+        (folder / "packages" / name).write_bytes(bytes(MB - 1000))
+        return [name], complete
+
+    packages, _ = store.fetch("python", {name: ""}, [], build)
+    if hours_ago:
+        for folder in packages.parents[:2]:
+            os.utime(folder, (then := time.time() - hours_ago * 3600, then))
+    return packages
+
+
+def test_a_full_cache_drops_what_was_used_longest_ago(monkeypatch):
+    used_again, oldest, newer = (cached(f"p{hours}", hours_ago=hours) for hours in (50, 40, 30))
+    assert cached("p50") == used_again
+    monkeypatch.setenv("FLAGPANEL_CACHE_MB", "3")
+    cached("fresh")
+    assert [folder.exists() for folder in (used_again, oldest, newer)] == [True, False, True]
+    assert (cached("p40") / "p40").exists()
+
+
+def test_eviction_spares_what_a_run_may_be_using_and_what_is_not_ours(monkeypatch, tmp_path):
+    monkeypatch.setenv("FLAGPANEL_CACHE_MB", "0")
+    (foreign := tmp_path / "cache/python/notes").mkdir(parents=True)
+    os.utime(foreign, (0, 0))
+    idle, mounted = cached("idle", hours_ago=5), cached("mounted", hours_ago=1)
+    cached("fresh")
+    assert [folder.exists() for folder in (idle, mounted, foreign)] == [False, True, True]
+
+
+def test_an_install_that_was_tried_again_does_not_pile_up(monkeypatch):
+    monkeypatch.setattr(store, "INCOMPLETE_SECONDS", 0)
+    first = cached("partial", hours_ago=5, complete=False)
+    second = cached("partial", complete=False)
+    third = cached("partial", complete=False)
+    assert [folder.exists() for folder in (first, second, third)] == [False, True, True]
+
+
+def test_a_cache_limit_that_is_no_number_names_the_setting(monkeypatch):
+    monkeypatch.setenv("FLAGPANEL_CACHE_MB", "5 GB")
+    with pytest.raises(GraderError, match="FLAGPANEL_CACHE_MB"):
+        cached("any")
