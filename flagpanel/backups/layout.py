@@ -9,6 +9,7 @@ FORMAT = 1
 MANIFEST = "manifest.json"
 SECRET_KEY = "secret-key"
 FILES = "files/"
+LEFT_OUT = {"installation", "loosefile"}  # they describe one storage, and a restore may go to another
 
 
 class BackupError(Exception):
@@ -22,7 +23,8 @@ class Manifest(Struct):
 
 
 def models_in(apps: Apps) -> list[type[Model]]:
-    return list(apps.get_app_config(APP).get_models(include_auto_created=True))
+    models = apps.get_app_config(APP).get_models(include_auto_created=True)
+    return [model for model in models if model._meta.model_name not in LEFT_OUT]
 
 
 def rows_of(model: type[Model]) -> str:

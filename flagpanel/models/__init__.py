@@ -10,6 +10,7 @@ from flagpanel.models.regrades import Preview, Regrade, Regraded
 from flagpanel.models.scorecards import CalibrationCard, Card, Scorecard
 from flagpanel.models.staff import User
 from flagpanel.models.standings import Standing
+from flagpanel.models.storage import Installation, LooseFile
 from flagpanel.models.submissions import Run, Submission
 from flagpanel.models.work import Work
 
@@ -25,8 +26,10 @@ __all__ = [
     "Draft",
     "Exercise",
     "Feedback",
+    "Installation",
     "Interview",
     "Link",
+    "LooseFile",
     "Mail",
     "Observation",
     "PacketVersion",

@@ -11,7 +11,8 @@ EVERYTHING = """
     from django.apps import apps
     from django.core.files.storage import default_storage
     from flagpanel.domain import stored_files
-    models = apps.get_app_config("flagpanel").get_models(include_auto_created=True)
+    models = {*apps.get_app_config("flagpanel").get_models(include_auto_created=True)}
+    models -= {Installation, LooseFile}
     result = {model.__name__: list(model._default_manager.order_by("pk").values()) for model in models}
     for name in stored_files.referenced():
         result[name] = sha256(default_storage.open(name).read()).hexdigest()
