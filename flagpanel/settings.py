@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import django_stubs_ext
 import environ
@@ -84,7 +84,8 @@ STATIC_URL = "static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True  # so that nobody has to run collectstatic
 
-DATABASES = {"default": env.db("DATABASE_URL", default=f"sqlite:///{DATA_DIR / 'flagpanel.sqlite3'}")}
+SQLITE_URL = f"sqlite:///{quote(str(DATA_DIR))}/flagpanel.sqlite3"
+DATABASES = {"default": env.db_url_config(env.str("DATABASE_URL", default="") or SQLITE_URL)}
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     DATABASES["default"]["OPTIONS"] = {
         # A deferred transaction that starts to write fails at once when another writes; this one waits.
@@ -111,7 +112,7 @@ STORAGES = {
 }
 
 PRIVATE_REDIS_SOCKET = None if env.str("REDIS_URL", default="") else DATA_DIR / "redis.sock"
-REDIS_URL = env.str("REDIS_URL", default="") or f"unix://{PRIVATE_REDIS_SOCKET}"
+REDIS_URL = env.str("REDIS_URL", default="") or f"unix://{quote(str(PRIVATE_REDIS_SOCKET))}"
 RQ = {"COMMIT_MODE": "auto"}  # domain.work waits for the commit itself, to survive a Redis that is down
 RQ_QUEUES = {
     lane: {"URL": REDIS_URL, "SERIALIZER": "rq.serializers.JSONSerializer"}
