@@ -158,6 +158,14 @@ class Sandbox:
         """Every writable file, by absolute path. Compare two snapshots to see what a program wrote."""
         return {path: FileState(*fields) for path, fields in sorted(self._ask("snapshot").items())}
 
+    def watch_reads(self, paths: Sequence[str]) -> set[str]:
+        """Starts to note which of these files get read, in place of any others. Returns those that it can."""
+        return set(self._ask("watch_reads", list(paths)))
+
+    def files_read(self) -> set[str]:
+        """Which of the watched files the program has read since, even if it then replaced them."""
+        return set(self._ask("files_read"))
+
     def _listeners(self) -> list[tuple[int, socket.AddressFamily, str]]:
         with self._socket(socket.AF_NETLINK, socket.SOCK_RAW, ports.NETLINK_SOCK_DIAG) as netlink:
             return ports.listeners(netlink)

@@ -30,11 +30,41 @@ def _make_room(path: str) -> None:
 
 def read(path: str, most: int) -> bytes | None:
     try:
-        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        with open(_open_unnoticed(path), "rb") as file:
             status = os.fstat(file.fileno())
             return file.read(min(most, status.st_size)) if stat.S_ISREG(status.st_mode) else None
     except OSError:
         return None
+
+
+def _open_unnoticed(path: str) -> int:
+    """Leaves the access time alone, so that `Reads` sees only the program's reads."""
+    flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+    try:
+        return os.open(path, flags | os.O_NOATIME)
+    except PermissionError:  # the flag is for a file's owner
+        return os.open(path, flags)
+
+
+class Reads:
+    """Tells by access times which files get read. They are held open, as the program may replace them."""
+
+    def __init__(self) -> None:
+        self.files: dict[str, int] = {}
+
+    def watch(self, paths: list[str]) -> list[str]:
+        while self.files:
+            os.close(self.files.popitem()[1])
+        for path in paths:
+            try:
+                os.utime(path, ns=(0, os.lstat(path).st_mtime_ns), follow_symlinks=False)
+                self.files[path] = os.open(path, os.O_PATH | os.O_NOFOLLOW)
+            except OSError:
+                continue
+        return list(self.files)
+
+    def seen(self) -> list[str]:
+        return [path for path, file in self.files.items() if os.fstat(file).st_atime_ns]
 
 
 def snapshot() -> dict[str, tuple[int, str]]:

@@ -9,7 +9,7 @@ from _signal import SIG_DFL, SIGCHLD, SIGINT, SIGKILL, SIGTERM, set_wakeup_fd, s
 from _socket import CMSG_LEN, MSG_CMSG_CLOEXEC, SCM_RIGHTS, SOL_SOCKET, socket
 
 from grading.sandbox.inside.command import Command
-from grading.sandbox.inside.disk import count, is_full, read, snapshot, write
+from grading.sandbox.inside.disk import Reads, count, is_full, read, snapshot, write
 from grading.sandbox.inside.tree import Meter, describe, pids, signal_all
 from grading.sandbox.inside.wire import receive, send
 
@@ -28,6 +28,8 @@ class Init:
         self.parcels = parcels
         self.limits = limits
         self.meter = Meter()
+        reads = Reads()
+        self.watch_reads, self.files_read = reads.watch, reads.seen
         self.command: Command | None = None
         self.running = False
         self.child_ended, wake = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)

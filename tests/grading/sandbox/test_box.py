@@ -99,3 +99,12 @@ def test_a_closed_sandbox_says_so():
         pass
     with pytest.raises(GraderError, match="has been closed"):
         box.run("true")
+
+
+def test_only_the_programs_own_reads_are_noted(box):
+    box.run("for name in read replaced both left; do echo text > /tmp/$name; done")
+    paths = {f"/tmp/{name}" for name in ("read", "replaced", "both", "left")}
+    assert box.watch_reads([*paths, "/tmp/missing"]) == paths
+    box.snapshot()
+    box.run("cd /tmp; cat read both; echo new > new; cp new other; mv new replaced; mv other both")
+    assert box.files_read() == {"/tmp/read", "/tmp/both"}
