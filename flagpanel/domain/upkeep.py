@@ -13,7 +13,7 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.utils import timezone
 from redis import RedisError
 
-from flagpanel.domain import drafts, erasure, health, invitations, jobs, stored_files, work
+from flagpanel.domain import drafts, erasure, health, invitations, jobs, presses, stored_files, work
 from flagpanel.models import Work
 
 HOUR = timedelta(hours=1)
@@ -38,6 +38,7 @@ def hourly() -> None:
         erasure.erase_expired,
         stored_files.delete_strays,
         SessionStore.clear_expired,
+        presses.delete_expired,
         erasure.empty_write_ahead_log,
     )
 

@@ -6,6 +6,7 @@ from flagpanel.models.decisions import Decision, Feedback
 from flagpanel.models.interviews import Interview, Observation, Snapshot
 from flagpanel.models.mail import Mail
 from flagpanel.models.packets import PacketVersion, Verification
+from flagpanel.models.presses import Press
 from flagpanel.models.regrades import Preview, Regrade, Regraded
 from flagpanel.models.scorecards import CalibrationCard, Card, Scorecard
 from flagpanel.models.staff import User
@@ -33,6 +34,7 @@ __all__ = [
     "Mail",
     "Observation",
     "PacketVersion",
+    "Press",
     "Preview",
     "Regrade",
     "Regraded",

@@ -135,6 +135,7 @@ class Draft(models.Model):
     assignment = models.OneToOneField(Assignment, models.CASCADE, related_name="draft")
     text = models.TextField(blank=True)
     revision = models.PositiveIntegerField(default=0)
+    saved_from = models.CharField(max_length=32, blank=True)  # which save of which tab wrote it
     saved_at = models.DateTimeField(default=timezone.now)
     pending = models.BooleanField(default=False, db_index=True)  # not submitted since it was saved
 

@@ -1,0 +1,90 @@
+"""Forms that know which state their page showed. See domain/stale.py."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django import forms
+from django.forms.utils import ErrorDict
+from django.http import QueryDict
+
+from flagpanel.domain import stale
+
+
+class SeenForm(forms.Form):
+    """Given the `state` that it acts on, it is invalid if its page showed another.
+
+    The refused page shows the new state with their input, so the next press goes through. Pass `seen` on to
+    the domain function, which checks again under its lock. `{{ form }}` includes forms/seen.html; a form
+    that is laid out by hand must include it.
+    """
+
+    data: QueryDict
+
+    def __init__(
+        self, data: QueryDict | None = None, *args: Any, state: stale.State | None = None, **kwargs: Any
+    ) -> None:
+        super().__init__(data, *args, **kwargs)
+        self.state = state or {}
+        self.fingerprint = stale.fingerprint(self.state)
+        self.seen: str | None = self.data.get("seen")
+
+    def full_clean(self) -> None:
+        try:
+            stale.require(self.seen, self.state)
+        except stale.Stale as refusal:
+            self.catch_up()
+            # Not validated: their input may be wrong only because of what changed.
+            self._errors, self.cleaned_data = ErrorDict(), {}
+            self.add_error(None, str(refusal))
+        else:
+            super().full_clean()
+
+    def catch_up(self) -> None:
+        """Called before a stale form is shown again."""
+
+
+class EditForm(SeenForm):
+    """Edits stored values. If it is stale, it comes back with only their own edits, over the newer values."""
+
+    clashes: Sequence[tuple[str, str]] = ()  # label and newer value of each field that both sides changed
+
+    def shown(self) -> str:
+        """Digests of the fields and the values that the page begins with, to tell later which were edited."""
+        parts = [(field.name, value) for field in self for value in (None, *_stored(field))]
+        return ".".join(map(stale.digest, parts))
+
+    def catch_up(self) -> None:
+        self.data = self.data.copy()
+        self.clashes = [clash for field in self if (clash := self._merge(field))]
+
+    def _merge(self, field: forms.BoundField) -> tuple[str, str] | None:
+        def was_shown(value: str | None) -> bool:
+            return stale.digest((field.name, value)) in self.data.get("shown", "").split(".")
+
+        sent, stored = _as_text(field, self.data.getlist(field.name)), _stored(field)
+        if _takes_several(field):
+            removed = {value for value in {*sent} ^ {*stored} if was_shown(value)}
+            self.data.setlist(field.name, sorted({*sent, *stored} - removed))
+        elif was_shown(sent[0]) or not (was_shown(None) or field.name in self.data):
+            self.data.setlist(field.name, stored)
+        elif sent != stored and not was_shown(stored[0]):
+            return str(field.label), stored[0]
+        return None
+
+
+def _stored(field: forms.BoundField) -> list[str]:
+    """The initial value, as a browser would send it."""
+    value = field.field.prepare_value(field.initial)
+    if field.widget_type == "checkbox":
+        return ["on" if value else ""]
+    formatted: Any = field.field.widget.format_value(value)
+    return _as_text(field, formatted if isinstance(formatted, list) else [formatted or ""])
+
+
+def _as_text(field: forms.BoundField, values: list[str]) -> list[str]:
+    texts = [value.replace("\r\n", "\n") for value in values]
+    return texts if texts or _takes_several(field) else [""]
+
+
+def _takes_several(field: forms.BoundField) -> bool:
+    return getattr(field.field.widget, "allow_multiple_selected", False)
