@@ -114,10 +114,10 @@ def _upload(
 ) -> Submission:
     upload = submissions.sample_upload(assignment.exercise, sample)
     upload.name = "work.zip"  # the sample's own name would tell a scorer what is wrong with it
-    with submissions.stored(upload, assignment.exercise) as submission, _dated(assignment, moment):
-        submission.created_at = moment
-        late = assignment.is_late(moment)
-        return submissions.add(assignment, submission, by=by, purpose=purpose, late=late, lane=Work.Lane.BULK)
+    with _dated(assignment, moment):
+        return submissions.receive(
+            assignment, upload, by=by, purpose=purpose, sent_at=moment, lane=Work.Lane.BULK
+        )
 
 
 @contextmanager

@@ -7,11 +7,10 @@ from django.core.files import File
 from django.db import transaction
 from django.utils import timezone
 
-from flagpanel.domain import clock, drafts, receipts, runs, submissions
+from flagpanel.domain import clock, drafts, receipts, submissions
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
 from flagpanel.models import Assignment, Submission
-from grading.report import Verdict
 from grading.text import counted
 
 ANSWER, PRACTICE = Submission.Purpose.ANSWER, Submission.Purpose.PRACTICE
@@ -26,26 +25,18 @@ def submit(assignment: Assignment, upload: File[bytes], *, began_at: datetime) -
     """An upload is timed from its first byte, so that a slow line makes nobody late."""
     sent_at = max(began_at, timezone.now() - SLOWEST_UPLOAD)
     _count_try(assignment, ANSWER)
-    if late := assignment.is_late(sent_at):
+    if assignment.is_late(sent_at):
         drafts.collect(assignment)
-    with submissions.stored(upload, assignment.exercise) as arrived, transaction.atomic():
-        arrived.created_at = sent_at
-        submission = submissions.add(assignment, arrived, late=late)
-        drafts.settle(assignment)
-        if submission is arrived:
-            receipts.send(submission)
-        return submission
+    return submissions.receive(
+        assignment, upload, sent_at=sent_at, before=lambda _: drafts.settle(assignment), after=receipts.send
+    )
 
 
 def practise(assignment: Assignment, upload: File[bytes]) -> Submission:
     if assignment.exercise.spec.kind == "review":
         raise NotAllowed("A review is not run, so there is nothing to check.")
     _count_try(assignment, PRACTICE)
-    with submissions.stored(upload, assignment.exercise) as arrived, transaction.atomic():
-        submission = submissions.add(assignment, arrived, purpose=PRACTICE)
-        if submission.latest_run().verdict == Verdict.ERROR:  # the same file again, after a failure of ours
-            runs.queue(submission)
-        return submission
+    return submissions.receive(assignment, upload, purpose=PRACTICE)
 
 
 @transaction.atomic

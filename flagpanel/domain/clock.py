@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from flagpanel.domain import audit, mail
+from flagpanel.domain import audit, mail, submissions
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
 from flagpanel.models import Assignment, Candidate, User
@@ -59,16 +59,21 @@ def extend(
             by=by,
             note=f"Now {spelled(assignment.deadline_extra)} in all. {reason}".strip(),
         )
+        submissions.excuse(assignment)
     for candidate in candidates if tell else []:
         if candidate.invited_at and not candidate.withdrawn_at:
             mail.queue(candidate, "new-times")
 
 
 def _add_time(assignment: Assignment, days: int, minutes: int, afresh: bool) -> None:
+    clock_days = days if assignment.started_at else 0
     if afresh:
+        # Days that were given before the start moved only the deadline, and so do those that replace them.
+        if earlier := (assignment.deadline_extra - assignment.time_box_extra).days:
+            clock_days = min(max(clock_days - earlier, 0), assignment.time_box_extra.days)
         assignment.deadline_extra = assignment.time_box_extra = timedelta()
     assignment.deadline_extra += timedelta(days=days, minutes=minutes)
-    assignment.time_box_extra += timedelta(days=days if assignment.started_at else 0, minutes=minutes)
+    assignment.time_box_extra += timedelta(days=clock_days, minutes=minutes)
     assignment.save(update_fields=["deadline_extra", "time_box_extra"])
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from django.db import transaction
 from django.utils import timezone
 
-from flagpanel.domain import audit, panel, rubrics, verifications
+from flagpanel.domain import audit, panel, rubrics, submissions, verifications
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
 from flagpanel.models import Assignment, Cycle, Exercise, PacketVersion, User
@@ -60,6 +60,10 @@ def change(cycle: Cycle, settings: Settings, *, by: User) -> None:
     _set_exercises(cycle, settings.scorers)
     panel.rebalance(cycle)
     audit.record("cycle.changed", f"Changed {listed(changed)}.", about=cycle, by=by)
+    if LABELS["deadline"] in changed:
+        for assignment in Assignment.objects.filter(exercise__cycle=cycle, submissions__late=True).distinct():
+            lock(assignment)
+            submissions.excuse(assignment)
 
 
 def _set_exercises(cycle: Cycle, scorers: dict[PacketVersion, int]) -> None:

@@ -1,6 +1,7 @@
 """The review editor's saved text. What it holds when time runs out reaches the panel."""
 
 import logging
+from contextlib import suppress
 from hashlib import sha256
 
 from django.core.files.base import ContentFile
@@ -8,8 +9,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from flagpanel.domain import audit, receipts, submissions
+from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
-from flagpanel.models import Assignment, Draft
+from flagpanel.models import Assignment, Draft, Submission
 from grading.errors import Refused
 
 log = logging.getLogger(__name__)
@@ -79,12 +81,15 @@ def collect(assignment: Assignment) -> None:
 
 
 def _hand_in(assignment: Assignment, draft: Draft) -> None:
-    with submissions.stored(as_upload(draft), assignment.exercise) as submission, transaction.atomic():
-        lock(assignment)
-        if settle(assignment):
-            submission.from_draft, submission.created_at = True, draft.saved_at
-            if submissions.add(assignment, submission) is submission:
-                receipts.send(submission)
+    def claim(submission: Submission) -> None:
+        if not settle(assignment):
+            raise NotAllowed("The draft has been handed in already.")
+        submission.from_draft = True
+
+    with suppress(NotAllowed):  # another process was first, or the candidate has gone
+        submissions.receive(
+            assignment, as_upload(draft), sent_at=draft.saved_at, before=claim, after=receipts.send
+        )
 
 
 @transaction.atomic

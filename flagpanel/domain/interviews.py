@@ -49,9 +49,13 @@ def take_back(observation: Observation) -> None:
 def take_snapshot(interview: Interview, upload: File[bytes], *, by: User) -> None:
     _require_open(interview.assignment)
     at = interview.elapsed()
-    with submissions.stored(upload, interview.assignment.exercise) as fresh, transaction.atomic():
-        kept = submissions.add(interview.assignment, fresh, by=by, purpose=Submission.Purpose.SNAPSHOT)
-        interview.snapshots.get_or_create(submission=kept, defaults={"at": at})
+    submissions.receive(
+        interview.assignment,
+        upload,
+        by=by,
+        purpose=Submission.Purpose.SNAPSHOT,
+        after=lambda submission: interview.snapshots.create(submission=submission, at=at),
+    )
 
 
 def conclude(interview: Interview, *, by: User) -> Submission:

@@ -21,8 +21,8 @@ def receive(
     replaces: bool,
     by: User,
 ) -> Submission:
-    # Intake comes first, so that a refused file leaves no candidate behind.
-    with submissions.stored(upload, exercise) as submission, transaction.atomic():
+    def assign(submission: Submission) -> None:
+        """After intake, so that a refused file leaves no candidate behind."""
         assignment = assignment_for(exercise, name=name, email=email, acknowledged=acknowledged, by=by)
         counted = assignment.submission
         if counted and counted.sha256 != submission.sha256 and not (email or replaces):
@@ -31,7 +31,9 @@ def receive(
                 "Someone of this name has sent this exercise already. If it is the same person, "
                 "tick that this replaces their work. If not, give an email."
             )
-        return submissions.add(assignment, submission, by=by)
+        submission.assignment = assignment
+
+    return submissions.receive(exercise, upload, by=by, before=assign)
 
 
 @transaction.atomic

@@ -1,7 +1,8 @@
 """Taking an upload in. Once `receive` returns, it is stored and will be graded."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from datetime import datetime
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
@@ -14,54 +15,83 @@ from django.db import transaction
 
 from flagpanel import archives
 from flagpanel.domain import audit, panel, runs
+from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
 from flagpanel.models import Assignment, Exercise, Submission, User, Work
 from grading.intake import unpack
+from grading.report import Verdict
+
+Step = Callable[[Submission], object]
 
 
 def receive(
-    assignment: Assignment,
+    target: Assignment | Exercise,
     upload: File[bytes],
     *,
     by: User | None = None,
     purpose: Submission.Purpose = Submission.Purpose.ANSWER,
-    late: bool = False,
-) -> Submission:
-    """Raises Refused, and keeps nothing, if intake cannot take the upload."""
-    with stored(upload, assignment.exercise) as submission, transaction.atomic():
-        return add(assignment, submission, by=by, purpose=purpose, late=late)
-
-
-def add(
-    assignment: Assignment,
-    submission: Submission,
-    *,
-    by: User | None = None,
-    purpose: Submission.Purpose = Submission.Purpose.ANSWER,
-    late: bool = False,
+    sent_at: datetime | None = None,
     lane: Work.Lane | None = None,
+    before: Step | None = None,
+    after: Step | None = None,
 ) -> Submission:
-    # The lock puts the two requests of a double click in order, so that the second sees the first.
-    lock(assignment)
-    previous = assignment.submissions.filter(purpose=purpose).order_by("number").last()
-    if previous and _repeats(submission, previous, late):
-        return previous
-    submission.assignment, submission.purpose, submission.late = assignment, purpose, late
-    submission.number, submission.uploaded_by = previous.number + 1 if previous else 1, by
+    """Stores an upload and queues its run. The same bytes sent again return the earlier submission.
+
+    Only an upload with a `sent_at` can be late. `before` and `after` run in the transaction that saves the
+    submission: `before` may refuse it or fill it in, and `after` runs only if it is new.
+    Raises Refused or NotAllowed, and then keeps nothing.
+    """
+    assignment = target if isinstance(target, Assignment) else None
+    exercise = target.exercise if isinstance(target, Assignment) else target
+    submission = Submission(exercise=exercise, assignment=assignment, purpose=purpose, uploaded_by=by)
+    # Intake is slow, so it comes before the transaction and holds up no other writer.
+    with _stored(upload, submission), transaction.atomic():
+        if assignment:
+            _hold(assignment)
+        if assignment and sent_at:
+            submission.created_at, submission.late = sent_at, assignment.is_late(sent_at)
+        if before:
+            before(submission)
+        if submission.assignment and not assignment:
+            _hold(submission.assignment)
+        if (previous := _previous(submission)) and _repeats(submission, previous):
+            if previous.latest_run().verdict == Verdict.ERROR:  # they try again after a failure of ours
+                runs.queue(previous, previous.latest_run().setup)
+            return previous
+        submission.number = previous.number + 1 if previous else 1
+        _save(submission, lane)
+        if after:
+            after(submission)
+        return submission
+
+
+def _hold(assignment: Assignment) -> None:
+    """The lock puts the two requests of a double click in order, so that the second sees the first."""
+    try:
+        lock(assignment)
+    except Assignment.DoesNotExist:
+        raise NotAllowed("This candidate was erased during the upload, so nothing was stored.") from None
+    if assignment.candidate.withdrawn_at:
+        raise NotAllowed("This candidate has withdrawn. A manager can undo the withdrawal.")
+
+
+def _previous(submission: Submission) -> Submission | None:
+    if not submission.assignment:
+        return None
+    return submission.assignment.submissions.filter(purpose=submission.purpose).order_by("number").last()
+
+
+def _save(submission: Submission, lane: Work.Lane | None) -> None:
     submission.save()
     runs.queue(submission, lane=lane)
-    _record(submission)
-    if purpose == Submission.Purpose.ANSWER:
-        _settle(assignment, submission)
-    return submission
+    if submission.assignment and submission.purpose != Submission.Purpose.PRACTICE:
+        _record(submission)
+    if submission.assignment and submission.purpose == Submission.Purpose.ANSWER:
+        _settle(submission.assignment, submission)
 
 
 def receive_sample(exercise: Exercise, name: str) -> Submission:
-    with stored(sample_upload(exercise, name), exercise) as submission, transaction.atomic():
-        submission.purpose = Submission.Purpose.SAMPLE
-        submission.save()
-        runs.queue(submission)
-    return submission
+    return receive(exercise, sample_upload(exercise, name), purpose=Submission.Purpose.SAMPLE)
 
 
 def sample_upload(exercise: Exercise, name: str) -> File[bytes]:
@@ -89,36 +119,55 @@ def choose(submission: Submission, *, by: User, reason: str = "") -> None:
     audit.record("submission.chosen", summary, about=assignment.candidate, by=by, note=reason)
 
 
-def _repeats(submission: Submission, previous: Submission, late: bool) -> bool:
-    """After an extension, the same bytes are worth sending again: they shed their label."""
-    return submission.sha256 == previous.sha256 and (late or not (previous.late or previous.from_draft))
+def excuse(assignment: Assignment) -> None:
+    """Treats each late version that the present due time covers as sent in time. Call under the lock."""
+    labelled = list(assignment.submissions.filter(late=True).order_by("number"))
+    if not (covered := [each for each in labelled if not assignment.is_late(each.created_at)]):
+        return
+    assignment.submissions.filter(pk__in=[each.pk for each in covered]).update(late=False)
+    newest, counted = covered[-1], assignment.submission
+    if counted and counted.number < newest.number:
+        count(assignment, newest)
+        if assignment.submissions.filter(purpose=newest.purpose, number__gt=newest.number).exists():
+            _await_choice(assignment)
+        summary = f"Version {newest.number} of {assignment.exercise} counts in place of {counted.number}."
+        audit.record("submission.excused", summary, about=assignment.candidate)
+
+
+def _repeats(submission: Submission, previous: Submission) -> bool:
+    """The same bytes are worth a new version if it sheds the label of a late one, or of a draft."""
+    is_labelled = previous.late or previous.from_draft
+    return submission.sha256 == previous.sha256 and (submission.late or not is_labelled)
 
 
 def _settle(assignment: Assignment, submission: Submission) -> None:
-    """Only what was sent on purpose and in time replaces a version unasked."""
-    if assignment.submission and (submission.late or submission.from_draft):
-        assignment.awaits_choice = True
-        assignment.save(update_fields=["awaits_choice"])
+    """Nothing late replaces a version unasked, and a draft replaces only an earlier draft."""
+    counted = assignment.submission
+    if counted and (submission.late or (submission.from_draft and not counted.from_draft)):
+        _await_choice(assignment)
     else:
         count(assignment, submission)
 
 
+def _await_choice(assignment: Assignment) -> None:
+    assignment.awaits_choice = True
+    assignment.save(update_fields=["awaits_choice"])
+
+
 def _record(submission: Submission) -> None:
-    if submission.purpose != Submission.Purpose.PRACTICE:
-        what = "version" if submission.purpose == Submission.Purpose.ANSWER else submission.purpose
-        summary = f"Received {what} {submission.number} of {submission.exercise}."
-        audit.record("submission.received", summary, about=submission.candidate, by=submission.uploaded_by)
+    what = "version" if submission.purpose == Submission.Purpose.ANSWER else submission.purpose
+    summary = f"Received {what} {submission.number} of {submission.exercise}."
+    audit.record("submission.received", summary, about=submission.candidate, by=submission.uploaded_by)
 
 
 @contextmanager
-def stored(upload: File[bytes], exercise: Exercise) -> Iterator[Submission]:
-    """An unsaved submission whose files are in storage. They are taken back unless the block saves it."""
-    submission = Submission(exercise=exercise)
+def _stored(upload: File[bytes], submission: Submission) -> Iterator[None]:
+    """Puts the submission's files in storage. They are taken back unless the block saves it."""
     with ExitStack() as undo:
         undo.callback(lambda: submission.files.delete(save=False))
         undo.callback(lambda: submission.upload.delete(save=False))
         _store(upload, submission)
-        yield submission
+        yield
         if submission.pk:
             undo.pop_all()
 

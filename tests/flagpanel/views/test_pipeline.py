@@ -39,7 +39,10 @@ def test_every_stage(pipeline, manager, cycle):
     with_totals(cycle, "being-scored", 8)
     with_totals(cycle, "disputed", 8, 2)
     with_totals(cycle, "ready-to-decide", 8, 9)
-    factories.submission(with_totals(cycle, "blocked"), text="Sent after the deadline.", late=True)
+    blocked = with_totals(cycle, "blocked")
+    blocked.started_at = timezone.now() - timedelta(days=1)
+    blocked.save(update_fields=["started_at"])
+    factories.submission(blocked, text="Sent after the time box.", sent_at=timezone.now())
     decisions.decide(with_totals(cycle, "decided", 8, 9).candidate, "advance", "Both passed it.", by=manager)
     candidates.withdraw(with_totals(cycle, "withdrawn", 8).candidate)
 

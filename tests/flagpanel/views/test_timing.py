@@ -6,6 +6,7 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
+from flagpanel.domain import drafts
 from flagpanel.models import Assignment, AuditEvent
 from tests import factories
 from tests.visitor import Visitor, text_of
@@ -84,3 +85,71 @@ def test_a_scorer_sees_neither_the_reason_nor_a_late_badge(client, cycle, twice,
     assert {response.status_code for response in responses} == {200}
     words = " ".join(map(text_of, responses))
     assert [hint for hint in ("Dyslexia", "power cut", "Late", " late ", "xtra time") if hint in words] == []
+
+
+@pytest.mark.parametrize(("minutes", "counts"), [(10, 1), (60, 2)])
+def test_extra_time_that_covers_a_late_version_makes_it_count(client, cycle, twice, minutes, counts):
+    extend(client, cycle, twice, minutes=minutes)
+    still_late = counts == 1
+    assert [version.late for version in twice.versions()] == [False, still_late]
+    assert (twice.now().submission.number, twice.now().awaits_choice) == (counts, still_late)
+
+
+def test_a_version_that_is_still_late_is_left_to_the_manager(client, cycle, twice):
+    with time_machine.travel(timezone.now() + timedelta(hours=2)):
+        twice.submit("Later still: revise flags.js.")
+        extend(client, cycle, twice, minutes=60)
+    assert [version.late for version in twice.versions()] == [False, False, True]
+    assert (twice.now().submission.number, twice.now().awaits_choice) == (2, True)
+
+
+def test_extra_time_does_not_put_older_work_over_what_staff_uploaded(client, cycle, twice, manager):
+    newest = factories.submission(twice.now(), text="Sent by email: revise flags.js.", by=manager)
+    extend(client, cycle, twice, minutes=60)
+    assert twice.now().submission == newest
+
+
+def test_a_later_deadline_excuses_as_extra_time_does(client, cycle):
+    visitor = Visitor(cycle).start()
+    visitor.submit()
+    cycle.deadline = timezone.now() - timedelta(minutes=10)
+    cycle.save()
+    visitor.submit("On reflection, revise flags.js.")
+    url = reverse("cycle-settings", args=[cycle.pk])
+    shown = {field.name: field.value() for field in client.get(url).context["form"] if field.value()}
+    client.post(url, shown | {"deadline": ""})
+    assert (visitor.now().submission.number, visitor.now().submission.late) == (2, False)
+
+
+@pytest.mark.parametrize("finished_after", [95, 130])
+def test_after_extra_time_the_finished_draft_counts(client, cycle, finished_after):
+    visitor, began = Visitor(cycle).start(), timezone.now()
+    steps = {
+        0: lambda: visitor.type("Half of a"),
+        93: drafts.collect_overdue,
+        finished_after: lambda: visitor.type(factories.REVIEW),
+        100: lambda: extend(client, cycle, visitor, minutes=60),
+        160: drafts.collect_overdue,
+    }
+    for minutes, step in sorted(steps.items()):
+        with time_machine.travel(began + timedelta(minutes=minutes)):
+            step()
+    assert (visitor.now().submission.upload.read().decode(), visitor.now().awaits_choice) == (
+        factories.REVIEW,
+        False,
+    )
+
+
+@pytest.mark.parametrize(
+    ("before_start", "after_start", "in_their_place", "on_the_clock"),
+    [(2, 0, 1, 0), (2, 0, 3, 0), (0, 2, 1, 1), (2, 1, 2, 0), (2, 2, 3, 1)],
+)
+def test_replaced_days_stay_off_the_clock_if_they_were_off_it(
+    client, cycle, before_start, after_start, in_their_place, on_the_clock
+):
+    visitor = Visitor(cycle)
+    extend(client, cycle, visitor, days=before_start)
+    extend(client, cycle, visitor.start(), days=after_start)
+    extend(client, cycle, visitor, days=in_their_place, afresh="on")
+    assert visitor.now().time_box == timedelta(days=on_the_clock, minutes=90)
+    assert visitor.now().deadline_extra == timedelta(days=in_their_place)

@@ -84,13 +84,12 @@ def test_a_late_version_counts_where_there_is_no_other(reviewer):
     assert reviewer.now().submission.late
 
 
-def test_after_extra_time_the_same_bytes_shed_their_late_label(reviewer, manager):
+def test_extra_time_takes_the_late_label_off_with_no_need_to_send_again(reviewer, manager):
     with after(minutes=100):
         reviewer.submit()
         clock.extend([reviewer.assignment], minutes=30, by=manager)
         reviewer.submit()
-    assert [version.late for version in reviewer.versions()] == [True, False]
-    assert reviewer.now().submission.number == 2
+    assert [version.late for version in reviewer.versions()] == [False]
 
 
 @pytest.mark.parametrize(("minutes_on_the_way", "late"), [(10, False), (30, True)])
