@@ -25,7 +25,7 @@ class ScorecardForm(forms.Form):
     misses = forms.MultipleChoiceField(required=False)
     wording_only = forms.NullBooleanField()
     reason = text_field("Written reason", **{"data-key": "r"})
-    notes = text_field("Notes", **{"data-key": "n"})
+    notes = text_field("Notes", **{"data-key": "n", "data-notes": True})
     questions = text_field("Questions for the call", rows=2, **{"data-key": "q"})
 
     def __init__(self, data: QueryDict | None, *, card: Card, rubric: Rubric) -> None:

@@ -52,8 +52,9 @@ function keepNote(form) {
     if (!detail.successful) return;
     box.value = box.value.replace(detail.requestConfig.parameters.text, "");
     sessionStorage.setItem(name, box.value);
-    if (!box.value) box.blur(); // so that the signs' keys work again
   });
+  // The box keeps the focus between notes, so its own key may be pressed out of habit.
+  box.addEventListener("keydown", (event) => event.key === box.dataset.key && !box.value && event.preventDefault());
 }
 
 function clearWhenSent(form) {

@@ -1,5 +1,5 @@
 // The draft scorecard: its keys, and saving as you type.
-import { onKey } from "./keys.js";
+import { isWriting, onKey } from "./keys.js";
 
 const PAUSE = 400; // milliseconds without typing before a save
 const RETRY = 3000;
@@ -23,7 +23,9 @@ function walkRows(rows) {
   };
   const goTo = (index) => {
     mark(index);
-    (rows[current].querySelector(":checked") ?? rows[current].querySelector("input")).focus({ preventScroll: true });
+    if (isWriting()) return;
+    // The row, and not one of its levels, where the Space or arrow that is meant to scroll would pick one.
+    rows[current].focus({ preventScroll: true });
     rows[current].scrollIntoView({ block: "nearest" });
   };
   const pick = (points) => {
@@ -35,7 +37,7 @@ function walkRows(rows) {
     const links = rows[current].querySelectorAll(".bearing a");
     if (links.length) location.assign(links[piecesShown++ % links.length].href);
   };
-  const actions = {
+  const moves = {
     j: () => goTo(current + 1),
     k: () => goTo(current - 1),
     e: showEvidence,
@@ -43,9 +45,8 @@ function walkRows(rows) {
   };
 
   onKey((key) => {
-    const action = /^\d$/.test(key) ? pick : actions[key];
-    action?.(key);
-    return Boolean(action);
+    if (/^\d$/.test(key)) return { run: () => pick(key) };
+    return moves[key] && { run: moves[key], atOnce: true };
   });
   rows.forEach((row, index) => row.addEventListener("focusin", () => index === current || mark(index)));
   mark(rows.findIndex((row) => !row.querySelector(":checked")));
