@@ -17,6 +17,7 @@ from django_htmx.middleware import HtmxDetails
 
 from grading.intake.limits import MAX_UPLOAD_BYTES, MB, megabytes
 
+BEGAN_AT = "flagpanel.began_at"  # a key of request.META that no header can set
 FORM_OVERHEAD = 1 * MB
 DISK_RESERVE = 20 * MB  # so that the database can still record what is already stored
 TOO_LARGE = (
@@ -32,16 +33,21 @@ class RoomMiddleware(MiddlewareMixin):
 
     def process_request(self, request: HttpRequest) -> HttpResponse | None:
         length = request.headers.get("Content-Length", "")
-        size = int(length) if length.isdecimal() else 0
-        if size > MAX_UPLOAD_BYTES + FORM_OVERHEAD:
-            return _refusal(TOO_LARGE, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
-        # An upload is stored twice: as it came, and as intake kept it.
-        if request.content_type == "multipart/form-data" and _free_bytes() < 2 * size + DISK_RESERVE:
-            return _refusal(DISK_FULL, HTTPStatus.INSUFFICIENT_STORAGE)
-        return None
+        return no_room_for(int(length) if length.isdecimal() else 0, request.content_type or "")
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
-        return _refusal(DISK_FULL, HTTPStatus.INSUFFICIENT_STORAGE) if _is_disk_full(exception) else None
+        return refusal(DISK_FULL, HTTPStatus.INSUFFICIENT_STORAGE) if _is_disk_full(exception) else None
+
+
+def no_room_for(size: int, content_type: str) -> HttpResponse | None:
+    """The refusal for a request's body of this size, or None if it may be read."""
+    if size > MAX_UPLOAD_BYTES + FORM_OVERHEAD:
+        return refusal(TOO_LARGE, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+    # An upload is stored twice: as it came, and as intake kept it.
+    needs_disk = content_type.startswith("multipart/form-data") or size > FORM_OVERHEAD
+    if needs_disk and _free_bytes() < 2 * size + DISK_RESERVE:
+        return refusal(DISK_FULL, HTTPStatus.INSUFFICIENT_STORAGE)
+    return None
 
 
 def _free_bytes() -> int:
@@ -54,7 +60,7 @@ def _is_disk_full(exception: Exception) -> bool:
     return isinstance(exception, OSError) and exception.errno in {errno.ENOSPC, errno.EDQUOT}
 
 
-def _refusal(sentence: str, status: HTTPStatus) -> HttpResponse:
+def refusal(sentence: str, status: HTTPStatus) -> HttpResponse:
     return HttpResponse(sentence, content_type="text/plain; charset=utf-8", status=status)
 
 

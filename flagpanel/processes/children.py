@@ -1,14 +1,18 @@
 """The command line of each child process."""
 
+import logging
 import os
 import shutil
 import sys
 from pathlib import Path
 
 from flagpanel.processes.supervisor import Child
+from grading.sandbox import memory
 
-DEFAULT_WORKERS = min(len(os.sched_getaffinity(0)), 4)
+MOST_DEFAULT_WORKERS = 4
 LONGEST_SOCKET_PATH = 107
+
+log = logging.getLogger(__name__)
 
 
 def require_private_redis(socket: Path) -> None:
@@ -20,16 +24,24 @@ def require_private_redis(socket: Path) -> None:
 
 def redis(socket: Path) -> Child:
     # It keeps nothing on disk: the database knows what is queued, and the sweep tells Redis again.
-    options = ["--port", "0", "--unixsocket", str(socket), "--unixsocketperm", "700", "--save", ""]
-    return Child("Redis", ["redis-server", *options, "--dir", str(socket.parent), "--logfile", "/dev/null"])
+    options = ["--port", "0", "--save", "", "--loglevel", "warning"]
+    # The socket's name is relative, since Redis repeats it in replies that a space would garble.
+    options += ["--dir", str(socket.parent), "--unixsocket", socket.name, "--unixsocketperm", "700"]
+    # It refuses to start under a locale that is not installed.
+    return Child("Redis", ["redis-server", *options], environment={"LC_ALL": "C"}, is_quiet=True)
 
 
 def web(bind: str) -> Child:
-    options = ["--bind", bind, "--workers", "2", "--threads", "8", "--preload", "--no-control-socket"]
-    command = [sys.executable, "-P", "-m", "gunicorn", "flagpanel.wsgi", *options, "--log-level", "warning"]
-    return Child("The web server", command)
+    options = ["--config", "python:flagpanel.processes.web", "--bind", bind]
+    return Child("The web server", [sys.executable, "-P", "-m", "gunicorn", *options])
 
 
-def workers(count: int) -> list[Child]:
+def workers(count: int | None) -> list[Child]:
+    """With no count, one for each core, as far as the memory goes."""
+    if count is None:
+        count = min(len(os.sched_getaffinity(0)), MOST_DEFAULT_WORKERS, memory.most_workers())
+    elif count > memory.most_workers():
+        log.warning("%s workers may run out of memory. There is room for %s", count, memory.most_workers())
     command = [sys.executable, "-P", "-m", "django", "one_worker"]
-    return [Child(f"Worker {number}", command) for number in range(1, count + 1)]
+    environment = {memory.WORKERS_VARIABLE: str(count)}
+    return [Child(f"Worker {number}", command, environment) for number in range(1, count + 1)]

@@ -2,16 +2,19 @@
 
 import ctypes
 import logging
+import os
 import signal
 import subprocess
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from tempfile import TemporaryFile
 from threading import Event
 
 PR_SET_PDEATHSIG = 1
 STOP_GRACE_SECONDS = 10
 PATROL_SECONDS = 0.5
+LAST_LINES = 5
 
 log = logging.getLogger(__name__)
 
@@ -24,16 +27,35 @@ def die_with_parent() -> None:
 class Child:
     name: str
     command: list[str]
+    environment: dict[str, str] = field(default_factory=dict)
+    is_quiet: bool = False  # what it prints is shown only if it ends by itself
 
     def start(self) -> None:
+        self._output = TemporaryFile() if self.is_quiet else None  # noqa: SIM115
         # In its own session, Ctrl-C reaches it once, through us. preexec_fn is safe: we have no threads.
         self.process = subprocess.Popen(
-            self.command, stdin=subprocess.DEVNULL, start_new_session=True, preexec_fn=die_with_parent
+            self.command,
+            env=os.environ | self.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=self._output,
+            stderr=self._output,
+            start_new_session=True,
+            preexec_fn=die_with_parent,
         )
 
+    def ending(self) -> str | None:
+        """How it ended, or None while it runs."""
+        if (code := self.process.poll()) is None:
+            return None
+        if not self._output:
+            return f"{self.name} ended with code {code}"
+        self._output.seek(0)
+        said = self._output.read().decode(errors="replace").strip().splitlines()[-LAST_LINES:]
+        return "\n  ".join([f"{self.name} ended with code {code}", *said])
+
     def revive(self) -> None:
-        if (code := self.process.poll()) is not None:
-            log.warning("%s ended with code %s; starting it again", self.name, code)
+        if ending := self.ending():
+            log.warning("%s; starting it again", ending)
             self.start()
 
     def await_end(self, deadline: float) -> None:

@@ -16,6 +16,7 @@ from grading.own_tests.suite import Suite, SuiteRun
 from grading.own_tests.weaknesses import Reader
 from grading.own_tests.written import files_to_run, tests_in
 from grading.report import Log, Report
+from grading.sandbox import memory
 from grading.sandbox.outcome import Ending
 
 MOST_WAYS = 3
@@ -97,7 +98,7 @@ def _try_faults(
 
     theirs = [source for source in sources if not source.is_test] + _settings(job)
     bench = bench_for(plain.suite, plain.run, spec, theirs, server)
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor(memory.most_sandboxes()) as pool:
         attempts = dict(zip(kinds, pool.map(bench.attempt, kinds), strict=True))
     faults = [tried.as_evidence(kind) for kind, tried in attempts.items()]
     return faults, {kind.id: tried.run for kind, tried in attempts.items() if tried.run}

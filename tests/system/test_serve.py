@@ -1,5 +1,7 @@
+import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -32,6 +34,48 @@ def test_no_child_outlives_serve(installation, ending):
     family = serve.children(recursive=True)
     serve.send_signal(ending)
     assert wait_until(lambda: not any(map(alive, family)))
+
+
+def test_a_killed_serve_frees_its_port_though_a_request_is_under_way(installation):
+    installation.serve(workers=0)
+    address = ("127.0.0.1", int(installation.url.rpartition(":")[2]))
+    with socket.create_connection(address) as unfinished:
+        unfinished.sendall(b"POST /sign-in/ HTTP/1.1\r\nHost: localhost\r\n")
+        [web] = installation.children("gunicorn")
+        wait_until(lambda: len(web.children()) == 2 and requests.get(f"{installation.url}/sign-in/").ok)
+        family = web.children()
+        installation.process.kill()
+        assert wait_until(lambda: not any(map(alive, family)), seconds=20)  # left alone, they wait for longer
+        socket.create_server(address).close()
+
+
+def test_any_characters_in_the_data_folders_path(installation):
+    folder = installation.folder / "Hiring + é 50%25 #1?"
+    installation.environment["FLAGPANEL_DATA_DIR"] = str(folder)
+    manager = installation.serve().first_manager()
+    page = manager.upload("flag-review", "Test Applicant", REVIEW, "a.md")
+    assert manager.verdict(page.url) == "needs-reading"
+    assert {path.name for path in installation.folder.iterdir()} == {folder.name, "output"}
+
+
+def with_redis_script(installation, script):
+    (program := installation.folder / "redis-server").write_text(f"#!/bin/sh\n{script}\n")
+    program.chmod(0o755)
+    installation.environment["PATH"] = f"{installation.folder}:{os.environ['PATH']}"
+
+
+def test_redis_starts_under_a_locale_that_is_not_installed(installation):
+    """The script refuses as Redis 7.2 and later do, whichever version is installed here."""
+    real = shutil.which("redis-server")
+    with_redis_script(installation, f'[ -z "$(locale 2>&1 >/dev/null)" ] && exec {real} "$@"')
+    installation.environment |= {"LANG": "xx_XX.UTF-8", "LC_ALL": "xx_XX.UTF-8"}
+    assert "is running" in installation.serve(workers=0).output
+
+
+def test_a_redis_that_will_not_start_is_quoted(installation):
+    with_redis_script(installation, "echo 'Its own reason.'; exit 1")
+    refused = installation.command("serve", "--bind", installation.url.removeprefix("http://"))
+    assert (refused.returncode, "Redis ended with code 1\n  Its own reason." in refused.stderr) == (1, True)
 
 
 def test_dead_children_are_restarted(installation):

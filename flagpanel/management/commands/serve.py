@@ -17,7 +17,7 @@ from flagpanel.demo import entry as demo_entry
 from flagpanel.demo import setup as demo_setup
 from flagpanel.domain import first_start, health, packets
 from flagpanel.processes import children
-from flagpanel.processes.supervisor import Supervisor
+from flagpanel.processes.supervisor import Child, Supervisor
 
 START_SECONDS = 60
 
@@ -28,9 +28,9 @@ class Command(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--demo", action="store_true", help="add a demo cycle and print sign-in links")
         parser.add_argument("--bind", default="127.0.0.1:8000", metavar="HOST:PORT")
-        parser.add_argument("--workers", type=int, default=children.DEFAULT_WORKERS, metavar="N")
+        parser.add_argument("--workers", type=int, metavar="N")
 
-    def handle(self, *, demo: bool, bind: str, workers: int, **options: Any) -> None:
+    def handle(self, *, demo: bool, bind: str, workers: int | None, **options: Any) -> None:
         address = _free_address(bind)
         site = os.environ.setdefault("FLAGPANEL_URL", f"http://{bind}").rstrip("/")
         _claim_data_folder()
@@ -39,10 +39,10 @@ class Command(BaseCommand):
         with Supervisor() as supervisor:
             if settings.PRIVATE_REDIS_SOCKET:
                 _start_redis(supervisor, settings.PRIVATE_REDIS_SOCKET)
-            supervisor.start(children.web(bind), *children.workers(workers))
+            supervisor.start(web := children.web(bind), *children.workers(workers))
             links = self._links(demo)
             connections.close_all()
-            _await("The web server", lambda: socket.create_connection(address).close())
+            _await(web, lambda: socket.create_connection(address).close())
             self._announce(site, links)
             supervisor.watch()
 
@@ -89,17 +89,19 @@ def _start_redis(supervisor: Supervisor, socket_path: Path) -> None:
         children.require_private_redis(socket_path)
     except OSError as error:
         raise CommandError(f"{error}. Or set REDIS_URL to use a Redis of your own.") from error
-    supervisor.start(children.redis(socket_path))
-    _await("Redis", health.connection().ping)
+    supervisor.start(redis := children.redis(socket_path))
+    _await(redis, health.connection().ping)
 
 
-def _await(name: str, probe: Callable[[], object]) -> None:
+def _await(child: Child, probe: Callable[[], object]) -> None:
     deadline = time.monotonic() + START_SECONDS
     while True:
         try:
             probe()
             return
         except (OSError, RedisError) as error:
+            if ending := child.ending():
+                raise CommandError(ending) from error
             if time.monotonic() > deadline:
-                raise CommandError(f"{name} did not start: {error}. Try flagpanel doctor.") from error
+                raise CommandError(f"{child.name} did not start: {error}. Try flagpanel doctor.") from error
             time.sleep(0.05)

@@ -11,9 +11,9 @@ class Command(BaseCommand):
     help = "Runs workers alone, on a second machine."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--workers", type=int, default=children.DEFAULT_WORKERS, metavar="N")
+        parser.add_argument("--workers", type=int, metavar="N")
 
-    def handle(self, *, workers: int, **options: Any) -> None:
+    def handle(self, *, workers: int | None, **options: Any) -> None:
         with Supervisor() as supervisor:
             supervisor.start(*children.workers(workers))
             supervisor.watch()

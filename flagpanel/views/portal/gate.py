@@ -1,6 +1,7 @@
 """From a link to its candidate, or to a page that says kindly why not."""
 
 from collections.abc import Callable
+from datetime import datetime
 from functools import wraps
 from http import HTTPStatus
 from typing import Any
@@ -11,11 +12,14 @@ from django.core.exceptions import RequestDataTooBig
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
+from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django_htmx.middleware import HtmxDetails
 
 from flagpanel.domain import links
+from flagpanel.domain.candidate_uploads import SLOWEST_UPLOAD
+from flagpanel.middleware import BEGAN_AT
 from flagpanel.models import Assignment, Candidate, Cycle, Submission
 from flagpanel.views.common import go_to
 from flagpanel.views.refusals import toast
@@ -33,6 +37,7 @@ class LinkRequest(HttpRequest):
 
     candidate: Candidate
     token: str
+    began_at: datetime  # when its head arrived, however long the body then took
     htmx: HtmxDetails
 
 
@@ -48,6 +53,7 @@ def by_link(view: View) -> View:
     @never_cache
     @wraps(view)
     def guarded(request: LinkRequest, token: str, **kwargs: Any) -> HttpResponseBase:
+        request.began_at = request.META.get(BEGAN_AT) or timezone.now()
         try:
             request.candidate, request.token = _candidate(token), token
             response = view(request, **kwargs)
@@ -81,7 +87,7 @@ def own_assignment(request: LinkRequest, pk: int) -> Assignment:
 
 def open_assignment(request: LinkRequest, pk: int) -> Assignment:
     assignment = own_assignment(request, pk)
-    if shut := reason_shut(request.candidate):
+    if shut := reason_shut(request.candidate, request.began_at):
         raise shut
     return assignment
 
@@ -93,12 +99,15 @@ def started_assignment(request: LinkRequest, pk: int) -> Assignment:
     return assignment
 
 
-def reason_shut(candidate: Candidate) -> Shut | None:
+def reason_shut(candidate: Candidate, began_at: datetime | None = None) -> Shut | None:
     if candidate.withdrawn_at:
         return Shut(
             "You have withdrawn", "Thank you for your time. If this was a mistake, tell whoever invited you."
         )
     if candidate.cycle.state == Cycle.State.CLOSED:
+        closed_at = candidate.cycle.closed_at
+        if began_at and closed_at and timezone.now() - SLOWEST_UPLOAD < began_at < closed_at:
+            return None  # it was on its way when the cycle closed
         return Shut(
             "These exercises have closed", "Thank you for your time. All that you submitted is with the team."
         )

@@ -4,7 +4,6 @@ from http import HTTPStatus
 
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from flagpanel.domain import candidate_uploads, drafts, receipts
@@ -31,14 +30,13 @@ STALE = "The draft was changed on another device. Press Submit again to send the
 @by_link
 @require_POST
 def upload(request: LinkRequest, pk: int) -> HttpResponse:
-    began_at = timezone.now()  # before request.POST waits for the rest of the body
     assignment = started_assignment(request, pk)
     form = WorkForm(request.POST, request.FILES, auto_id="work-%s")
     if form.is_valid():
         with refusal_on(form):
             if "practice" not in request.POST:
                 return to_receipt(
-                    request, candidate_uploads.submit(assignment, form.upload(), began_at=began_at)
+                    request, candidate_uploads.submit(assignment, form.upload(), began_at=request.began_at)
                 )
             candidate_uploads.practise(assignment, form.upload())
             return redirect(own_url(request, "portal-exercise", pk))
@@ -48,12 +46,11 @@ def upload(request: LinkRequest, pk: int) -> HttpResponse:
 @by_link
 @require_POST
 def review(request: LinkRequest, pk: int) -> HttpResponse:
-    began_at = timezone.now()
     assignment, form = started_assignment(request, pk), DraftForm(request.POST.copy())
     if form.is_valid():
         with refusal_on(form):
             typed = drafts.as_upload(_save_for_submitting(assignment, form))
-            return to_receipt(request, candidate_uploads.submit(assignment, typed, began_at=began_at))
+            return to_receipt(request, candidate_uploads.submit(assignment, typed, began_at=request.began_at))
     return workspace(request, assignment, draft_form=form)
 
 

@@ -1,0 +1,34 @@
+import pytest
+
+from flagpanel.processes import children
+from grading.sandbox import memory
+
+GB = 1024**3
+
+
+@pytest.mark.parametrize(
+    ("cgroup", "files"),
+    [
+        ("0::/system.slice/flagpanel.service", {"system.slice/flagpanel.service/memory.max": GB}),
+        ("0::/a/b", {"a/b/memory.max": "max", "a/memory.max": GB, "memory.max": 2 * GB}),
+        ("0::/", {"memory.max": GB}),
+        ("5:cpu:/\n4:memory:/docker/abc", {"memory/memory.limit_in_bytes": GB}),
+    ],
+)
+def test_the_lowest_limit_above_us_counts(tmp_path, cgroup, files):
+    files = {"proc/self/cgroup": cgroup} | {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    assert memory.available(tmp_path) == GB
+
+
+@pytest.mark.parametrize(("gigabytes", "expected"), [(3, (1, 1)), (5, (2, 1)), (8, (4, 1)), (24, (4, 4))])
+def test_the_default_workers_fit_with_every_sandbox_full(monkeypatch, gigabytes, expected):
+    monkeypatch.setattr(memory, "available", lambda: gigabytes * GB)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(16))
+    workers = children.workers(None)
+    monkeypatch.setenv(memory.WORKERS_VARIABLE, workers[0].environment[memory.WORKERS_VARIABLE])
+    sandboxes = memory.most_sandboxes()
+    assert (len(workers), sandboxes) == expected
+    assert memory.SERVER + len(workers) * (memory.WORKER + sandboxes * memory.SANDBOX) <= gigabytes * GB
