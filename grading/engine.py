@@ -4,7 +4,10 @@ import logging
 from collections.abc import Callable
 from importlib import import_module
 
-from grading.errors import GraderError, NeedsSetup, PacketError
+from msgspec.structs import replace
+
+from grading.budget import MULTIPLE
+from grading.errors import GraderError, Interrupted, NeedsSetup, OutOfTime, PacketError
 from grading.job import Job
 from grading.packet import Packet
 from grading.received import Received
@@ -16,7 +19,14 @@ from grading.setup import Setup
 
 # A stage runs where packet.toml has the table of its name. The first gives the verdict, so that it can
 # be shown while the slower ones run; the prose comes last, as it links to the results of their tests.
-STAGES = ("flags", "oracle", "service", "repository", "own_tests", "writing")
+STAGES = {
+    "flags": "Running their evaluator",
+    "oracle": "Running their program",
+    "service": "Checking their service",
+    "repository": "Looking through their files",
+    "own_tests": "Running their tests",
+    "writing": "Reading their writing",
+}
 
 
 def grade(
@@ -27,8 +37,13 @@ def grade(
     pinned: Resolved | None = None,
     practice: bool = False,
     on_progress: Callable[[Report], None] | None = None,
+    checkpoint: Callable[[], None] | None = None,
 ) -> Report:
-    """Every report that leaves here, whole or in progress, has the submission's secrets masked."""
+    """Every report that leaves here, whole or in progress, has the submission's secrets masked.
+
+    `on_progress` is given the report before each step, and `checkpoint` is called about once a second while
+    a program runs. Either may raise `Interrupted` to abandon the run.
+    """
     job = Job(packet, received.folder, setup, pinned, practice)
     secrets = find_secrets(received.folder)
     report = Report(
@@ -41,8 +56,15 @@ def grade(
         report.notices = list(dict.fromkeys([*report.notices, *job.notices]))
         return redacted(report, secrets.mask) if secrets else report
 
+    if on_progress:
+        job.step = lambda step: on_progress(replace(so_far(), step=step))
+    if checkpoint:
+        job.budget.checkpoint = checkpoint
     first, *later = [name for name in STAGES if getattr(packet.spec, name) is not None]
-    if failure := _examine(first, job, report):
+    # However long the diagnosis takes, their own tests still get the packet's limit.
+    with job.budget.portion(1 - ("own_tests" in later) / MULTIPLE):
+        failure = _examine(first, job, report)
+    if failure:
         # Half of the evidence could read as the candidate's failure.
         return Report(
             format=FORMAT,
@@ -52,8 +74,6 @@ def grade(
             checks=[],
         )
     for name in [] if practice else later:
-        if on_progress:
-            on_progress(so_far())
         if failure := _examine(name, job, report):
             report.notices.append(
                 f"Some checks are missing, by our fault; grade again to get them. {failure}"
@@ -63,15 +83,22 @@ def grade(
 
 def _examine(stage: str, job: Job, report: Report) -> str | None:
     """Returns what went wrong on our side, if anything did."""
+    job.step(STAGES[stage])
     try:
         # Imported on use: no packet needs every stage, and imports are much of a short run.
         import_module(f"grading.{stage}.stage").examine(job, report)
     except NeedsSetup as problem:
         if not report.summary:
             report.verdict, report.summary = Verdict.NEEDS_SETUP, str(problem)
+    except OutOfTime as problem:
+        unfinished = f"{problem} The step “{STAGES[stage]}” was left unfinished."
+        if report.summary:
+            report.notices.append(f"{unfinished} What is missing counts against nobody.")
+        else:
+            report.summary = f"{unfinished} There is no verdict, so read the code."
     except GraderError as problem:
         return str(problem)
-    except PacketError:
+    except (PacketError, Interrupted):
         raise
     except Exception as problem:
         logging.getLogger(__name__).exception("The %s stage failed", stage)

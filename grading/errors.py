@@ -13,5 +13,13 @@ class NeedsSetup(Exception):
     """No way was found to start a submission. A person can supply one and grade again."""
 
 
+class OutOfTime(Exception):
+    """The run's budget is spent. What was not asked in time says nothing about the submission."""
+
+
+class Interrupted(Exception):
+    """Raised by a caller's callback to abandon a run. It passes through every stage."""
+
+
 class GraderError(Exception):
     """Our failure, such as a missing sandbox or a registry that is down. Never the candidate's."""

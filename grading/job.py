@@ -1,12 +1,13 @@
 """What every stage is given."""
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grading import layout
+from grading.budget import MULTIPLE, Budget
 from grading.packet import Packet
 from grading.sandbox.resolved import Resolved
 from grading.setup import Setup, declared_in
@@ -30,6 +31,9 @@ class Job:
         self.folder = folder  # the submission's root
         self.pinned = pinned
         self.practice = practice  # only show that it starts, on handout data alone
+        self.budget = Budget(MULTIPLE * packet.spec.time_limit)
+        # Shows the report as it stands, with what is being done next, such as "Running their tests".
+        self.step: Callable[[str], None] = lambda step: None
         self.notices: list[str] = []  # about flagpanel.toml and the dependencies, for the report
         self.entered = setup or Setup()  # staff's entries alone
         self.project = self._find_project()  # where commands run: `folder`, or a folder nested in it
@@ -72,7 +76,7 @@ class Job:
         for name, data in (files or {}).items():
             contents.add_file(posixpath.normpath(posixpath.join(root, name)), data)
         self._dependencies.add_to(contents, root, pytest=pytest)
-        return Sandbox(contents, root=root, tools=tools, limits=limits)
+        return Sandbox(contents, root=root, tools=tools, limits=limits, budget=self.budget)
 
     @cached_property
     def _dependencies(self) -> "Dependencies":

@@ -14,7 +14,7 @@ from grading.consistency import mistakes_in
 from grading.errors import PacketError
 from grading.flags.spec import FlagsSpec
 from grading.oracle.spec import OracleSpec
-from grading.own_tests.spec import OwnTestsSpec
+from grading.own_tests.spec import USUAL_SECONDS, OwnTestsSpec
 from grading.report import Verdict
 from grading.repository.spec import RepositorySpec
 from grading.rubric import Rubric
@@ -94,6 +94,14 @@ class Spec(Strict):
     repository: RepositorySpec | None = None
     own_tests: OwnTestsSpec | None = None
     writing: WritingSpec | None = None
+
+    @property
+    def time_limit(self) -> float:
+        """The seconds that a run's budget is a multiple of. A longer limit for their tests raises it."""
+        tests = self.own_tests.seconds if self.own_tests else 0
+        if cases := self.flags or self.oracle:
+            return max(cases.seconds, tests if tests > USUAL_SECONDS else 0)
+        return max(self.service.start_seconds if self.service else 0, tests) or USUAL_SECONDS
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,7 @@ class Report(Struct, omit_defaults=True, kw_only=True):
     verdict: Verdict
     summary: str
     checks: list[Check]
+    step: str = ""  # what is being done, until the run ends
     notices: list[str] = []
     attempts: list[Attempt] = []
     logs: list[Log] = []

@@ -44,6 +44,8 @@ def _attempt(handler: Handler, claimed: Work) -> None:
         handler.perform(claimed)
     except work.Superseded:
         raise
+    except runs.GivingWay:
+        work.postpone(claimed)
     except PacketError as problem:
         handler.give_up(claimed, f"The packet has a mistake. {problem}")
     except Exception:
@@ -72,7 +74,9 @@ def _take_back(handler: Handler, overdue: Work) -> None:
 
 def _enqueue_lost(model: type[Work]) -> None:
     waiting = list(
-        model._default_manager.filter(state=Work.State.QUEUED).only("lane", "tries").order_by("pk")
+        model._default_manager.filter(state=Work.State.QUEUED)
+        .only("lane", "tries", "started_at")
+        .order_by("pk")
     )
     known = {
         job_id for lane in {item.lane for item in waiting} for job_id in django_rq.get_queue(lane).job_ids

@@ -1,5 +1,6 @@
 """Grading a submission, first or again."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -13,6 +14,7 @@ from flagpanel.domain import audit, work
 from flagpanel.models import Assignment, PacketVersion, Run, Submission, User, Work
 from grading.checks import Status
 from grading.engine import grade
+from grading.errors import Interrupted
 from grading.received import Commit, Received
 from grading.report import FORMAT, Report, Verdict
 from grading.setup import Setup
@@ -21,6 +23,33 @@ LANES = {
     Submission.Purpose.PRACTICE.value: Work.Lane.PRACTICE,
     Submission.Purpose.SAMPLE.value: Work.Lane.CHORES,
 }
+# Most runs end this soon after their verdict, and doing them twice would only lengthen a rush.
+GRACE_SECONDS = 3
+PICK_UP_SECONDS = 1  # an idle worker takes an upload sooner than this
+
+
+class GivingWay(Interrupted):
+    """The verdict is in, and an upload that has none is waiting for a worker."""
+
+
+class Turn:
+    """Ends a run's turn at a worker when it only adds detail while an upload waits."""
+
+    def __init__(self, *, has_verdict: bool) -> None:
+        self._verdict_at = time.monotonic() if has_verdict else None
+        self._waiting_since: float | None = None
+
+    def note(self, report: Report) -> None:
+        if report.summary and self._verdict_at is None:
+            self._verdict_at = time.monotonic()
+
+    def checkpoint(self) -> None:
+        now = time.monotonic()
+        if self._verdict_at is None or now - self._verdict_at < GRACE_SECONDS:
+            return
+        self._waiting_since = (self._waiting_since or now) if work.uploads_are_waiting() else None
+        if self._waiting_since and now - self._waiting_since >= PICK_UP_SECONDS:
+            raise GivingWay
 
 
 def queue(submission: Submission, setup: Setup | None = None, *, lane: Work.Lane | None = None) -> Run:
@@ -50,7 +79,8 @@ def regrade(
 
 
 def perform(run: Run) -> None:
-    _finish(run, report_of(run.submission, run.version, run.setup, on_progress=partial(_show_progress, run)))
+    show = partial(_show_progress, run)
+    _finish(run, report_of(run.submission, run.version, run.setup, show, has_verdict=_has_verdict(run)))
 
 
 def report_of(
@@ -58,9 +88,17 @@ def report_of(
     version: PacketVersion,
     setup: Setup,
     on_progress: Callable[[Report], None] | None = None,
+    *,
+    has_verdict: bool = False,
 ) -> Report:
-    """Grades, with the dependencies that the last report had, and stores nothing."""
-    earlier = submission.shown_run()
+    """Grades, with the dependencies that the last report had, and stores nothing. May raise GivingWay."""
+    earlier, turn = submission.shown_run(), Turn(has_verdict=has_verdict)
+
+    def progress(report: Report) -> None:
+        turn.note(report)
+        if on_progress:
+            on_progress(report)
+
     with TemporaryDirectory(prefix="flagpanel-run-") as scratch:
         archives.extract(submission.files.name, Path(scratch))
         return grade(
@@ -69,7 +107,8 @@ def report_of(
             setup=setup,
             pinned=earlier.report.dependencies if earlier and earlier.report else None,
             practice=submission.purpose == Submission.Purpose.PRACTICE,
-            on_progress=on_progress,
+            on_progress=progress,
+            checkpoint=turn.checkpoint,
         )
 
 
@@ -79,7 +118,14 @@ def give_up(run: Run, reason: str) -> None:
     )
 
 
+def _has_verdict(run: Run) -> bool:
+    """Whether an earlier turn got as far as that."""
+    return bool(run.report and run.report.summary)
+
+
 def _show_progress(run: Run, report: Report) -> None:
+    if run.report and _has_verdict(run) and not report.summary:
+        report = msgspec.structs.replace(run.report, step=report.step)
     work.write(run, report_json=msgspec.to_builtins(report))
 
 

@@ -17,6 +17,7 @@ from django.utils import timezone
 from redis import RedisError
 
 from flagpanel.models import Work
+from grading.errors import Interrupted
 
 LEASE = timedelta(seconds=30)
 LONGEST = timedelta(minutes=30)
@@ -26,12 +27,14 @@ log = logging.getLogger(__name__)
 W = TypeVar("W", bound=Work)
 
 
-class Superseded(Exception):
+class Superseded(Interrupted):
     """The work was erased, or handed to another worker, while this one was at it."""
 
 
 def job_id(work: Work) -> str:
-    return f"{work._meta.model_name}-{work.pk}-{work.tries}"
+    """New after each claim, so that queueing work again never meets the job that last had it."""
+    claimed = int(work.started_at.timestamp() * 1000) if work.started_at else 0
+    return f"{work._meta.model_name}-{work.pk}-{work.tries}-{claimed}"
 
 
 def enqueue(work: Work) -> None:
@@ -74,6 +77,19 @@ def write(work: Work, **results: object) -> None:
 
 def finish(work: Work, **results: object) -> None:
     write(work, state=Work.State.FINISHED, finished_at=timezone.now(), lease_until=None, **results)
+
+
+def uploads_are_waiting() -> bool:
+    """Asks Redis and not the database, as any thread of a run may call it."""
+    with suppress(RedisError):
+        return any(django_rq.get_queue(lane).count for lane in (Work.Lane.FRESH, Work.Lane.PRACTICE))
+    return False
+
+
+def postpone(work: Work) -> None:
+    """Puts the work behind everything more urgent, to be done afresh. That does not count as a try."""
+    if held(work).update(state=Work.State.QUEUED, lane=Work.Lane.BULK, tries=work.tries - 1):
+        enqueue(type(work)._default_manager.get(pk=work.pk))
 
 
 def _storable(value: Any) -> Any:

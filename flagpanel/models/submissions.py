@@ -4,6 +4,7 @@ import msgspec
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.text import slugify
 
 from flagpanel.models.candidates import Assignment, Candidate
 from flagpanel.models.cycles import Exercise
@@ -90,4 +91,5 @@ class Run(Work):
     @property
     def progress(self) -> str:
         """Changes whenever there is something new to show."""
-        return f"{self.pk}-{self.state}-{len(self.report.checks) if self.report else 0}"
+        checks, step = (len(self.report.checks), slugify(self.report.step)) if self.report else (0, "")
+        return f"{self.pk}-{self.state}-{checks}-{step}"

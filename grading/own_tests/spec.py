@@ -6,6 +6,8 @@ from msgspec import Meta
 
 from grading.strict import Strict
 
+USUAL_SECONDS = 60
+
 FaultId = Literal["limit", "refusal-counts", "amnesia"]
 Request = Annotated[str, Meta(pattern=r"^[A-Z]+ /")]
 
@@ -16,7 +18,7 @@ class OwnTestsSpec(Strict):
     # The requests that use a key once and read its count. With them, a fault is proven to change behaviour.
     use: Request | None = None
     read: Request | None = None
-    seconds: Annotated[int, Meta(ge=1, le=600)] = 60  # for one run of their tests
+    seconds: Annotated[int, Meta(ge=1, le=600)] = USUAL_SECONDS  # for one run of their tests
 
     def __post_init__(self) -> None:
         if self.limit is None and {"limit", "refusal-counts"} & set(self.faults):

@@ -3,12 +3,15 @@
 import fcntl
 import os
 import posixpath
+import select
 import socket
 import struct
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
+from grading.budget import Budget
 from grading.errors import GraderError
 from grading.sandbox import ports
 from grading.sandbox.inside import wire
@@ -21,6 +24,7 @@ SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 RESET_ON_CLOSE = struct.pack("ii", 1, 0)
 # The init ends a starved command long before this, so silence means that the init itself is stuck.
 PATIENCE_SECONDS, PATIENCE_FACTOR = 120, 40
+CHECKPOINT_SECONDS = 1
 
 
 class Sandbox:
@@ -29,6 +33,7 @@ class Sandbox:
     Files last from one command to the next, until `reset`. A relative path counts from `root`, the
     project's folder inside. Times count on a clock that a busy machine does not advance. Whatever the
     program does comes back as an `Outcome`; a failure of the sandbox itself raises `GraderError`.
+    Each command's time is charged to `budget`, and `OutOfTime` is raised when that is spent.
     """
 
     def __init__(
@@ -38,9 +43,13 @@ class Sandbox:
         root: str = SUBMISSION,
         tools: Mapping[str, bytes] | None = None,
         limits: Limits | None = None,
+        budget: Budget | None = None,
     ) -> None:
         self.root = root
         self.limits = limits or Limits()
+        self.budget = budget or Budget()
+        self._charged_until: float | None = None  # on the sandbox's clock, while a command runs
+        self._clock_read_at = 0.0
         self._contents = contents
         self._tools = tools or {}
         self._launch: Launch | None = None
@@ -49,7 +58,7 @@ class Sandbox:
     def __enter__(self) -> Self:
         """Returns at once. The sandbox comes up meanwhile, so a caller may do other work first."""
         self._launch = Launch(self._contents, self._tools, self.limits)
-        self._furnished = False
+        self._furnished, self._charged_until = False, None
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -89,21 +98,30 @@ class Sandbox:
         """
         argv = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
         variables = {**ENVIRONMENT, "PATH": ":".join((*self._contents.path, *SYSTEM_PATH)), **(env or {})}
+        self._charged_until = self.elapsed()
+        self.budget.require()
         self._hand_over(stdin)
         self._ask("start", argv, variables, self.path(cwd), keep)
 
     def wait(self, timeout: float) -> Outcome:
         """Waits for the started command to exit, then kills whatever it left running."""
-        return _outcome(self._ask("wait", timeout, seconds=timeout))
+        allowed = min(timeout, self.budget.left)
+        outcome = self._ended(self._ask("wait", allowed, seconds=allowed))
+        if outcome.ended_by is Ending.TIMEOUT and allowed < timeout:
+            raise self.budget.exceeded()  # it did not get its whole limit, so the time-out is not its own
+        return outcome
 
     def poll(self) -> Outcome | None:
         """None while any process is left, since a start script may exit and leave its server running."""
-        reply = self._ask("poll")
-        return _outcome(reply) if reply else None
+        if reply := self._ask("poll"):
+            return self._ended(reply)
+        if time.monotonic() - self._clock_read_at > CHECKPOINT_SECONDS:  # the clock is slow to read
+            self.elapsed()
+        return None
 
     def stop(self, grace: float = 5) -> Outcome:
         """Sends every process SIGTERM and, after the grace, SIGKILL. Returns only once none is left."""
-        return _outcome(self._ask("stop", grace, seconds=grace))
+        return self._ended(self._ask("stop", grace, seconds=grace))
 
     def kill(self) -> Outcome:
         """Sends every process SIGKILL, with no warning. Returns only once none is left."""
@@ -111,7 +129,10 @@ class Sandbox:
 
     def elapsed(self) -> float:
         """The sandbox's clock in seconds, for a caller's own deadlines. Only differences mean anything."""
-        return float(self._ask("elapsed"))
+        now = self._charge()
+        if self._charged_until is not None:
+            self.budget.require()
+        return now
 
     def log(self) -> str:
         """What the latest command has printed so far."""
@@ -166,6 +187,18 @@ class Sandbox:
         """Which of the watched files the program has read since, even if it then replaced them."""
         return set(self._ask("files_read"))
 
+    def _charge(self) -> float:
+        now, self._clock_read_at = float(self._ask("elapsed")), time.monotonic()
+        if self._charged_until is not None:
+            self.budget.spent += now - self._charged_until
+            self._charged_until = now
+        return now
+
+    def _ended(self, reply: Sequence[Any]) -> Outcome:
+        self._charge()
+        self._charged_until = None
+        return _outcome(reply)
+
     def _listeners(self) -> list[tuple[int, socket.AddressFamily, str]]:
         with self._socket(socket.AF_NETLINK, socket.SOCK_RAW, ports.NETLINK_SOCK_DIAG) as netlink:
             return ports.listeners(netlink)
@@ -202,12 +235,19 @@ class Sandbox:
                 "write", self._contents.files, self._contents.links, [*self._contents.folders, self.root]
             )
         with self._connected() as launch:
-            launch.channel.settimeout(PATIENCE_SECONDS + PATIENCE_FACTOR * seconds)
+            launch.channel.settimeout(PATIENCE_SECONDS)
             wire.send(launch.channel, request)
+            self._await_reply(launch.channel, PATIENCE_FACTOR * seconds)
             reply, problem = wire.receive(launch.channel)
         if problem:
             raise GraderError(f"The sandbox could not carry out `{request[0]}`: {problem}.")
         return reply
+
+    def _await_reply(self, channel: socket.socket, seconds: float) -> None:
+        deadline, poller = time.monotonic() + seconds, select.poll()
+        poller.register(channel, select.POLLIN)
+        while time.monotonic() < deadline and not poller.poll(CHECKPOINT_SECONDS * 1000):
+            self.budget.checkpoint()
 
     def _close(self) -> str:
         launch, self._launch = self._launch, None

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from flagpanel.domain import jobs, runs, work
 from flagpanel.models import AuditEvent, Run
+from grading.own_tests import stage as own_tests
 from tests import factories
 from tests.scoring import submitted
 
@@ -89,3 +90,25 @@ def test_a_result_is_stored_whatever_a_program_said(db):
     work.finish(run, summary="a\0b", report_json={"k\0": ["\ud800", float("nan"), 1.5, "é😀"]})
     run.refresh_from_db()
     assert (run.summary, run.report_json) == ("a\ufffdb", {"k\ufffd": ["\ufffd", "nan", 1.5, "é😀"]})
+
+
+def test_a_run_that_has_its_verdict_gives_way_to_a_fresh_upload(drain, client, manager, monkeypatch):
+    cycle = factories.cycle("split-bill")
+    slow, fresh, pages = factories.submission(factories.assignment(cycle), sample="correct"), [], []
+    client.force_login(manager)
+
+    def their_tests(job, report):
+        if fresh:
+            pages.append(client.get(slow.get_absolute_url()).text)
+            return
+        fresh.append(factories.submission(factories.assignment(cycle), sample="correct"))
+        with job.sandbox() as box:
+            box.run("sleep 15")
+
+    monkeypatch.setattr(own_tests, "examine", their_tests)
+    monkeypatch.setattr(runs, "GRACE_SECONDS", 0)
+    drain()
+    finished = Run.objects.order_by("finished_at").values_list("submission", "verdict", "tries")
+    assert list(finished) == [(fresh[0].pk, "pass", 1), (slow.pk, "pass", 1)]
+    assert "Right on every one" in pages[0]
+    assert "The details wait behind newer uploads" in pages[0]

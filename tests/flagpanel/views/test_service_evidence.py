@@ -30,10 +30,10 @@ def test_the_restart_verdict_is_on_the_page_before_their_tests_run(client, uploa
     )
     drain()
     early, late = text_of(meanwhile[0]), text_of(client.get(polled))
-    assert "Slower checks are still running" in early
+    assert "Running their tests" in early
     assert "the count does not survive a restart: its state is never written" in early
     assert ("tests-present" in early, "tests-present" in late) == (False, True)
-    assert "Slower checks" not in late
+    assert "Running their tests" not in late
 
 
 def test_the_restart_divides_two_processes_and_the_changed_files_follow(client, upload, drain):

@@ -1,0 +1,49 @@
+"""One budget for a whole run, in the real sandbox."""
+
+import pytest
+
+from grading.budget import Budget
+from grading.errors import OutOfTime
+from grading.packet import load
+from grading.sandbox.outcome import Ending
+from tests.grading.jobs import job_for
+
+
+@pytest.fixture
+def job(tmp_path):
+    made = job_for(tmp_path, {"a.txt": ""})
+    made.budget = Budget(1)
+    return made
+
+
+@pytest.mark.parametrize(
+    ("packet", "seconds"), [("flag-engine", 180), ("split-bill", 120), ("retry-gate", 360)]
+)
+def test_the_budget_is_six_times_the_packets_limit(tmp_path, packet, seconds):
+    assert job_for(tmp_path, {}, load(packet)).budget.seconds == seconds
+
+
+def test_a_command_that_the_budget_cuts_short_has_not_timed_out(job):
+    with job.sandbox() as box:
+        assert box.run("sleep 9", timeout=0.1).ended_by is Ending.TIMEOUT
+        with pytest.raises(OutOfTime):
+            box.run("sleep 9", timeout=9)
+    with job.sandbox() as another, pytest.raises(OutOfTime):
+        another.run("true")
+
+
+def test_a_server_is_charged_while_it_runs(job):
+    with job.sandbox() as box:
+        box.start("sleep 9")
+        with pytest.raises(OutOfTime):
+            all(iter(lambda: box.poll() is None, False))
+
+
+def test_a_portion_leaves_the_rest_and_a_pause_costs_nothing(job):
+    with job.sandbox() as box:
+        with job.budget.paused():
+            assert box.run("sleep 1.1").ok
+        assert job.budget.left == 1
+        with pytest.raises(OutOfTime), job.budget.portion(0.1):
+            box.run("sleep 9")
+    assert 0 < job.budget.left < 1
