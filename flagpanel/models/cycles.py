@@ -54,6 +54,11 @@ class Cycle(models.Model):
 class Exercise(models.Model):
     cycle = models.ForeignKey(Cycle, models.CASCADE, related_name="exercises")
     version = models.ForeignKey(PacketVersion, models.PROTECT, related_name="exercises")
+    # A packet whose answers are public gives way to a fresh variant before any candidate can see it.
+    wants_variant = models.BooleanField(default=False)
+    source = models.ForeignKey(  # the version that gave way
+        PacketVersion, models.PROTECT, null=True, blank=True, related_name="varied_exercises"
+    )
     scorers_needed = models.PositiveSmallIntegerField(default=2)
     points_note = models.TextField(blank=True)  # why the rubric differs from the packet's last use
     # The proof that the cycle opened on, or is waiting for.
@@ -64,6 +69,12 @@ class Exercise(models.Model):
 
     def __str__(self) -> str:
         return self.version.title
+
+    @property
+    def is_retired(self) -> bool:
+        """The demo goes on with the bundled packets, whatever the team does with them."""
+        is_demos = self.version.origin == PacketVersion.Origin.BUNDLED and self.cycle.is_demo
+        return self.version.is_retired and not is_demos
 
     @property
     def packet(self) -> Packet:

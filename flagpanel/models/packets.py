@@ -15,12 +15,14 @@ class PacketVersions(models.QuerySet["PacketVersion"]):
     def newest(self) -> Self:
         """One version of each packet. An edit or a correction counts only once a cycle uses it."""
         tentative = models.Q(origin__in=[PacketVersion.Origin.EDITED, PacketVersion.Origin.CORRECTED])
-        settled = self.filter(~tentative | models.Q(exercises__isnull=False))
-        return self.filter(pk__in=settled.values("name").annotate(last=models.Max("pk")).values("last"))
+        used = models.Q(exercises__isnull=False) | models.Q(varied_exercises__isnull=False)
+        settled = self.filter(~tentative | used).filter(name=models.OuterRef("name"))
+        return self.filter(pk=models.Subquery(settled.order_by("-generation", "-pk").values("pk")[:1]))
 
     def offered(self) -> Self:
-        """What a cycle may be given."""
-        return self.newest().filter(retired_at=None)
+        """What a cycle may be given. A variant that was made for one cycle stays with it."""
+        taken = PacketVersion.objects.filter(exercises__source__isnull=False).values("name")
+        return self.newest().filter(retired_at=None).exclude(name__in=taken)
 
 
 class PacketVersion(models.Model):
@@ -38,6 +40,8 @@ class PacketVersion(models.Model):
     digest = models.CharField(max_length=64, unique=True)
     archive = models.FileField(upload_to="packets")
     origin = models.CharField(max_length=10, choices=Origin)
+    # Each upload starts a later one. An edit, a correction or an upgrade stays in that of its original.
+    generation = models.PositiveIntegerField(default=0)
     is_demo = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
     retired_at = models.DateTimeField(null=True, blank=True)
