@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from flagpanel.domain import audit, disputes, links, panel
+from flagpanel.domain import audit, disputes, links, panel, stale
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
 from flagpanel.models import Assignment, Candidate, Cycle, Exercise, Scorecard, User
@@ -41,10 +41,27 @@ def add_all(
     return added
 
 
+def details_of(candidate: Candidate) -> stale.State:
+    return {
+        "their name": candidate.name,
+        "their email": candidate.email,
+        "their exercises": sorted(candidate.assignments.values_list("exercise", flat=True)),
+    }
+
+
 @transaction.atomic
-def correct(candidate: Candidate, name: str, email: str, exercises: Iterable[Exercise], *, by: User) -> None:
+def correct(
+    candidate: Candidate,
+    name: str,
+    email: str,
+    exercises: Iterable[Exercise],
+    *,
+    by: User,
+    seen: str | None = None,
+) -> None:
     """A new address ends their links, as the old address may be a stranger's. Work begun stays assigned."""
     lock(candidate)
+    stale.require(seen, details_of(candidate))
     if candidate.email not in ("", email) and candidate.invited_at:
         links.revoke(candidate, by=by)
     candidate.name, candidate.email = name, email

@@ -6,7 +6,7 @@ from datetime import datetime
 from django.db import transaction
 from django.utils import timezone
 
-from flagpanel.domain import audit, panel, rubrics, submissions, verifications
+from flagpanel.domain import audit, panel, rubrics, stale, submissions, verifications
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
 from flagpanel.models import Assignment, Cycle, Exercise, PacketVersion, User
@@ -32,6 +32,16 @@ class Settings:
     retention_days: int = 180
 
 
+def state_of(cycle: Cycle) -> stale.State:
+    exercises = cycle.exercises.order_by("pk")
+    return {label: getattr(cycle, name) for name, label in LABELS.items()} | {
+        "the panel": sorted(cycle.panel.filter(is_active=True).values_list("pk", flat=True)),
+        "the exercises": list(exercises.values_list("pk", "scorers_needed")),
+        "a packet or its rubric": list(exercises.values_list("version", "points_note")),
+        "the state of the cycle": cycle.is_draft,
+    }
+
+
 @transaction.atomic
 def create(settings: Settings, *, by: User) -> Cycle:
     cycle = Cycle.objects.create(is_demo=by.is_demo, **{name: getattr(settings, name) for name in LABELS})
@@ -42,8 +52,9 @@ def create(settings: Settings, *, by: User) -> Cycle:
 
 
 @transaction.atomic
-def change(cycle: Cycle, settings: Settings, *, by: User) -> None:
+def change(cycle: Cycle, settings: Settings, *, by: User, seen: str | None = None) -> None:
     lock(cycle)
+    stale.require(seen, state_of(cycle))
     before = {exercise.version: exercise.scorers_needed for exercise in cycle.exercises.all()}
     if not cycle.is_draft and before.keys() != settings.scorers.keys():
         raise NotAllowed("The exercises were frozen when the cycle was opened.")
@@ -83,9 +94,9 @@ def _lacking_a_note(cycle: Cycle) -> list[Exercise]:
 
 
 @transaction.atomic
-def begin_opening(cycle: Cycle, *, by: User) -> None:
+def begin_opening(cycle: Cycle, *, by: User, seen: str | None = None) -> None:
     """Has the workers verify every packet. `openings.settle` takes it from there."""
-    _lock_in(cycle, Cycle.State.DRAFT)
+    _lock_in(cycle, Cycle.State.DRAFT, seen)
     if not cycle.exercises.exists():
         raise NotAllowed("Pick at least one exercise first.")
     if retired := [f"“{exercise}”" for exercise in cycle.exercises.exclude(version__retired_at=None)]:
@@ -105,33 +116,34 @@ def begin_opening(cycle: Cycle, *, by: User) -> None:
 
 
 @transaction.atomic
-def close(cycle: Cycle, *, by: User) -> None:
-    _lock_in(cycle, Cycle.State.OPEN)
+def close(cycle: Cycle, *, by: User, seen: str | None = None) -> None:
+    _lock_in(cycle, Cycle.State.OPEN, seen)
     cycle.state, cycle.closed_at = Cycle.State.CLOSED, timezone.now()
     cycle.save()
     audit.record("cycle.closed", "Closed the cycle.", about=cycle, by=by)
 
 
 @transaction.atomic
-def reopen(cycle: Cycle, *, by: User) -> None:
-    _lock_in(cycle, Cycle.State.CLOSED)
+def reopen(cycle: Cycle, *, by: User, seen: str | None = None) -> None:
+    _lock_in(cycle, Cycle.State.CLOSED, seen)
     cycle.state, cycle.closed_at = Cycle.State.OPEN, None
     cycle.save()
     audit.record("cycle.reopened", "Opened the cycle again, with the same packets.", about=cycle, by=by)
 
 
 @transaction.atomic
-def discard(cycle: Cycle, *, by: User) -> None:
-    _lock_in(cycle, Cycle.State.DRAFT)
+def discard(cycle: Cycle, *, by: User, seen: str | None = None) -> None:
+    _lock_in(cycle, Cycle.State.DRAFT, seen)
     if cycle.candidates.exists():
         raise NotAllowed("This draft has candidates. Erase them first.")
     cycle.delete()
     audit.record("cycle.discarded", "Discarded a draft cycle.", about=None, by=by)
 
 
-def _lock_in(cycle: Cycle, expected: Cycle.State) -> None:
+def _lock_in(cycle: Cycle, expected: Cycle.State, seen: str | None) -> None:
     lock(cycle)
     if cycle.state != expected:
         raise NotAllowed(
             f"The cycle is no longer {'a draft' if expected == Cycle.State.DRAFT else expected}."
         )
+    stale.require(seen, state_of(cycle))

@@ -1,12 +1,10 @@
 """The manager's call, and what it rested on."""
 
-from hashlib import sha256
-
 import msgspec
 from django.db import transaction
 
 from flagpanel import access
-from flagpanel.domain import audit
+from flagpanel.domain import audit, stale
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
 from flagpanel.models import Candidate, Decision, Scorecard, User
@@ -15,15 +13,13 @@ from flagpanel.models.decisions import Ground
 
 @transaction.atomic
 def decide(candidate: Candidate, call: str, reason: str, *, by: User, seen: str | None = None) -> Decision:
-    """`seen` is the fingerprint of the scorecards that the manager had before them."""
     lock(candidate)
     require_own_scorecards_in(candidate, by)
+    stale.require(seen, state_of(candidate))
     grounds = grounds_for(candidate)
-    if seen not in (None, fingerprint(grounds)):
-        raise NotAllowed("The scorecards changed while this page was open. Read them again, then decide.")
     latest = candidate.decisions.order_by("pk").last()
     if latest and (latest.call, latest.reason, latest.grounds) == (call, reason, grounds):
-        return latest  # a double click
+        return latest
     decision = candidate.decisions.create(
         call=call, reason=reason, rested_on=msgspec.to_builtins(grounds), made_by=by
     )
@@ -43,8 +39,14 @@ def grounds_for(candidate: Candidate) -> list[Ground]:
     return [_ground(card) for card in cards.order_by("assignment__exercise", "pk")]
 
 
-def fingerprint(grounds: list[Ground]) -> str:
-    return sha256(msgspec.json.encode(grounds, order="sorted")).hexdigest()
+def state_of(candidate: Candidate) -> stale.State:
+    sent = candidate.assignments.exclude(submission=None).order_by("pk")
+    return {
+        "the scorecards": grounds_for(candidate),
+        "the decision": sorted(candidate.decisions.values_list("pk", flat=True)),
+        "their work": list(sent.values_list("submission", "awaits_choice")),
+        "their withdrawal": bool(candidate.withdrawn_at),
+    }
 
 
 def _ground(card: Scorecard) -> Ground:

@@ -1,5 +1,6 @@
 """Inviting and reminding candidates by email."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 
@@ -7,7 +8,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from flagpanel.domain import audit, links, mail
+from flagpanel.domain import audit, links, mail, stale
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
 from flagpanel.models import Assignment, Candidate, Cycle, User
@@ -15,6 +16,31 @@ from flagpanel.models import Assignment, Candidate, Cycle, User
 NOTICE = timedelta(days=1)  # how long before their deadline a candidate is reminded unasked
 QUIET = timedelta(hours=12)  # after an invitation
 REPEAT = timedelta(minutes=10)  # a second reminder this soon is a slip of the hand
+
+
+def state_of(candidate: Candidate) -> stale.State:
+    revoked = sorted(link.pk for link in candidate.links.all() if link.revoked_at)
+    return {
+        "their email": candidate.email,
+        "their link": (bool(candidate.invited_at), candidate.revoked_at, revoked),
+        "their withdrawal": candidate.withdrawn_at,
+    }
+
+
+@transaction.atomic
+def act(action: Callable[..., str | None], candidate: Candidate, *, by: User, seen: str | None) -> str | None:
+    """Invites, revokes, withdraws and so on, if the candidate is still as the page showed them."""
+    lock(candidate)
+    stale.require(seen, state_of(candidate))
+    return action(candidate, by=by)
+
+
+def uninvited(cycle: Cycle) -> QuerySet[Candidate]:
+    return cycle.candidates.filter(invited_at=None, withdrawn_at=None, revoked_at=None).order_by("name", "pk")
+
+
+def state_of_uninvited(cycle: Cycle) -> stale.State:
+    return {"the list of those not yet invited": list(uninvited(cycle).values_list("pk", "email"))}
 
 
 @transaction.atomic

@@ -13,8 +13,9 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from flagpanel import archives
-from flagpanel.domain import audit, verifications
+from flagpanel.domain import audit, stale, verifications
 from flagpanel.domain.errors import NotAllowed
+from flagpanel.domain.locks import lock
 from flagpanel.models import Assignment, Cycle, PacketVersion, Submission, User
 from grading.authoring import new
 from grading.errors import PacketError
@@ -100,9 +101,16 @@ def verify(version: PacketVersion) -> None:
         verifications.queue(version)
 
 
+def state_of(version: PacketVersion) -> stale.State:
+    newest = PacketVersion.objects.filter(name=version.name).latest("pk")
+    return {"its retirement": version.retired_at, "its versions": newest.pk}
+
+
 @transaction.atomic
-def retire(version: PacketVersion, reason: str, *, by: User) -> None:
+def retire(version: PacketVersion, reason: str, *, by: User, seen: str | None = None) -> None:
     """Every version of the packet goes, since they have leaked together."""
+    lock(version)
+    stale.require(seen, state_of(version))
     _family(version, by).filter(retired_at=None).update(retired_at=timezone.now())
     summary = f"Retired {version.title} ({version.name})."
     open_cycles = Cycle.objects.filter(
@@ -113,7 +121,9 @@ def retire(version: PacketVersion, reason: str, *, by: User) -> None:
 
 
 @transaction.atomic
-def reinstate(version: PacketVersion, *, by: User) -> None:
+def reinstate(version: PacketVersion, *, by: User, seen: str | None = None) -> None:
+    lock(version)
+    stale.require(seen, state_of(version))
     _family(version, by).update(retired_at=None)
     audit.record("packet.reinstated", f"Reinstated {version.title} ({version.name}).", about=None, by=by)
 

@@ -5,9 +5,9 @@ from typing import Any
 import msgspec
 from django.core.files import File
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from flagpanel.domain import audit, packets, runs, verifications, work
+from flagpanel.domain import audit, packets, runs, stale, verifications, work
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
 from flagpanel.models import (
@@ -26,7 +26,7 @@ from flagpanel.models import (
 from grading.authoring.correcting import write_corrected
 from grading.packet import Packet
 from grading.report import Verdict
-from grading.text import listed
+from grading.text import counted, listed
 
 # What candidates were promised and what scorers work from.
 FIXED_KEYS = ("name", "kind", "minutes", "rules", "rubric", "live")
@@ -76,19 +76,52 @@ def _propose(exercise: Exercise, packet: Packet, note: str, by: User) -> Regrade
         verification=verifications.queue(revision),
         created_by=by,
     )
-    for submission in _answers(regrade):
-        entry = regrade.entries.create(submission=submission, before=submission.shown_run())
-        work.enqueue(Preview.objects.create(entry=entry, lane=Work.Lane.BULK))
+    _complete_preview(regrade)
     audit.record("correction.proposed", f"Previewed {revision} for {exercise}.", about=exercise.cycle, by=by)
     return regrade
 
 
-@transaction.atomic
-def apply(regrade: Regrade, *, by: User) -> None:
-    lock(regrade.cycle)
-    regrade.refresh_from_db()
-    if obstacle := why_not_applicable(regrade):
-        raise NotAllowed(obstacle)
+def unpreviewed(regrade: Regrade) -> QuerySet[Submission]:
+    """Those that arrived, or were graded again, after the preview was made."""
+    made_at = OuterRef("preview__created_at")
+    newer = Run.objects.filter(
+        Q(created_at__gt=made_at) | Q(finished_at__gt=made_at), submission=OuterRef("submission")
+    )
+    return _answers(regrade).exclude(pk__in=regrade.entries.exclude(Exists(newer)).values("submission"))
+
+
+def _complete_preview(regrade: Regrade) -> int:
+    """Returns how many submissions it added."""
+    missing = list(unpreviewed(regrade))
+    for submission in missing:
+        regrade.entries.filter(submission=submission).delete()
+        entry = regrade.entries.create(submission=submission, before=submission.shown_run())
+        work.enqueue(Preview.objects.create(entry=entry, lane=Work.Lane.BULK))
+    return len(missing)
+
+
+def state_of(regrade: Regrade) -> stale.State:
+    return {"the preview": sorted(regrade.entries.values_list("pk", flat=True))}
+
+
+def apply(regrade: Regrade, *, by: User, seen: str | None = None) -> None:
+    """If the preview lacks some submissions, it gains them and nothing is applied."""
+    with transaction.atomic():
+        lock(regrade.cycle)
+        regrade.refresh_from_db()
+        if obstacle := why_not_applicable(regrade):
+            raise NotAllowed(obstacle)
+        if not (added := _complete_preview(regrade)):
+            stale.require(seen, state_of(regrade))
+            _put_in_force(regrade, by)
+    if added:
+        raise stale.Stale(
+            f"Nothing was applied, as the preview lacked {counted(added, 'newer result')}. "
+            "It is being brought up to date. Read it again, then apply."
+        )
+
+
+def _put_in_force(regrade: Regrade, by: User) -> None:
     exercise = Exercise.objects.filter(regrades=regrade)
     exercise.update(version=regrade.revision, verification=regrade.verification)
     _move(regrade, Regrade.State.APPLIED)

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 from django.db import transaction
 from django.utils import timezone
 
-from flagpanel.domain import audit, packets
+from flagpanel.domain import audit, packets, stale
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
 from flagpanel.models import Exercise, PacketVersion, User
@@ -25,14 +25,22 @@ def changed_since(exercise: Exercise) -> Exercise | None:
     return last if last and last.spec.rubric != exercise.spec.rubric else None
 
 
+def state_of(exercise: Exercise) -> stale.State:
+    return {"the rubric": exercise.version_id, "its note": exercise.points_note}
+
+
 @transaction.atomic
-def revise(exercise: Exercise, revision: Revision, note: str, *, by: User) -> None:
+def revise(exercise: Exercise, revision: Revision, note: str, *, by: User, seen: str | None = None) -> None:
     """Makes another version of the packet, so the cycles that used this one keep their points."""
     lock(cycle := exercise.cycle)
     if not cycle.is_draft:
         raise NotAllowed(
             "Points change only between cycles. Make the change in the next one, while it is a draft."
         )
+    if not cycle.exercises.filter(pk=exercise.pk).exists():
+        raise NotAllowed("This exercise has been taken out of the cycle.")
+    exercise.refresh_from_db()
+    stale.require(seen, state_of(exercise))
     packet = exercise.packet
     if (revision.rubric, revision.brief, revision.guide) != (packet.spec.rubric, packet.brief, packet.guide):
         with TemporaryDirectory(prefix="flagpanel-rubric-") as scratch:

@@ -10,6 +10,7 @@ from typing import Protocol
 
 import msgspec
 from django.utils.crypto import salted_hmac
+from django.utils.text import capfirst
 
 from flagpanel.domain.errors import NotAllowed
 from grading.text import listed
@@ -30,8 +31,9 @@ def require(seen: str | None, state: State) -> None:
     if not seen or seen == fingerprint(state):
         return
     changed = [part[0] for part in state.items() if digest(part) not in seen.split(".")]
+    what = capfirst(listed(changed)) or "Something"
     raise Stale(
-        f"Nothing was done, as {listed(changed) or 'something'} changed while this page was open. "
+        f"{what} changed while this page was open, so nothing was done. "
         "Check how things stand now, then press again."
     )
 

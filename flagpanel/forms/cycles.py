@@ -8,14 +8,15 @@ from django.db.models import Q, QuerySet
 from django.http import QueryDict
 from django.utils import timezone
 
-from flagpanel.domain.cycles import LABELS, Settings
+from flagpanel.domain.cycles import LABELS, Settings, state_of
 from flagpanel.forms.fields import ZONES, RowsField, offer
+from flagpanel.forms.stale import EditForm
 from flagpanel.models import Cycle, PacketVersion, User
 
 MOST_SCORERS = 9
 
 
-class CycleForm(forms.Form):
+class CycleForm(EditForm):
     name = forms.CharField(
         max_length=200, widget=forms.TextInput({"placeholder": "Backend engineers, spring"})
     )
@@ -49,10 +50,11 @@ class CycleForm(forms.Form):
         staff: QuerySet[User],
         versions: QuerySet[PacketVersion],
     ) -> None:
-        super().__init__(data, initial={name: getattr(cycle, name) for name in LABELS})
+        state = state_of(cycle) if cycle.pk else None
+        super().__init__(data, initial={name: getattr(cycle, name) for name in LABELS}, state=state)
         self.deadline_so_far = cycle.deadline
         self.initial["deadline"] = cycle.deadline and timezone.make_naive(cycle.deadline, cycle.zone)
-        self.initial["panel"] = list(cycle.panel.all() if cycle.pk else staff)
+        self.initial["panel"] = list(cycle.panel.filter(is_active=True) if cycle.pk else staff)
         offer(self.fields["panel"], staff)
         if not (cycle.pk or self.is_bound) and cycle.time_zone == "UTC":
             self.fields["time_zone"].widget.attrs["data-own-zone"] = True

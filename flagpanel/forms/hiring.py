@@ -2,20 +2,20 @@ from django import forms
 from django.db.models import Q, QuerySet
 
 from flagpanel.forms.fields import LONGEST_TEXT
+from flagpanel.forms.stale import EditForm, SeenForm
 from flagpanel.models import AuditEvent, Decision
 
 
-class DecisionForm(forms.Form):
+class DecisionForm(SeenForm):
     call = forms.ChoiceField(label="Your call", choices=Decision.Call.choices, widget=forms.RadioSelect)
     reason = forms.CharField(
         max_length=LONGEST_TEXT,
         widget=forms.Textarea({"rows": 4}),
         help_text="Kept with the scorecards as they now stand. Nothing is sent to the candidate.",
     )
-    seen = forms.CharField()  # the page writes it afresh each time, to match the scorecards that it shows
 
 
-class FeedbackForm(forms.Form):
+class FeedbackForm(EditForm):
     text = forms.CharField(label="Feedback", max_length=LONGEST_TEXT, widget=forms.Textarea({"rows": 22}))
 
 

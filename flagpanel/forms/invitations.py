@@ -7,12 +7,13 @@ from django.db.models import QuerySet
 from flagpanel.domain import candidates, mail, rosters
 from flagpanel.domain.rosters import Person
 from flagpanel.forms.fields import RowField, RowsField, offer
+from flagpanel.forms.stale import EditForm
 from flagpanel.models import Assignment, Candidate, Cycle, Exercise, Submission
 from grading.errors import Refused
 from grading.intake.limits import megabytes
 
 
-class ExercisesForm(forms.Form):
+class ExercisesForm(EditForm):
     """Starts with every exercise ticked."""
 
     exercises = RowsField(

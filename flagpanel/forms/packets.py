@@ -4,6 +4,7 @@ import msgspec
 from django import forms
 
 from flagpanel.forms.fields import offer
+from flagpanel.forms.stale import SeenForm
 from flagpanel.forms.uploads import ExerciseField
 from flagpanel.models import Cycle, Exercise
 
@@ -12,7 +13,7 @@ class PacketUploadForm(forms.Form):
     file = forms.FileField(error_messages={"required": "Choose the packet's zip."})
 
 
-class RetireForm(forms.Form):
+class RetireForm(SeenForm):
     reason = forms.CharField(max_length=500, help_text="It goes into the history of each cycle that uses it.")
 
 

@@ -2,7 +2,9 @@ from django import forms
 from django.http import QueryDict
 from msgspec.structs import replace
 
+from flagpanel.domain import rubrics
 from flagpanel.forms.fields import LONGEST_TEXT
+from flagpanel.forms.stale import EditForm
 from flagpanel.models import Exercise
 from grading.packet import Sample
 from grading.revision import Revision, keys_to_decide, with_new_points
@@ -35,7 +37,7 @@ class ProseField(forms.CharField):
         return str(super().clean(value)).replace("\r\n", "\n")
 
 
-class RubricForm(forms.Form):
+class RubricForm(EditForm):
     """When the points change, it comes back once with the brief updated and any keys left to decide."""
 
     note = forms.CharField(
@@ -58,7 +60,9 @@ class RubricForm(forms.Form):
         rubric = packet.spec.rubric
         marks = {"pass_mark": rubric.pass_mark, "wording_mark": rubric.wording_mark}
         prose = {"note": exercise.points_note, "brief": packet.brief, "guide": packet.guide}
-        super().__init__(data.copy() if data else None, initial=marks | prose)
+        super().__init__(
+            data.copy() if data else None, initial=marks | prose, state=rubrics.state_of(exercise)
+        )
         self.fields |= {f"row-{row.id}": LevelsField(row) for row in rubric.rows}
         self.undecided: dict[tuple[str, str], str] = {}  # field names, by sample and row
         self.brief_needs_reading = False

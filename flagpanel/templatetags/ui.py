@@ -7,6 +7,7 @@ from datetime import datetime, tzinfo
 from typing import Any
 
 from django import template
+from django.http import HttpRequest
 from django.template.defaultfilters import date
 from django.urls import reverse
 from django.utils.html import format_html
@@ -14,6 +15,7 @@ from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 
 from flagpanel import access
+from flagpanel.domain import stale
 from flagpanel.models import Candidate, Submission
 
 register = template.Library()
@@ -99,6 +101,19 @@ def markdown(text: str) -> SafeString:
 def with_code(text: object) -> SafeString:
     """Sets what is between backticks as code. Nothing else is markup, since the text may be a candidate's."""
     return SafeString(CODE_SPANS.renderInline(str(text)))
+
+
+@register.simple_tag
+def seen(state: stale.State, row: int | None = None) -> SafeString:
+    """Tells the view which state the page showed: of the whole form, or of one row in its list."""
+    name = f"seen-{row}" if row else "seen"
+    return format_html('<input type="hidden" name="{}" value="{}">', name, stale.fingerprint(state))
+
+
+@register.filter
+def typed_text(request: HttpRequest) -> str:
+    """The prose in a refused form, for a page that can no longer show that form."""
+    return "\n\n".join(filter(None, map(request.POST.get, ("text", "reason", "note", "notes", "questions"))))
 
 
 @register.filter

@@ -13,7 +13,7 @@ from flagpanel.forms.rubrics import RubricForm
 from flagpanel.models import Cycle, Scorecard, User
 from flagpanel.views import handouts
 from flagpanel.views.common import StaffRequest, managers_only, page_of
-from flagpanel.views.refusals import refusal_shown
+from flagpanel.views.refusals import refusal_on, refusal_shown
 from grading.errors import PacketError
 
 STEPS = {
@@ -43,6 +43,7 @@ def overview(request: StaffRequest, pk: int) -> HttpResponse:
     )
     context = {
         "cycle": cycle,
+        "state": cycles.state_of(cycle),
         "exercises": [(exercise, rubrics.changed_since(exercise)) for exercise in exercises],
         "panel": cycle.panel.filter(is_active=True),
         "loads": {load["scorer"]: load for load in loads},
@@ -64,10 +65,10 @@ def settings(request: StaffRequest, pk: int) -> HttpResponse:
     cycle = get_object_or_404(access.cycles(request.user), pk=pk)
     form = _form(request, cycle)
     if form.is_valid():
-        with refusal_shown(request):
-            cycles.change(cycle, form.settings(), by=request.user)
+        with refusal_on(form):
+            cycles.change(cycle, form.settings(), by=request.user, seen=form.seen)
             messages.success(request, "Saved.")
-        return redirect(cycle)
+            return redirect(cycle)
     return render(request, "cycles/settings.html", {"cycle": cycle, "form": form})
 
 
@@ -87,7 +88,7 @@ def step(request: StaffRequest, pk: int) -> HttpResponse:
     if not (take := STEPS.get(request.POST.get("step", ""))):
         raise Http404
     with refusal_shown(request):
-        take(cycle, by=request.user)
+        take(cycle, by=request.user, seen=request.POST.get("seen"))
     return redirect(cycle if cycle.pk else "cycles")
 
 
@@ -117,7 +118,9 @@ def change_points(request: StaffRequest, pk: int) -> HttpResponse:
     form = RubricForm(request.POST or None, exercise=exercise)
     if form.is_valid():
         try:
-            rubrics.revise(exercise, form.revision(), form.cleaned_data["note"], by=request.user)
+            rubrics.revise(
+                exercise, form.revision(), form.cleaned_data["note"], by=request.user, seen=form.seen
+            )
         except (PacketError, NotAllowed) as refusal:
             form.add_error(None, str(refusal))
         else:

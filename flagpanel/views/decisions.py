@@ -15,10 +15,10 @@ from flagpanel.views.refusals import refusal_on
 @managers_only
 def candidate(request: StaffRequest, pk: int) -> HttpResponse:
     found = get_object_or_404(access.candidates(request.user), pk=pk)
-    form = DecisionForm(request.POST or None)
+    form = DecisionForm(request.POST or None, state=decisions.state_of(found))
     if form.is_valid():
         with refusal_on(form):
-            decision = decisions.decide(found, by=request.user, **form.cleaned_data)
+            decision = decisions.decide(found, by=request.user, seen=form.seen, **form.cleaned_data)
             messages.success(request, f"Recorded: {decision}.")
             return redirect("candidate", pk)
     return render(request, "decisions/candidate.html", {**overview(request.user, found), "form": form})
@@ -31,14 +31,12 @@ def debrief(request: StaffRequest, pk: int) -> HttpResponse:
 
 
 def overview(user: User, candidate: Candidate) -> dict[str, Any]:
-    grounds = decisions.grounds_for(candidate)  # first, so that it is never newer than the cards shown
     row = results.row(user, candidate)
     context = {"cycle": candidate.cycle, "row": row}
     if row.withheld:
         return context
     return context | {
         "decisions": list(candidate.decisions.select_related("made_by").order_by("-pk")),
-        "seen": decisions.fingerprint(grounds),
-        "scorecards_changed": row.decision and row.decision.grounds != grounds,
+        "scorecards_changed": row.decision and row.decision.grounds != decisions.grounds_for(candidate),
         "unfinished": [result for result in row.results if not result.is_scored],
     }

@@ -6,23 +6,23 @@ from typing import Any, NamedTuple
 
 from django.contrib import messages
 from django.core.exceptions import BadRequest
-from django.db.models import Case, Count, Exists, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.functions import Lower
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.utils.cache import add_never_cache_headers
 from django.views.decorators.http import require_POST
 
 from flagpanel import access
-from flagpanel.domain import candidates, invitations, links, mail
+from flagpanel.domain import candidates, invitations, links, mail, stale
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.forms.invitations import CandidateForm, SelectionForm
 from flagpanel.models import Candidate, Cycle, Link, Mail
 from flagpanel.views.common import StaffRequest, managers_only, page_of
+from flagpanel.views.presses import acted
+from flagpanel.views.refusals import refusal_on, refusal_shown
 from grading.text import counted
 
-UNINVITED = Q(invited_at=None, withdrawn_at=None, revoked_at=None)
 MAIL_FIELDS = ("kind", "result", "problem", "finished_at")
 
 
@@ -51,10 +51,13 @@ def index(request: StaffRequest, pk: int) -> HttpResponse:
         rows = failed
     if text := request.GET.get("q", "").replace("\0", "").strip():
         rows = rows.filter(Q(name__icontains=text) | Q(email__icontains=text))
+    page = page_of(request, rows.prefetch_related("links"))
     context = {
         "cycle": cycle,
-        "page": page_of(request, rows),
-        "counts": cycle.candidates.aggregate(all=Count("pk"), uninvited=Count("pk", filter=UNINVITED)),
+        "page": page,
+        "states": {each.pk: invitations.state_of(each) for each in page},
+        "uninvited_state": invitations.state_of_uninvited(cycle),
+        "counts": {"all": cycle.candidates.count(), "uninvited": invitations.uninvited(cycle).count()},
         "failed": failed.count(),
         "by_email": mail.serves(cycle),
     }
@@ -64,17 +67,21 @@ def index(request: StaffRequest, pk: int) -> HttpResponse:
 @managers_only
 def candidate(request: StaffRequest, pk: int) -> HttpResponse:
     found = get_object_or_404(_with_latest_mail(access.candidates(request.user)), pk=pk)
-    form = CandidateForm(request.POST or None, cycle=found.cycle, candidate=found)
+    form = CandidateForm(
+        request.POST or None, cycle=found.cycle, candidate=found, state=candidates.details_of(found)
+    )
     if form.is_valid():
-        candidates.correct(found, **form.cleaned_data, by=request.user)
-        messages.success(request, "Saved.")
-        if found.revoked_at:
-            messages.warning(request, "They have no working link, so invite them again.")
-        return redirect("candidate-link", pk)
+        with refusal_on(form):
+            candidates.correct(found, **form.cleaned_data, by=request.user, seen=form.seen)
+            messages.success(request, "Saved.")
+            if found.revoked_at:
+                messages.warning(request, "They have no working link, so invite them again.")
+            return redirect("candidate-link", pk)
     context = {
         "candidate": found,
         "cycle": found.cycle,
         "form": form,
+        "state": invitations.state_of(found),
         "by_email": mail.reaches(found),
         "has_link": found.links.filter(revoked_at=None).exists(),
         "mails": found.mails.order_by("-pk")[:20],
@@ -92,9 +99,11 @@ def act(request: StaffRequest, pk: int) -> HttpResponse:
         return redirect(reverse("extra-time", args=[pk], query=query))
     if not (action := ACTIONS.get(request.POST.get("action", ""))):
         raise BadRequest("No such action.")
-    chosen = _chosen(request, cycle)
-    if not chosen:
-        messages.warning(request, "Tick at least one candidate first.")
+    chosen = []
+    with refusal_shown(request):
+        chosen = _chosen(request, cycle)
+        if not chosen:
+            messages.warning(request, "Tick at least one candidate first.")
     if shown := apply(request, cycle, action, chosen):
         return shown
     if chosen and "alone" in request.POST:
@@ -109,7 +118,8 @@ def apply(
     made, refusals = [], Counter[str]()
     for each in chosen:
         try:
-            if path := action.perform(each, by=request.user):
+            seen = request.POST.get(f"seen-{each.pk}")
+            if path := invitations.act(action.perform, each, by=request.user, seen=seen):
                 made.append((each, links.absolute(path)))
         except NotAllowed as refusal:
             refusals[str(refusal)] += 1
@@ -119,9 +129,7 @@ def apply(
         messages.warning(request, f"Skipped {counted(count, 'candidate')}. {reason}")
     if not made:
         return None
-    response = render(request, "invitations/links.html", {"cycle": cycle, "made": made})
-    add_never_cache_headers(response)
-    return response
+    return acted(render(request, "invitations/links.html", {"cycle": cycle, "made": made}))
 
 
 def _with_latest_mail(rows: QuerySet[Candidate]) -> QuerySet[Any]:
@@ -134,5 +142,7 @@ def _with_latest_mail(rows: QuerySet[Candidate]) -> QuerySet[Any]:
 
 def _chosen(request: StaffRequest, cycle: Cycle) -> list[Candidate]:
     if "uninvited" in request.POST:
-        return list(cycle.candidates.filter(UNINVITED).order_by("name"))
+        everyone = list(invitations.uninvited(cycle))
+        stale.require(request.POST.get("seen"), invitations.state_of_uninvited(cycle))
+        return everyone
     return SelectionForm(request.POST, cycle=cycle).candidates()

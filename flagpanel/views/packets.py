@@ -62,11 +62,11 @@ def guide(request: StaffRequest, pk: int) -> HttpResponse:
 @managers_only
 def exposure(request: StaffRequest, pk: int) -> HttpResponse:
     page = _page(request, pk)
-    form = RetireForm(request.POST or None)
+    form = RetireForm(request.POST or None, state=packets.state_of(page["version"]))
     if form.is_valid():
-        with refusal_shown(request):
-            packets.retire(page["version"], form.cleaned_data["reason"], by=request.user)
-        return redirect("packet-exposure", pk)
+        with refusal_on(form):
+            packets.retire(page["version"], form.cleaned_data["reason"], by=request.user, seen=form.seen)
+            return redirect("packet-exposure", pk)
     opened = packets.who_opened(page["version"], access.assignments(request.user))
     return render(request, "packets/exposure.html", {**page, "form": form, "page": page_of(request, opened)})
 
@@ -104,7 +104,7 @@ def reseed(request: StaffRequest, pk: int) -> HttpResponse:
 @managers_only
 def reinstate(request: StaffRequest, pk: int) -> HttpResponse:
     with refusal_shown(request):
-        packets.reinstate(_version(request, pk), by=request.user)
+        packets.reinstate(_version(request, pk), by=request.user, seen=request.POST.get("seen"))
     return redirect("packet-exposure", pk)
 
 

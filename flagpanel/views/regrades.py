@@ -56,6 +56,8 @@ def detail(request: StaffRequest, pk: int, regrade_pk: int) -> HttpResponse:
     if regrade.replaces and regrade.revision:
         context["files"] = changed_files(regrade.replaces.packet, regrade.revision.packet)
         context["obstacle"] = regrades.why_not_applicable(regrade)
+        context["state"] = regrades.state_of(regrade)
+        context["missing"] = 0 if context["obstacle"] else regrades.unpreviewed(regrade).count()
     context["changes"] = None if busy else regrade_results.results_of(regrade)
     return render(request, "regrades/detail.html", context)
 
@@ -65,7 +67,7 @@ def detail(request: StaffRequest, pk: int, regrade_pk: int) -> HttpResponse:
 def apply(request: StaffRequest, pk: int, regrade_pk: int) -> HttpResponse:
     regrade = _regrade(request, pk, regrade_pk)
     with refusal_shown(request):
-        regrades.apply(regrade, by=request.user)
+        regrades.apply(regrade, by=request.user, seen=request.POST.get("seen"))
         messages.success(request, "The correction is in force, and everyone is being graded again.")
     return redirect(regrade)
 

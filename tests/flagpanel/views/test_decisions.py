@@ -25,7 +25,7 @@ def url(route, assignment):
 
 def decide(client, assignment, **fields):
     page = url("candidate", assignment)
-    seen = client.get(page).context["seen"]
+    seen = client.get(page).context["form"].fingerprint
     return client.post(page, {"call": "advance", "reason": "A clear review.", "seen": seen, **fields})
 
 
@@ -51,13 +51,13 @@ def test_a_decision_needs_a_reason(client, assignment):
 
 
 def test_a_scorecard_that_arrives_unseen_stops_the_decision_and_keeps_the_reason(client, assignment):
-    seen = client.get(url("candidate", assignment)).context["seen"]
+    seen = client.get(url("candidate", assignment)).context["form"].fingerprint
     score(assignment, factories.user(), 2)
     refused = decide(client, assignment, seen=seen)
     assert "The scorecards changed while this page was open" in refused.text
     assert "A clear review." in refused.text
     assert not Decision.objects.exists()
-    assert decide(client, assignment, seen=refused.context["seen"]).status_code == 302
+    assert decide(client, assignment, seen=refused.context["form"].fingerprint).status_code == 302
 
 
 @pytest.mark.parametrize("route", ["candidate", "debrief", "feedback", "candidate-history"])
