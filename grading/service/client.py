@@ -35,6 +35,10 @@ class Reply(NamedTuple):
     text: str  # the body, or else what came in place of a reply
     timed_out: bool = False
 
+    @property
+    def succeeded(self) -> bool:
+        return self.status is not None and 200 <= self.status < 300
+
 
 class Flood(Exception):
     pass

@@ -36,7 +36,9 @@ class Timeline(Struct, omit_defaults=True):
 
 class Loss(StrEnum):
     NEVER_WRITTEN = "never-written"
+    WRITTEN_EMPTY = "written-empty"
     NEVER_READ = "never-read"
+    NOT_RESTORED = "not-restored"
     PARTLY_WRITTEN = "partly-written"
     WIPED_AT_START = "wiped-at-start"
     WIPED_AT_STOP = "wiped-at-stop"

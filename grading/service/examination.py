@@ -24,6 +24,7 @@ class Examination:
         self._words = written_words
         self._watches: dict[str, Watch] = {}
         self._watching = True
+        self._accepted: set[str] = set()  # the routes on which some request got a 2xx
         self.watch.look()
 
     def run(self, scripts: Sequence[Script]) -> None:
@@ -32,8 +33,11 @@ class Examination:
             trials = [Trial(self._server, script) for script in neighbours]
             for together in [trials] if restarts else [[trial] for trial in trials]:
                 self._play(together)
+            self._accepted |= {route for trial in trials for route, took in trial.accepted.items() if took}
+        self._clear_bystanders(scripts)
+        self._doubt_empty_passes()
 
-    def clear_bystanders(self, scripts: Sequence[Script]) -> None:
+    def _clear_bystanders(self, scripts: Sequence[Script]) -> None:
         """Where a basic rule is broken, judges the other failures again, each alone from a clean start."""
         first = {script.id: self.trials[script.id] for script in scripts}
         if not self._broken_rules():
@@ -61,7 +65,17 @@ class Examination:
         if main.status is Status.FAIL:
             return watch.loss(main)
         killed = firsts.get("SIGKILL")
-        return watch.loss_on_kill() if main.passing and killed and killed.status is Status.FAIL else None
+        if main.passing and killed and killed.status is Status.FAIL:
+            return self._watches[killed.script.id].loss_on_kill(killed, watch)
+        return None
+
+    def _doubt_empty_passes(self) -> None:
+        """Refusing a bad request shows nothing where good ones to the same route are refused too."""
+        steps = [step for trial in self.trials.values() for step in trial.script.steps]
+        refused = {step.route for step in steps if step.expects_success} - self._accepted
+        for trial in self.trials.values():
+            if trial.passing and (routes := refused & trial.accepted.keys()):
+                trial.doubt(f"the service never accepted any {min(routes)}, so refusing these shows nothing")
 
     def _broken_rules(self) -> list[str]:
         failed = (trial.script for trial in self.trials.values() if trial.status is Status.FAIL)

@@ -1,19 +1,23 @@
 """Keeps what differs from run to run out of the report: our random keys, and their times and names."""
 
+import hashlib
 import random
 import re
+from base64 import b64encode
 from collections.abc import Collection
 from string import ascii_lowercase
 
 KEY_LENGTH = 12
 KEY = re.compile(rf"[a-z]{{{KEY_LENGTH},}}", re.IGNORECASE)
-VARYING = {
+TIMES = {
     r"(?:\d{4}-\d\d-\d\d|\d\d[/ ]\w{3}[/ ]\d{4})?[T :]?\b\d\d:\d\d:\d\d(?:[.,]\d+)?Z?": " [time]",
-    r"\d{4}-\d\d-\d\dT[\d:.]+Z?|\b\d{10,}(?:\.\d+)?": "[time]",
+    r"\d{4}-\d\d-\d\dT[\d:.]+Z?|\b(?<!-[0-9a-f]{4}-)\d{10,}+(?:\.\d+)?(?![a-f])": "[time]",
+    r"\b\d+(?:\.\d+)? ?ms\b": "[n] ms",
+}
+IDS = {
     r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{16,}|\b0x[0-9a-f]{8,}": "[id]",
     r"(?<=Debugger PIN: )[\d-]+": "[id]",
     r"(?:(?<=127\.0\.0\.1:)|(?<=127\.0\.0\.1', )|(?<=::1:))[3-6]\d{4}": "[port]",
-    r"\b\d+(?:\.\d+)? ?ms\b": "[n] ms",
 }
 # What stores add to a name by themselves, so that it is in nobody's source.
 USUAL_WORDS = {
@@ -36,6 +40,12 @@ class Keys:
     def found_in(self, text: str) -> set[str]:
         return {key for run in KEY.findall(text) for key in self._within(run)}
 
+    def stored_in(self, text: str) -> set[str]:
+        """The keys that a file holds: as they are, encoded or hashed."""
+        return self.found_in(text) | {
+            key for key in self._labels if any(form in text for form in _stored_forms(key.encode()))
+        }
+
     def labelled(self, text: str, label: str | None = None) -> str:
         for key in self.found_in(text):
             text = re.sub(key, label or self._labels[key], text, flags=re.IGNORECASE)
@@ -46,8 +56,21 @@ class Keys:
         return {run[start : start + KEY_LENGTH] for start in range(len(run))} & self._labels.keys()
 
 
+def _stored_forms(key: bytes) -> list[str]:
+    digests = (hashlib.new(name, key, usedforsecurity=False) for name in ("md5", "sha1", "sha256"))
+    return [key.hex(), b64encode(key).decode(), *(digest.hexdigest()[:12] for digest in digests)]
+
+
 def steady(text: str) -> str:
-    for pattern, label in VARYING.items():
+    return _replaced(TIMES | IDS, text)
+
+
+def without_times(text: str) -> str:
+    return _replaced(TIMES, text)
+
+
+def _replaced(labels: dict[str, str], text: str) -> str:
+    for pattern, label in labels.items():
         text = re.sub(pattern, label, text)
     return text
 

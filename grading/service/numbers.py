@@ -51,7 +51,7 @@ def _likeliest(found: list[Named], names: Sequence[str]) -> set[int]:
 def _leaves(value: Any, words: list[str]) -> Iterator[tuple[list[str], str]]:
     if isinstance(value, dict):
         for name, inner in value.items():
-            yield from _leaves(inner, [*words, *_words(name)])
+            yield from _leaves(inner, [*words, *words_of(name)])
     elif not isinstance(value, list):
         yield words, str(value).strip()
     elif not words:
@@ -69,8 +69,8 @@ def _within(leaves: list[tuple[list[str], str]]) -> Iterator[Named]:
             found = NAMED_NUMBER.findall(ASIDE.sub(" ", text))
             for name, sign, number in found:
                 is_name = sign.strip() or len(found) > 1  # "stands at 1" names nothing
-                yield [*words, *_words(name)] if is_name else words, int(number)
+                yield [*words, *words_of(name)] if is_name else words, int(number)
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     return [word.lower() for word in WORD.findall(name)]

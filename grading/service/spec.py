@@ -39,6 +39,7 @@ class Step(Strict):
     has: Any | UnsetType = UNSET
     same_as: str | None = None
     differs_from: str | None = None
+    ignore: list[str] = []  # fields that those two pass over, by name or dotted path
     given: bool = False  # groundwork: if it does not hold, the check is inconclusive and not failed
 
     save: str | None = None  # names the reply, for `same_as` and `differs_from`
@@ -56,14 +57,29 @@ class Step(Strict):
             _require_status(status)
         self._refuse_conflicts()
 
+    @property
+    def route(self) -> str:
+        """The method and the path, without the query or the names of placeholders."""
+        return PLACEHOLDER.sub("*", str(self.send).partition("?")[0])
+
+    @property
+    def only_reads(self) -> bool:
+        return self.route.startswith(("GET ", "HEAD "))
+
+    @property
+    def expects_success(self) -> bool:
+        return bool(self.status.startswith("2") if self.status else self.capture or self.has is not UNSET)
+
     def _keys(self) -> set[str]:
         defaults = dict(zip(self.__struct_fields__, self.__struct_defaults__, strict=True))
-        return {name for name, default in defaults.items() if getattr(self, name) not in (default, {})}
+        return {name for name, default in defaults.items() if getattr(self, name) not in (default, {}, [])}
 
     def _refuse_conflicts(self) -> None:
         keys = self._keys()
         if keys >= {"body", "json"}:
             raise ValueError("A step takes `body` or `json`, not both")
+        if self.ignore and not (self.same_as or self.differs_from):
+            raise ValueError("`ignore` goes with `same_as` or `differs_from`")
         if self.tries and not self.until:
             raise ValueError("`tries` counts the requests of `until`, which this step lacks")
         for loop, own in (("until", "tries"), ("race", "times")):

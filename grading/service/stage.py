@@ -38,9 +38,7 @@ def examine(job: Job, report: Report) -> None:
             return
         examination = Examination(server, _written_words(job, server.launch.command))
         for advisory in (False, True):
-            scripts = [script for script in spec.checks if script.advisory is advisory]
-            examination.run(scripts)
-            examination.clear_bystanders(scripts)
+            examination.run([script for script in spec.checks if script.advisory is advisory])
         _record(report, report.service, examination)
     if server.outlasted_sigterm:
         report.notices.append(f"The service outlasted SIGTERM by {spec.stop_seconds:g} s and was killed.")

@@ -23,8 +23,11 @@ class Trial:
         self.summary = script.claim
         self.events: list[Exchange | Restart] = []
         self.log = ""
-        self.failed_keys: set[str] = set()
-        self.failed_numbers: set[int] = set()
+        self.accepted: dict[str, bool] = {}  # for each route that it sent, whether any request got a 2xx
+        self.written_keys: set[str] = set()  # those that the service took before the first restart
+        self.lost_keys: set[str] = set()  # those of them that the failed step was about
+        self.wrong_numbers: set[int] = set()  # what the failed step got in place of its number
+        self._restarted = False
         self.scope = server.scope()
         self._server = server
         self._steps = deque(script.alone if alone and script.alone else script.steps)
@@ -40,6 +43,7 @@ class Trial:
             while self._steps and self.passing:
                 step = self._steps.popleft()
                 if step.restart:
+                    self._restarted = True
                     return step
                 self._play(step)
         except NotUp as problem:
@@ -71,7 +75,12 @@ class Trial:
         if self._revivals is None:
             self._server.revive()
             self._revivals = self._server.revivals
-        return self._server.send(self.scope.request(step), count)
+        replies = self._server.send(self.scope.request(step), count)
+        succeeded = any(reply.succeeded for reply in replies)
+        self.accepted[step.route] = succeeded or self.accepted.get(step.route, False)
+        if succeeded and not step.only_reads and not self._restarted:
+            self.written_keys |= self.scope.keys_in(step)
+        return replies
 
     def _exchange(self, step: Step) -> Reply:
         [reply] = self._send(step)
@@ -82,8 +91,9 @@ class Trial:
         elif finding.held:
             self.scope.remember(step, reply)
         else:
-            self.failed_keys = self._server.keys.found_in(str(self.scope.request(step)))
-            self.failed_numbers = self.scope.numbers(reply)
+            if self._restarted:  # a request with no key in it, such as one by id, may be about any of them
+                self.lost_keys = self.written_keys & (self.scope.keys_in(step) or self.written_keys)
+                self.wrong_numbers = self.scope.numbers(reply) if step.number is not None else set()
             if reply.status is None or reply.status >= 500:
                 self.log = self._server.log()
         return reply

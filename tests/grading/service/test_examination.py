@@ -146,3 +146,10 @@ def test_only_a_key_that_escapes_the_store_is_a_finding(tmp_path, change, status
 def test_keys_folded_to_one_case_share_a_count(tmp_path):
     report = grade(tmp_path, gate("plain = parse_qs\ndef parse_qs(query): return plain(query.lower())"))
     assert failed(report) == {"similar-keys-distinct"}
+
+
+def test_refusing_a_bad_key_proves_nothing_where_every_key_is_refused(tmp_path):
+    packet = service_only(only={"fresh-key-zero", "two-succeed", "bad-key-refused", "key-is-data"})
+    report = grade(tmp_path, gate("def take(key): return 400, ''"), packet)
+    assert having(Status.INCONCLUSIVE, report) == {"bad-key-refused", "key-is-data"}
+    assert "never accepted any POST /retry" in report.check("bad-key-refused").summary

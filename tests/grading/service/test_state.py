@@ -5,6 +5,10 @@ from tests.grading.service.gates import failed, gate, grade, service_only
 RESTARTS = {"restart-keeps-count", "restart-keeps-refusal", "survives-kill"}
 PACKET = service_only(only=RESTARTS)
 ON_EXIT = "write = save\ndef save(): pass\nsignal.signal(signal.SIGTERM, lambda *_: (write(), sys.exit()))"
+PLAIN = "plain = load\n"
+ATOMIC = "def save(): json.dump(counts, open('new', 'w')); os.rename('new', FILE)"
+HASHED = """from hashlib import sha256
+def save(): json.dump({sha256(key.encode()).hexdigest(): n for key, n in counts.items()}, open(FILE, 'w'))"""
 IN_THIS_PROCESS = """
 seen = []
 def take(key):
@@ -19,6 +23,20 @@ def take(key):
         ("def save(): pass", "never-written"),
         ("def save(): pass\nsys.stderr = open('access.log', 'a', 1)", "never-written"),
         ("def load(): return {}", "never-read"),
+        (f"def load(): return {{}}\n{ATOMIC}", "never-read"),
+        (f"def load(): return {{}}\n{HASHED}", "never-read"),
+        ("def load(): return {}\nopen(f'started-{os.getpid()}', 'w').write('up')", "never-read"),
+        ("def save(): json.dump({}, open(FILE, 'w'))", "written-empty"),
+        ("def save(): open(FILE, 'w').close()\ndef load(): return {}", "written-empty"),
+        (f"{PLAIN}def load(): return plain().get('counts', {{}})", "not-restored"),
+        (
+            f"{PLAIN}json.dump(plain(), open('new', 'w'), indent=1); os.rename('new', FILE)\nload = dict",
+            "not-restored",
+        ),
+        (
+            "signal.signal(signal.SIGTERM, lambda *_: (open(FILE, 'w').write('{}'), sys.exit()))",
+            "wiped-at-stop",
+        ),
         ("open(FILE, 'w').write('{}')", "wiped-at-start"),
         ("os.path.exists(FILE) and os.rename(FILE, 'old.json')", "wiped-at-start"),
         ("signal.signal(signal.SIGTERM, lambda *_: (os.remove(FILE), sys.exit()))", "wiped-at-stop"),
@@ -32,6 +50,30 @@ def test_how_state_was_lost_is_named(tmp_path, change, how):
     report = grade(tmp_path, gate(change), PACKET)
     assert (report.verdict, report.service.loss.how) == ("partial", how)
     assert report.service.loss.title in report.summary
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "def save(): open('metrics', 'w').write(f'requests {len(counts)}')",
+        "def save(): print('granted', *counts, file=open('app.log', 'a'))",
+    ],
+    ids=["a file that holds no key", "a file that may be a log or a store"],
+)
+def test_no_cause_is_named_without_proof(tmp_path, change):
+    report = grade(tmp_path, gate(change), PACKET)
+    assert (report.verdict, report.service.loss) == ("partial", None)
+
+
+def test_a_service_that_saves_at_every_request_is_not_said_to_save_on_exit(tmp_path):
+    stale_lock = """
+os.path.exists("running") and os.remove(FILE)
+open("running", "w").close()
+def stop(*_): json.dump(counts, open(FILE, "w"), indent=1); os.remove("running"); sys.exit()
+signal.signal(signal.SIGTERM, stop)
+"""
+    report = grade(tmp_path, gate(stale_lock), PACKET)
+    assert (failed(report), report.service.loss) == ({"survives-kill"}, None)
 
 
 @pytest.mark.parametrize(
