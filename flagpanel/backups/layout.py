@@ -1,6 +1,6 @@
 """What is where in a backup. Every later version must read this format."""
 
-from django.apps.registry import Apps
+from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
 from msgspec import Struct
 
@@ -20,9 +20,11 @@ class Manifest(Struct):
     format: int
     migration: str  # the schema that the rows fit
     made_at: str
+    installation: str = ""  # the id that its storage held
 
 
-def models_in(apps: Apps) -> list[type[Model]]:
+def models_at(migration: str) -> list[type[Model]]:
+    apps = MigrationLoader(None).project_state((APP, migration)).apps
     models = apps.get_app_config(APP).get_models(include_auto_created=True)
     return [model for model in models if model._meta.model_name not in LEFT_OUT]
 

@@ -5,7 +5,6 @@ import msgspec
 from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
-from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.db.migrations.loader import MigrationLoader
@@ -13,7 +12,9 @@ from django.db.models import Model
 
 from flagpanel.backups import layout
 from flagpanel.backups.layout import BackupError
-from flagpanel.models import Cycle, User
+from flagpanel.backups.upgrade import migrate
+from flagpanel.domain import pairing
+from flagpanel.models import Cycle, Submission, User
 
 BATCH_BYTES = 1_000_000
 
@@ -23,14 +24,17 @@ def restore_backup(path: Path) -> None:
     _refuse_to_overwrite()
     try:
         with ZipFile(path) as archive:
-            migration = _checked_migration(archive)
-            call_command("migrate", layout.APP, "zero", verbosity=0)
-            call_command("migrate", layout.APP, migration, verbosity=0)
+            manifest = _checked_manifest(archive)
+            _refuse_wrong_storage(archive, manifest)
+            migrate(layout.APP, "zero")
+            migrate(layout.APP, manifest.migration)
             _load_files(archive)
-            _load_rows(archive, migration)
+            pairing.unpair()  # the new database gets a new id, so the one that it replaces no longer starts
+            _load_rows(archive, manifest.migration)
     except (BadZipFile, msgspec.DecodeError) as error:
         raise BackupError(f"{path} is not a whole flagpanel backup: {error}") from error
-    call_command("migrate", verbosity=0)
+    migrate()
+    pairing.pair()
 
 
 def _refuse_to_overwrite() -> None:
@@ -39,7 +43,20 @@ def _refuse_to_overwrite() -> None:
         raise BackupError("This installation holds data. Restore into an empty data folder and database.")
 
 
-def _checked_migration(archive: ZipFile) -> str:
+def _refuse_wrong_storage(archive: ZipFile, manifest: layout.Manifest) -> None:
+    with archive.open(layout.rows_of(Submission)) as lines:
+        named = {msgspec.json.decode(line)["files"] for line in lines}
+    stored = pairing.our_files("submissions")
+    if stored and stored.isdisjoint(named) and not manifest.installation == pairing.storage_id() != "":
+        raise BackupError(
+            f"Another installation's submissions are in {pairing.storage_name()}. Restore into empty storage."
+        )
+    at_hand = stored | {entry.removeprefix(layout.FILES) for entry in archive.namelist()}
+    if named and named.isdisjoint(at_hand):
+        raise BackupError("This backup holds no files. Restore it beside the storage that it was made for.")
+
+
+def _checked_manifest(archive: ZipFile) -> layout.Manifest:
     if layout.MANIFEST not in archive.namelist():
         raise BadZipFile("it has no manifest")
     if damaged := archive.testzip():
@@ -48,7 +65,7 @@ def _checked_migration(archive: ZipFile) -> str:
     known = MigrationLoader(None).disk_migrations
     if manifest.format > layout.FORMAT or (layout.APP, manifest.migration) not in known:
         raise BackupError("A newer flagpanel made this backup. Upgrade, then restore it.")
-    return manifest.migration
+    return manifest
 
 
 def _load_files(archive: ZipFile) -> None:
@@ -64,7 +81,7 @@ def _load_files(archive: ZipFile) -> None:
 
 @transaction.atomic
 def _load_rows(archive: ZipFile, migration: str) -> None:
-    models = layout.models_in(MigrationLoader(None).project_state((layout.APP, migration)).apps)
+    models = layout.models_at(migration)
     for model in models:
         with archive.open(layout.rows_of(model)) as lines:
             while batch := lines.readlines(BATCH_BYTES):

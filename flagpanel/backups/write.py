@@ -7,7 +7,6 @@ from typing import IO
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import msgspec
-from django.apps import apps
 from django.conf import settings
 from django.core.files.storage import default_storage
 from django.db import connection
@@ -16,7 +15,7 @@ from django.utils import timezone
 
 from flagpanel.backups import layout
 from flagpanel.backups.layout import BackupError
-from flagpanel.domain import stored_files
+from flagpanel.domain import pairing, stored_files
 
 TRIES = 3
 
@@ -36,22 +35,29 @@ def write_backup(path: Path) -> None:
     raise BackupError(f"Stored files are missing, so a backup would not be whole: {', '.join(lost)}")
 
 
+def write_rows_only(into: IO[bytes], migration: str) -> None:
+    """A backup of a database that stands at this migration, to be restored beside the same storage."""
+    with ZipFile(into, "w", ZIP_DEFLATED) as archive, _snapshot():
+        _write_rows(archive, migration)
+
+
 def _write(into: IO[bytes]) -> None:
-    manifest = layout.Manifest(layout.FORMAT, _current_migration(), timezone.now().isoformat())
+    migration = _current_migration()
     with ZipFile(into, "w", ZIP_DEFLATED) as archive:
-        archive.writestr(layout.MANIFEST, msgspec.json.encode(manifest))
         if (secret := settings.DATA_DIR / layout.SECRET_KEY).exists():
             archive.write(secret, layout.SECRET_KEY)
         with _snapshot():
-            _write_rows(archive)
+            _write_rows(archive, migration)
             names = stored_files.referenced()
         for name in sorted(names):  # stored files never change, so they need no snapshot
             with default_storage.open(name) as file, archive.open(layout.FILES + name, "w") as copy:
                 copyfileobj(file, copy)
 
 
-def _write_rows(archive: ZipFile) -> None:
-    for model in layout.models_in(apps):
+def _write_rows(archive: ZipFile, migration: str) -> None:
+    manifest = layout.Manifest(layout.FORMAT, migration, timezone.now().isoformat(), pairing.database_id())
+    archive.writestr(layout.MANIFEST, msgspec.json.encode(manifest))
+    for model in layout.models_at(migration):
         with archive.open(layout.rows_of(model), "w", force_zip64=True) as lines:
             for row in model._default_manager.order_by("pk").values().iterator(chunk_size=100):
                 lines.write(msgspec.json.encode(row) + b"\n")

@@ -8,7 +8,7 @@ from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from flagpanel.domain import audit, mentions
+from flagpanel.domain import audit, mentions, stored_files
 from flagpanel.models import Assignment, Candidate, Cycle, Submission, User
 
 
@@ -50,4 +50,5 @@ def _delete_files_of(submissions: QuerySet[Submission]) -> None:
     for names in submissions.values_list("upload", "files"):
         for name in names:
             transaction.on_commit(partial(default_storage.delete, name), robust=True)
+    transaction.on_commit(stored_files.delete_safety_copy, robust=True)
     transaction.on_commit(empty_write_ahead_log, robust=True)

@@ -14,7 +14,7 @@ from django.core.files.base import ContentFile
 from django.db import transaction
 
 from flagpanel import archives
-from flagpanel.domain import audit, panel, runs
+from flagpanel.domain import audit, panel, runs, stored_files
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
 from flagpanel.models import Assignment, Exercise, Submission, User, Work
@@ -182,8 +182,9 @@ def _store(upload: File[bytes], submission: Submission) -> None:
         )
         submission.notices, submission.history = received.notices, msgspec.to_builtins(received.history)
         archives.pack(received.folder, kept)
-        submission.upload.save(uuid4().hex, upload, save=False)
-        submission.files.save(f"{uuid4().hex}.zip", File(kept), save=False)
+        stored_files.store(
+            (submission.upload, uuid4().hex, upload), (submission.files, f"{uuid4().hex}.zip", File(kept))
+        )
 
 
 def _copy(upload: File[bytes], path: Path) -> str:

@@ -1,9 +1,15 @@
 """What the database knows about file storage. Neither table goes into a backup."""
 
+from typing import Any
 from uuid import uuid4
 
 from django.db import models
+from django.db.models.signals import post_delete
+from django.dispatch import receiver
 from django.utils import timezone
+
+from flagpanel.models.packets import PacketVersion
+from flagpanel.models.submissions import Submission
 
 
 class Installation(models.Model):
@@ -23,3 +29,12 @@ class LooseFile(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+@receiver(post_delete, sender=PacketVersion)
+@receiver(post_delete, sender=Submission)
+def _note_loose_files(instance: models.Model, **_: Any) -> None:
+    """A signal, since most of these rows go by cascade."""
+    fields = (field for field in instance._meta.fields if isinstance(field, models.FileField))
+    names = [getattr(instance, field.name).name for field in fields]
+    LooseFile.objects.bulk_create(LooseFile(name=name) for name in names if name)

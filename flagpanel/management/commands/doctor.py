@@ -1,6 +1,7 @@
 import shutil
 import sys
 from typing import Any
+from uuid import uuid4
 
 from django.conf import settings
 from django.core.files.base import ContentFile
@@ -10,7 +11,7 @@ from django.db import connection
 from django.template.defaultfilters import filesizeformat
 
 from flagpanel import terminal
-from flagpanel.domain import health
+from flagpanel.domain import health, pairing
 from flagpanel.processes import children
 from grading.checks import Check, Status
 from grading.sandbox import health as sandbox_health
@@ -26,13 +27,18 @@ def data_folder() -> str:
 
 
 def files() -> str:
-    default_storage.delete(default_storage.save("uploads/doctor", ContentFile(b"probe")))
+    default_storage.delete(default_storage.save(f"flagpanel-doctor-{uuid4().hex}", ContentFile(b"probe")))
     return "Files can be stored and deleted."
 
 
 def database() -> str:
     connection.ensure_connection()
     return f"{connection.display_name} answers."
+
+
+def installation() -> str:
+    pairing.require_match()
+    return "The database and the stored files belong together."
 
 
 def redis() -> str:
@@ -53,6 +59,7 @@ FIXES = {
     data_folder: "Free some space, or move it with FLAGPANEL_DATA_DIR.",
     files: "Make the data folder writable, or check FLAGPANEL_S3_BUCKET and the AWS_ variables.",
     database: "Check DATABASE_URL, and that the server is up.",
+    installation: "Until this passes, flagpanel serve will not start.",
     redis: "Install redis-server, or check REDIS_URL.",
     git: "Install it: git bundles and commit histories are read with it.",
 }

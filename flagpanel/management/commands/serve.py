@@ -9,13 +9,15 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError, call_command
+from django.core.management import BaseCommand, CommandError
 from django.db import connections
 from redis import RedisError
 
+from flagpanel.backups.layout import BackupError
+from flagpanel.backups.upgrade import upgrade
 from flagpanel.demo import entry as demo_entry
 from flagpanel.demo import setup as demo_setup
-from flagpanel.domain import first_start, health, packets
+from flagpanel.domain import first_start, health, packets, pairing, stored_files
 from flagpanel.processes import children
 from flagpanel.processes.supervisor import Child, Supervisor
 
@@ -29,12 +31,15 @@ class Command(BaseCommand):
         parser.add_argument("--demo", action="store_true", help="add a demo cycle and print sign-in links")
         parser.add_argument("--bind", default="127.0.0.1:8000", metavar="HOST:PORT")
         parser.add_argument("--workers", type=int, metavar="N")
+        parser.add_argument(
+            "--pair", action="store_true", help="use this database and storage together though they differ"
+        )
 
-    def handle(self, *, demo: bool, bind: str, workers: int | None, **options: Any) -> None:
+    def handle(self, *, demo: bool, bind: str, workers: int | None, pair: bool, **options: Any) -> None:
         address = _free_address(bind)
         site = os.environ.setdefault("FLAGPANEL_URL", f"http://{bind}").rstrip("/")
         _claim_data_folder()
-        call_command("migrate", verbosity=0)
+        _prepare_database(is_trusted=pair)
         packets.freeze_bundled()
         with Supervisor() as supervisor:
             if settings.PRIVATE_REDIS_SOCKET:
@@ -43,6 +48,7 @@ class Command(BaseCommand):
             links = self._links(demo)
             connections.close_all()
             _await(web, lambda: socket.create_connection(address).close())
+            stored_files.delete_safety_copy()
             self._announce(site, links)
             supervisor.watch()
 
@@ -82,6 +88,16 @@ def _claim_data_folder() -> None:
         fcntl.flock(os.open(settings.DATA_DIR, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError as error:
         raise CommandError(f"Another flagpanel is serving {settings.DATA_DIR}.", returncode=2) from error
+
+
+def _prepare_database(*, is_trusted: bool) -> None:
+    try:
+        if not is_trusted:
+            pairing.require_match()
+        upgrade()
+    except (pairing.Mismatch, BackupError) as problem:
+        raise CommandError(problem, returncode=2) from problem
+    pairing.pair()
 
 
 def _start_redis(supervisor: Supervisor, socket_path: Path) -> None:

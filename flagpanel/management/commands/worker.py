@@ -1,8 +1,10 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from django.core.management import BaseCommand
+from django.core.management import BaseCommand, CommandError
+from django.db import connections
 
+from flagpanel.domain import pairing
 from flagpanel.processes import children
 from flagpanel.processes.supervisor import Supervisor
 
@@ -14,6 +16,11 @@ class Command(BaseCommand):
         parser.add_argument("--workers", type=int, metavar="N")
 
     def handle(self, *, workers: int | None, **options: Any) -> None:
+        try:
+            pairing.require_same_id()
+        except pairing.Mismatch as mismatch:
+            raise CommandError(mismatch, returncode=2) from mismatch
+        connections.close_all()
         with Supervisor() as supervisor:
             supervisor.start(*children.workers(workers))
             supervisor.watch()

@@ -4,11 +4,10 @@ from io import BytesIO
 from zipfile import ZipFile
 
 import pytest
-from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
-from flagpanel.domain import audit, decisions, erasure, personal_data, regrades, runs, stored_files, work
+from flagpanel.domain import audit, decisions, erasure, personal_data, regrades, runs, work
 from flagpanel.models import AuditEvent, Candidate, Cycle, Decision, Regrade, Run, Scorecard
 from tests import factories
 from tests.scoring import score, submitted
@@ -46,15 +45,6 @@ def test_retention_counts_from_the_close(submission, state, days, left):
     Cycle.objects.update(state=state, retention_days=30, closed_at=timezone.now() - timedelta(days=days))
     erasure.erase_expired()
     assert Candidate.objects.count() == left
-
-
-def test_only_old_strays_are_deleted(submission, time_machine):
-    stray = default_storage.save("uploads/stray", ContentFile(b"half an upload"))
-    stored_files.delete_strays()
-    assert default_storage.exists(stray)
-    time_machine.move_to(timezone.now() + 2 * stored_files.STRAY_AGE)
-    stored_files.delete_strays()
-    assert [default_storage.exists(name) for name in (stray, submission.files.name)] == [False, True]
 
 
 def test_the_export_holds_their_data_and_nobody_elses(submission, manager, drain):
