@@ -71,10 +71,13 @@ def versions(user: User, submission: Submission) -> QuerySet[Submission]:
 
 
 def scorecards(user: User) -> QuerySet[Scorecard]:
-    """The submitted scorecards whose marks the user may read: never a colleague's before their own is in."""
-    seen = Scorecard.objects.filter(
-        state=Scorecard.State.SUBMITTED, assignment__exercise__cycle__in=cycles(user)
-    )
+    """The marks that count, as far as the user may read them."""
+    return marks_for_any_version(user).filter(state=Scorecard.State.SUBMITTED)
+
+
+def marks_for_any_version(user: User) -> QuerySet[Scorecard]:
+    """The scorecards that were handed in, superseded or not: never a colleague's before one's own is in."""
+    seen = Scorecard.objects.filter(submitted_at__isnull=False, assignment__exercise__cycle__in=cycles(user))
     if user.is_manager:
         return seen.filter(~Q(assignment__in=owed_scorecards(user).values("assignment")))
     given = user.scorecards.filter(state=Scorecard.State.SUBMITTED)
@@ -90,14 +93,21 @@ def reads_colleagues(user: User, assignment: Assignment | None) -> bool:
     """Line comments and interview notes would sway a scorer as marks do, so they are hidden for as long."""
     if assignment is None:
         return False
-    if own := user.scorecards.filter(assignment=assignment).first():
+    if own := user.scorecards.current().filter(assignment=assignment).first():
         return own.is_submitted or (user.is_manager and not own.is_draft)
     return user.is_manager and not user.interviews.filter(assignment=assignment).exists()
 
 
 def comments(user: User, submission: Submission) -> QuerySet[Comment]:
-    seen = submission.comments.select_related("author")
-    return seen if reads_colleagues(user, submission.assignment) else seen.filter(author=user)
+    """On these very files, so a snapshot's comments are on the version that it became, too."""
+    if not submission.assignment:
+        return submission.comments.filter(author=user).select_related("author")
+    return comments_on(user, submission.assignment).filter(submission__sha256=submission.sha256)
+
+
+def comments_on(user: User, assignment: Assignment) -> QuerySet[Comment]:
+    seen = Comment.objects.filter(submission__assignment=assignment).select_related("author")
+    return seen if reads_colleagues(user, assignment) else seen.filter(author=user)
 
 
 def observations(user: User, assignment: Assignment) -> QuerySet[Observation]:

@@ -1,9 +1,10 @@
 """What one person's marks add up to. Every rule that turns points into an outcome is here."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from grading.checks import Status
 from grading.rubric import Row, Rubric
 from grading.text import listed
 
@@ -28,7 +29,7 @@ class Score:
 
     rubric: Rubric
     marks: Marks
-    failed_checks: Collection[str] = ()
+    checks: Mapping[str, Status] | None = None  # None until there is a report; one that it lacks did not run
     acknowledged: bool = False  # the candidate, to the written data rule
 
     @property
@@ -39,10 +40,27 @@ class Score:
     def unmarked(self) -> list[Row]:
         return [row for row in self.rubric.rows if self.marks.points.get(row.id) not in range(row.points + 1)]
 
+    def _needing(self, status: Status | None) -> list[Row]:
+        if self.checks is None:
+            return []
+        return [row for row in self.rubric.rows if status in map(self.checks.get, row.needs)]
+
+    @property
+    def awaits_checks(self) -> bool:
+        return self.checks is None and any(row.needs for row in self.rubric.rows)
+
     @property
     def unmet(self) -> list[Row]:
-        """The rows that need a check which failed."""
-        return [row for row in self.rubric.rows if any(check in self.failed_checks for check in row.needs)]
+        """The rows that need a check which failed, or which did not run."""
+        return self._needing(Status.FAIL) or self._needing(None)
+
+    @property
+    def _unmet_because(self) -> str:
+        return "has failed" if self._needing(Status.FAIL) else "has not run"
+
+    @property
+    def _lowest_to_go_forward(self) -> int:
+        return self.rubric.wording_mark or self.rubric.pass_mark
 
     @property
     def has_process_miss(self) -> bool:
@@ -54,9 +72,8 @@ class Score:
 
     @property
     def turns_on_wording(self) -> bool:
-        lowest = self.rubric.wording_mark or self.rubric.pass_mark
-        is_settled = self.unmarked or self.unmet or self.breaks_data_rule
-        return not is_settled and lowest <= self.total < self.rubric.pass_mark
+        is_settled = self.unmarked or self.awaits_checks or self.unmet or self.breaks_data_rule
+        return not is_settled and self._lowest_to_go_forward <= self.total < self.rubric.pass_mark
 
     @property
     def outcome(self) -> Outcome | None:
@@ -71,12 +88,13 @@ class Score:
 
     def _ruling(self) -> tuple[Outcome | None, str]:
         pass_mark = self.rubric.pass_mark
-        if self.unmarked:
+        if self.unmarked or self.awaits_checks:
             return None, ""
         if self.breaks_data_rule:
             return Outcome.FAIL, "A process miss fails the exercise, as the data rule was acknowledged."
         if self.unmet:
-            return Outcome.FAIL, f"It cannot pass while a check that {_titles(self.unmet)} needs has failed."
+            check = f"a check that {_titles(self.unmet)} needs"
+            return Outcome.FAIL, f"It cannot pass while {check} {self._unmet_because}."
         if self.total >= pass_mark:
             return Outcome.PASS, f"It reaches the pass mark of {pass_mark}."
         if not self.turns_on_wording:
@@ -92,8 +110,14 @@ class Score:
         """What the written reason must explain, if one is needed."""
         if self.breaks_data_rule:
             return "Write down what you saw of the process miss."
-        zeros = [row for row in self.rubric.rows if self.marks.points.get(row.id) == 0]
-        if zeros and self.outcome in (Outcome.PASS, Outcome.PROCEED):
+        # Work that did not run may only have been started wrongly, and nobody is failed for that unawares.
+        if self.unmet and not self._needing(Status.FAIL) and self.total >= self.rubric.pass_mark:
+            return "Correct the set-up and grade it again, or write down why the work itself is at fault."
+        if self.outcome not in (Outcome.PASS, Outcome.PROCEED):
+            return ""
+        if doubted := self._needing(Status.INCONCLUSIVE):
+            return f"A check that {_titles(doubted)} needs is inconclusive. Write down what you saw instead."
+        if zeros := [row for row in self.rubric.rows if self.marks.points.get(row.id) == 0]:
             return f"Write down why it should go forward with a zero for {_titles(zeros)}."
         return ""
 
@@ -105,9 +129,11 @@ class Score:
     def _obstacles(self) -> Iterator[str]:
         if self.unmarked:
             yield f"Pick a level for {_titles(self.unmarked)}."
+        if self.awaits_checks:
+            yield "The rubric rests on checks that are still running, or that must be graded again."
         for row in self.unmet:
             if self.marks.points.get(row.id) == row.points:
-                yield f"{row.title} cannot have full points while a check that it needs has failed."
+                yield f"{row.title} cannot have full points: a check that it needs {self._unmet_because}."
         if self.turns_on_wording and self.marks.wording_only is None:
             yield "Say whether the miss is one of wording or a dropped invariant."
         if self.reason_wanted and not self.marks.reason.strip():

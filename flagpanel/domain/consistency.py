@@ -80,8 +80,8 @@ def of(user: User, exercise: Exercise) -> Consistency:
 
 
 def _scored_twice(user: User, exercise: Exercise) -> list[list[Marks]]:
-    cards = access.scorecards(user).filter(assignment__exercise=exercise).order_by("assignment", "submission")
-    fields = cards.values_list(
+    cards = access.marks_for_any_version(user).filter(assignment__exercise=exercise)
+    fields = cards.order_by("assignment", "submission").values_list(
         "assignment", "submission", "scorer", "scorer__name", "marks", "total", "outcome"
     )
     units = (

@@ -75,7 +75,7 @@ def _failed(report: Report) -> set[str]:
 
 def _from_the_panel(result: Result) -> Iterator[str]:
     """Only what every scorer saw alike, in the version that counts."""
-    if {card.submission_id for card in result.cards} != {result.assignment.submission_id}:
+    if not result.cards:
         return
     rows = result.exercise.spec.rubric.rows
     if strong := [row.title for row in rows if min(_marks(result, row)) == row.points]:

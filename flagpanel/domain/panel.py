@@ -12,24 +12,53 @@ from flagpanel.domain.locks import lock
 from flagpanel.models import Assignment, Cycle, Scorecard, Standing, User
 
 ASKED = [Scorecard.State.DRAFT, Scorecard.State.SUBMITTED]
+FEWEST_FOR_MAJORITY = 3
 
 
 @transaction.atomic
-def assign_scorers(assignment: Assignment, wanted: int | None = None) -> list[Scorecard]:
-    """Asks the least loaded of the panel until the assignment has enough scorers, or nobody is left."""
+def assign_scorers(assignment: Assignment) -> None:
+    """Asks those who owe it a scorecard, then the least loaded of the panel until there are enough."""
     lock(assignment)  # or two callers would each fill the same seat
     if assignment.candidate.withdrawn_at:
-        return []
-    sat_in = User.objects.filter(is_active=True, interviews__assignment=assignment)
-    new = [
-        assignment.scorecards.create(scorer=scorer, volunteered=True)
-        for scorer in sat_in.exclude(scorecards__assignment=assignment)
-    ]
-    asked = assignment.scorecards.filter(state__in=ASKED)
-    missing = (wanted or assignment.exercise.scorers_needed) - asked.count()
-    if missing > 0:
-        new += [assignment.scorecards.create(scorer=scorer) for scorer in _free_for(assignment)[:missing]]
-    return new
+        return
+    cards, needed = assignment.scorecards, assignment.exercise.scorers_needed
+    for scorer in _involved(assignment):
+        cards.create(scorer=scorer, volunteered=True)
+    seats = range(cards.filter(state__in=ASKED).count(), _wanted(assignment))
+    for seat, scorer in zip(seats, _free_for(assignment) if seats else [], strict=False):
+        cards.create(scorer=scorer, breaks_tie=seat >= needed)
+
+
+def _involved(assignment: Assignment) -> QuerySet[User]:
+    """Whoever sat in on its interview or scored another version of it, and has no scorecard for this one."""
+    cards = assignment.scorecards
+    involved = Q(pk__in=User.objects.filter(interviews__assignment=assignment))
+    if cards.filter(state=Scorecard.State.SUBMITTED).count() < assignment.exercise.scorers_needed:
+        earlier = cards.filter(state=Scorecard.State.SUPERSEDED, breaks_tie=False)
+        may_score = Q(pk__in=assignment.exercise.cycle.panel.all()) | Q(role=User.Role.MANAGER)
+        involved |= Q(pk__in=earlier.values("scorer")) & may_score
+    return User.objects.filter(involved, is_active=True).exclude(pk__in=cards.current().values("scorer"))
+
+
+def _wanted(assignment: Assignment) -> int:
+    """How many scorers it takes: an odd number while they differ, unless the manager has decided."""
+    needed = assignment.exercise.scorers_needed
+    if _is_contested(assignment) and not assignment.candidate.decisions.exists():
+        return max(FEWEST_FOR_MAJORITY, needed if needed % 2 else needed + 1)
+    return needed
+
+
+def _is_contested(assignment: Assignment) -> bool:
+    return Standing.objects.filter(assignment=assignment, is_contested=True).exists()
+
+
+def not_asked(assignment: Assignment) -> QuerySet[User]:
+    members = assignment.exercise.cycle.panel.filter(is_active=True)
+    return members.exclude(pk__in=assignment.scorecards.current().values("scorer"))
+
+
+def untouched(cards: QuerySet[Scorecard]) -> QuerySet[Scorecard]:
+    return cards.filter(state=Scorecard.State.DRAFT, submission=None)
 
 
 def _free_for(assignment: Assignment) -> list[User]:
@@ -38,7 +67,7 @@ def _free_for(assignment: Assignment) -> list[User]:
     has_marks = assignment.scorecards.filter(state=Scorecard.State.SUBMITTED).exists()
     # A manager may have read the marks that are in. The hash varies who is paired with whom.
     return sorted(
-        cycle.panel.filter(is_active=True).exclude(scorecards__assignment=assignment),
+        not_asked(assignment),
         key=lambda user: (
             has_marks and user.is_manager,
             loads[user.pk],
@@ -61,7 +90,13 @@ def ask(assignment: Assignment, scorer: User, *, by: User, instead_of: Scorecard
     """Adds one named scorer, or brings back one who had stepped aside, with their draft."""
     if instead_of:
         _release(instead_of, by)
-    card, is_new = assignment.scorecards.get_or_create(scorer=scorer, defaults={"volunteered": True})
+    cards = assignment.scorecards
+    has_enough = cards.filter(state__in=ASKED).count() >= assignment.exercise.scorers_needed
+    card, is_new = cards.current().get_or_create(
+        assignment=assignment,
+        scorer=scorer,
+        defaults={"volunteered": True, "breaks_tie": has_enough and _is_contested(assignment)},
+    )
     if is_new or card.state == Scorecard.State.STEPPED_ASIDE:
         card.state, card.volunteered = Scorecard.State.DRAFT, True
         card.save(update_fields=["state", "volunteered"])
@@ -81,9 +116,8 @@ def _release(card: Scorecard, by: User) -> None:
 
 def replace(card: Scorecard) -> None:
     """Takes a draft off its scorer's queue, and asks someone else."""
-    wanted = card.assignment.scorecards.filter(state__in=ASKED, volunteered=False).count()
     _set_aside(card)
-    assign_scorers(card.assignment, max(wanted, card.assignment.exercise.scorers_needed))
+    assign_scorers(card.assignment)
 
 
 def _set_aside(card: Scorecard) -> bool:
@@ -99,8 +133,8 @@ def rebalance(cycle: Cycle) -> None:
         replace(card)
         if not card.submission_id:  # they never chose to step aside, so they may be asked again
             card.delete()
-    _drop_surplus(cycle)
-    for assignment in _short_of_scorers(cycle):
+    for assignment in _to_reseat(cycle):
+        release_surplus(assignment)
         assign_scorers(assignment)
     _level(cycle, members)
 
@@ -111,26 +145,24 @@ def _stranded(cycle: Cycle, members: set[int]) -> QuerySet[Scorecard]:
     return drafts.exclude(volunteered=True, scorer__is_active=True, scorer__role=User.Role.MANAGER)
 
 
-def _untouched(cycle: Cycle) -> QuerySet[Scorecard]:
-    return _cards_in(cycle).filter(state=Scorecard.State.DRAFT, submission=None, volunteered=False)
-
-
-def _with_surplus(cycle: Cycle) -> QuerySet[Assignment]:
-    """`surplus` is how many more scorers are asked than are needed."""
+def _to_reseat(cycle: Cycle) -> QuerySet[Assignment]:
+    """Those with too few scorers, or with an untouched scorecard that may be one too many."""
     submitted = Assignment.objects.filter(exercise__cycle=cycle, submission__isnull=False)
-    asked = Count("scorecards", filter=Q(scorecards__state__in=ASKED))
-    return submitted.annotate(surplus=asked - F("exercise__scorers_needed"))
+    counted = submitted.alias(asked=Count("scorecards", filter=Q(scorecards__state__in=ASKED)))
+    needed, unbegun = F("exercise__scorers_needed"), untouched(_cards_in(cycle)).values("assignment")
+    return counted.filter(
+        Q(asked__lt=needed) | Q(asked__gt=needed, pk__in=unbegun) | Q(standing__is_contested=True)
+    )
 
 
-def _drop_surplus(cycle: Cycle) -> None:
-    undisputed = _with_surplus(cycle).exclude(standing__agreement=Standing.Agreement.DISPUTED)
-    for assignment, surplus in undisputed.filter(surplus__gt=0).values_list("pk", "surplus"):  # type: ignore[misc]
-        spare = _untouched(cycle).filter(assignment=assignment)
-        spare.filter(pk__in=list(spare.order_by("-pk").values_list("pk", flat=True)[:surplus])).delete()
-
-
-def _short_of_scorers(cycle: Cycle) -> QuerySet[Assignment]:
-    return _with_surplus(cycle).filter(surplus__lt=0).select_related("candidate", "exercise__cycle")  # type: ignore[misc]
+def release_surplus(assignment: Assignment) -> None:
+    """Takes back the untouched scorecards beyond those needed, except while the scorers differ."""
+    cards = assignment.scorecards
+    surplus = cards.filter(state__in=ASKED).count() - assignment.exercise.scorers_needed
+    if surplus > 0 and not _is_contested(assignment):
+        asked_again = cards.filter(state=Scorecard.State.SUPERSEDED).values("scorer")
+        spare = untouched(cards.filter(Q(volunteered=False) | Q(scorer__in=asked_again))).order_by("-pk")
+        cards.filter(pk__in=list(spare.values_list("pk", flat=True)[:surplus])).delete()
 
 
 def _level(cycle: Cycle, members: set[int]) -> None:
@@ -139,13 +171,13 @@ def _level(cycle: Cycle, members: set[int]) -> None:
     involved = defaultdict(set)
     for assignment_id, scorer_id in _cards_in(cycle).values_list("assignment", "scorer"):
         involved[assignment_id].add(scorer_id)
-    untouched = _untouched(cycle)
+    movable = untouched(_cards_in(cycle)).filter(volunteered=False)
     moved = True
     while moved:
         moved = False
-        for card in untouched.order_by("-pk"):
+        for card in movable.order_by("-pk"):
             idlest = min(members - involved[card.assignment_id], key=loads.__getitem__, default=None)
             if idlest and loads[card.scorer_id] - loads[idlest] > 1:
-                moved = bool(untouched.filter(pk=card.pk).update(scorer=idlest))
+                moved = bool(movable.filter(pk=card.pk).update(scorer=idlest))
                 loads.update({card.scorer_id: -1, idlest: 1})
                 involved[card.assignment_id] ^= {card.scorer_id, idlest}

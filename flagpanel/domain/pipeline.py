@@ -29,8 +29,7 @@ def by_stage(user: User, cycle: Cycle, candidates: QuerySet[Candidate]) -> dict[
 
 def awaited_scorecards(cycle: Cycle) -> QuerySet[Scorecard]:
     """A scorecard for someone who has withdrawn, or has been decided on, holds nothing up."""
-    drafts = Scorecard.objects.filter(
-        state=Scorecard.State.DRAFT,
+    drafts = Scorecard.objects.awaited().filter(
         assignment__exercise__cycle=cycle,
         assignment__candidate__withdrawn_at=None,
     )

@@ -19,7 +19,8 @@ from flagpanel.models import Assignment, Candidate, Cycle, Decision, Exercise, S
 class Result:
     assignment: Assignment
     stage: Stage
-    cards: list[Scorecard] = field(default_factory=list)  # submitted, and not withheld
+    cards: list[Scorecard] = field(default_factory=list)  # for the version that counts, unless withheld
+    superseded: list[Scorecard] = field(default_factory=list)  # for other versions; in no outcome
     awaited: list[User] = field(default_factory=list)
     standing: Standing | None = None
     withheld: bool = False  # the reader still owes their own scorecard
@@ -37,10 +38,6 @@ class Result:
     @property
     def is_scored(self) -> bool:
         return self.stage == Stage.READY_TO_DECIDE and self.assignment.submission_id is not None
-
-    @property
-    def is_scored_on_another_version(self) -> bool:
-        return any(card.submission_id != self.assignment.submission_id for card in self.cards)
 
     @property
     def is_graded_on_another_version(self) -> bool:
@@ -114,16 +111,19 @@ def _results(
 
 def _light(assignments: QuerySet[Assignment]) -> QuerySet[Assignment]:
     heavy = ["run__report_json", "run__setup_json", "submission__history", "submission__notices"]
-    return assignments.select_related("submission", "run").defer(*heavy)
+    return assignments.select_related("submission", "run", "interview").defer(*heavy)
 
 
 def _add_marks(user: User, results: dict[int, Result]) -> None:
     ids = list(results)
     for standing in stages.standings(user).filter(pk__in=ids):
         results[standing.pk].standing = standing
-    for card in access.scorecards(user).filter(assignment__in=ids).select_related("scorer").order_by("pk"):
-        results[card.assignment_id].cards.append(card)
-    drafts = Scorecard.objects.filter(assignment__in=ids, state=Scorecard.State.DRAFT)
-    for card in drafts.select_related("scorer").only("assignment", "scorer").order_by("pk"):
+    given = access.marks_for_any_version(user).filter(assignment__in=ids)
+    for card in given.select_related("scorer").order_by("pk"):
+        result = results[card.assignment_id]
+        (result.cards if card.is_submitted else result.superseded).append(card)
+    awaited = Scorecard.objects.awaited().filter(assignment__in=ids)
+    for card in awaited.select_related("scorer").only("assignment", "scorer").order_by("pk"):
         results[card.assignment_id].awaited.append(card.scorer)
-        results[card.assignment_id].withheld |= card.scorer == user
+    for pk in access.owed_scorecards(user).filter(assignment__in=ids).values_list("assignment", flat=True):
+        results[pk].withheld = True

@@ -9,8 +9,8 @@ from flagpanel.domain import audit, disputes, panel
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
 from flagpanel.models import Card, Scorecard, Submission
-from grading.checks import Status
 from grading.outcome import Marks, Score
+from grading.report import Verdict
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,11 @@ class Stale(NotAllowed):
 
 def score_of(card: Card, submission: Submission) -> Score:
     run, assignment = submission.shown_run(), submission.assignment
-    checks = run.report.checks if run and run.report else []
+    report = run.report if run and run.verdict != Verdict.ERROR else None
     return Score(
         submission.exercise.spec.rubric,
         Marks(card.marks, card.misses, card.wording_only, card.reason),
-        failed_checks={check.id for check in checks if check.status == Status.FAIL},
+        checks={check.id: check.status for check in report.checks} if report else None,
         acknowledged=bool(assignment and assignment.acknowledged_at),
     )
 
@@ -65,12 +65,13 @@ def save(card: Card, submission: Submission, entries: Entries, *, tab: Tab | Non
 @transaction.atomic
 def submit(card: Card, submission: Submission, entries: Entries, *, tab: Tab | None = None) -> None:
     """Saves and locks the card. If a rule stands in the way, nothing changes."""
+    if submission.assignment:
+        lock(submission.assignment)  # or a version that arrives just now would miss this card
+        _require_counting(submission)
     save(card, submission, entries, tab=tab)
     result = score_of(card, submission)
     if result.obstacles or not result.outcome:
         raise NotAllowed(" ".join(result.obstacles))
-    if any(row.needs for row in result.rubric.rows) and not submission.shown_run():
-        raise NotAllowed("The rubric rests on checks that are still running. Submit when they are in.")
     card.state, card.submitted_at = Card.State.SUBMITTED, timezone.now()
     card.total, card.outcome, card.why = result.total, result.outcome, result.why
     if not result.turns_on_wording:
@@ -81,6 +82,12 @@ def submit(card: Card, submission: Submission, entries: Entries, *, tab: Tab | N
     if isinstance(card, Scorecard):
         _record(card, "scorecard.submitted", f"Scored version {submission.number} of {submission.exercise}.")
         disputes.reconsider(card.assignment)
+
+
+def _require_counting(submission: Submission) -> None:
+    counted = submission.assignment and submission.assignment.submission
+    if counted and counted != submission:
+        raise NotAllowed(f"Only version {counted.number} can be scored, as it is the one that counts.")
 
 
 @transaction.atomic
@@ -97,8 +104,9 @@ def reopen(card: Scorecard, reason: str) -> None:
 
 @transaction.atomic
 def move(card: Scorecard, submission: Submission) -> None:
-    """Carries a draft over to another version, marks and all."""
+    """Carries a draft over to the version that counts, marks and all."""
     _lock_in(card, Card.State.DRAFT)
+    _require_counting(submission)
     card.submission = submission
     _revise(card)
     summary = f"Moved their scorecard to version {submission.number} of {submission.exercise}."
@@ -118,10 +126,13 @@ STATE_REFUSALS = {
     Card.State.DRAFT.value: "This scorecard is still a draft.",
     Card.State.SUBMITTED.value: "This scorecard has been submitted, so it is locked.",
     Card.State.STEPPED_ASIDE.value: "You are no longer asked to score this.",
+    Card.State.SUPERSEDED.value: "Another version counts now, so this scorecard has been set aside.",
 }
 
 
 def _lock_in(card: Card, expected: Card.State) -> None:
+    if isinstance(card, Scorecard):
+        lock(card.assignment)  # before the card, as a new version takes them, or the two could deadlock
     lock(card)
     if card.state != expected:
         raise NotAllowed(STATE_REFUSALS[card.state])

@@ -16,6 +16,7 @@ COLUMNS = [
     *("candidate", "email", "stage", "decision", "decision_reason"),
     *("exercise", "packet_version", "verdict", "causes", "panel_outcome", "agreement"),
     *("scorecard", "scorer", "total", "out_of", "outcome", "misses"),
+    "spread",
 ]
 
 Line = dict[str, object]
@@ -57,13 +58,15 @@ def _lines(row: Row) -> Iterator[Line]:
 
 def _exercise(result: Result) -> Line:
     run = result.assignment.run
+    compared = result.standing if len(result.cards) > 1 else None
     return {
         "exercise": str(result.exercise),
         "packet_version": str(result.exercise.version),
         "verdict": run and run.verdict,
         "causes": run and " ".join(run.causes),
         "panel_outcome": result.outcome,
-        "agreement": result.standing.agreement if result.standing and result.standing.cards > 1 else "",
+        "agreement": compared and compared.agreement,
+        "spread": compared and compared.spread,
     }
 
 
@@ -71,13 +74,13 @@ def _scorecards(result: Result) -> list[Line]:
     if result.withheld:
         return [{"scorecard": "withheld"}]
     pending: list[Line] = [{"scorecard": "pending", "scorer": scorer.name} for scorer in result.awaited]
-    return [*(_marks(result, card) for card in result.cards), *pending] or [{"scorecard": "none"}]
+    given = (_marks(result, card) for card in [*result.cards, *result.superseded])
+    return [*given, *pending] or [{"scorecard": "none"}]
 
 
 def _marks(result: Result, card: Scorecard) -> Line:
-    is_current = card.submission_id == result.assignment.submission_id
     return {
-        "scorecard": "submitted" if is_current else "submitted-for-another-version",
+        "scorecard": "submitted" if card.is_submitted else "submitted-for-another-version",
         "scorer": card.scorer.name,
         "total": card.total,
         "out_of": result.exercise.spec.rubric.points,

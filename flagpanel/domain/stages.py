@@ -56,7 +56,7 @@ MOST_URGENT_FIRST = [
 
 def of_assignment(user: User, cycle: Cycle) -> Case:
     """An assignment that waits for its candidate counts as started, whether or not its own clock runs."""
-    awaited = Q(pk__in=Scorecard.objects.filter(state=Scorecard.State.DRAFT).values("assignment"))
+    awaited = Q(pk__in=Scorecard.objects.awaited().values("assignment"))
     not_graded = Q(run__in=Run.objects.filter(verdict__in=NOT_GRADED))
     scored = Q(standing__cards__gte=F("exercise__scorers_needed")) & ~awaited
     return Case(
@@ -82,7 +82,9 @@ def _unsent(cycle: Cycle) -> Case | Stage:
 
 def of_candidate(user: User, cycle: Cycle) -> Case:
     theirs = Assignment.objects.filter(candidate=OuterRef("pk"))
-    begun = theirs.filter(Q(started_at__isnull=False) | Q(submission__isnull=False))
+    begun = theirs.filter(
+        Q(started_at__isnull=False) | Q(submission__isnull=False) | Q(interview__isnull=False)
+    )
     highest = theirs.values("candidate").annotate(stage=Max(of_assignment(user, cycle))).values("stage")
     return Case(
         When(withdrawn_at__isnull=False, then=Stage.WITHDRAWN),

@@ -14,7 +14,7 @@ from django.core.files.base import ContentFile
 from django.db import transaction
 
 from flagpanel import archives
-from flagpanel.domain import audit, panel, runs, stored_files
+from flagpanel.domain import audit, disputes, runs, stored_files
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
 from flagpanel.models import Assignment, Exercise, Submission, User, Work
@@ -105,7 +105,7 @@ def count(assignment: Assignment, submission: Submission) -> None:
     assignment.submission, assignment.run = submission, submission.shown_run()
     assignment.awaits_choice = False
     assignment.save(update_fields=["submission", "run", "awaits_choice"])
-    panel.assign_scorers(assignment)
+    disputes.follow_version(assignment)
 
 
 @transaction.atomic

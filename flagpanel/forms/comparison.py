@@ -12,8 +12,9 @@ from flagpanel.domain import pipeline, stages
 from flagpanel.domain.stages import Stage
 from flagpanel.forms.fields import VERDICTS
 from flagpanel.models import Assignment, Candidate, Cycle, Decision, Exercise, Scorecard, Standing, User
+from flagpanel.models.standings import SPREAD
 
-UNSCORED, UNDECIDED = "unscored", "undecided"
+UNSCORED, UNDECIDED, FAR_APART = "unscored", "undecided", "far-apart"
 
 
 class CandidateSearch(forms.Form):
@@ -61,6 +62,7 @@ class ComparisonFilter(CandidateSearch):
             *Scorecard.Outcome.choices,
             (Standing.Agreement.DISPUTED.value, "Disputed"),
             (Standing.Agreement.SETTLED.value, "Settled over a dissent"),
+            (FAR_APART, "Totals far apart"),
             (UNSCORED, "No marks yet"),
         ],
     )
@@ -112,6 +114,8 @@ class ComparisonFilter(CandidateSearch):
         withheld = stages.owed_by(self.user)
         if outcome == UNSCORED:
             return Q(submission__isnull=False) & (Q(standing=None) | withheld)
+        if outcome == FAR_APART:
+            return Q(standing__highest__gte=F("standing__lowest") + SPREAD) & ~withheld
         if outcome in Standing.Agreement.values:
             return Q(standing__agreement=outcome) & ~withheld
         return Q(standing__outcome=outcome, standing__cards__gte=F("exercise__scorers_needed")) & ~withheld
@@ -131,10 +135,10 @@ class ComparisonFilter(CandidateSearch):
             return candidates.order_by(Lower("name"), "pk")
         if order == "newest":
             return candidates.order_by("-pk")
-        # By the lowest total and then the highest, since a mean would let one high mark hide a low one.
+        # By the lowest total that was not outvoted, since a mean would let one high mark hide a low one.
         standings = stages.standings(self.user).filter(
             assignment__candidate=OuterRef("pk"), assignment__exercise=abs(int(order))
         )
-        totals = [Subquery(standings.values(total)) for total in ("lowest", "highest")]
+        totals = [Subquery(standings.values(total)) for total in ("sort_total", "lowest", "highest")]
         keys = [(each.desc if order.startswith("-") else each.asc)(nulls_last=True) for each in totals]
         return candidates.order_by(*keys, Lower("name"), "pk")

@@ -17,6 +17,7 @@ class Interview(models.Model):
     running_since = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     ended_at = models.DateTimeField(null=True, blank=True)
+    concluded_at = models.DateTimeField(null=True, blank=True)  # first sent for scoring
 
     def __str__(self) -> str:
         return f"Interview {self.pk}"

@@ -1,3 +1,5 @@
+from typing import Self
+
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
@@ -14,6 +16,7 @@ class Card(models.Model):
         DRAFT = "draft"
         SUBMITTED = "submitted"
         STEPPED_ASIDE = "stepped-aside"
+        SUPERSEDED = "superseded"  # it is for a version that no longer counts
 
     class Outcome(models.TextChoices):
         PASS = "pass"
@@ -49,8 +52,25 @@ class Card(models.Model):
         return self.state == self.State.SUBMITTED
 
 
+class Scorecards(models.QuerySet["Scorecard"]):
+    def current(self) -> Self:
+        """At most one for each scorer and assignment."""
+        return self.exclude(state=Card.State.SUPERSEDED)
+
+    def awaited(self) -> Self:
+        """The drafts that an outcome waits for. A tie-break is not one once the other scorers agree."""
+        return self.filter(state=Card.State.DRAFT).exclude(
+            breaks_tie=True,
+            assignment__standing__is_contested=False,
+            assignment__standing__cards__gte=models.F("assignment__exercise__scorers_needed"),
+        )
+
+
 class Scorecard(Card):
-    """It exists, empty, from the moment its scorer is asked to score."""
+    """It exists, empty, from the moment its scorer is asked to score.
+
+    A submitted one is always for the version that counts: when another takes its place, it is superseded.
+    """
 
     assignment = models.ForeignKey(Assignment, models.CASCADE, related_name="scorecards")
     scorer = models.ForeignKey(User, models.PROTECT, related_name="scorecards")
@@ -59,11 +79,20 @@ class Scorecard(Card):
         Submission, models.CASCADE, null=True, blank=True, related_name="scorecards"
     )
     volunteered = models.BooleanField(default=False)  # so it is never handed to someone else
+    breaks_tie = models.BooleanField(default=False)  # asked for because the other scorers differed
     # The total, outcome and reason of each reopening. Not in the audit note, which a blind manager can read.
     reopenings = models.JSONField(default=list, blank=True)
 
+    objects = Scorecards.as_manager()
+
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["assignment", "scorer"], name="one_scorecard_each")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["assignment", "scorer"],
+                condition=~models.Q(state=Card.State.SUPERSEDED),
+                name="one_current_scorecard_each",
+            )
+        ]
         indexes = [
             models.Index(fields=["state", "assignment", "scorer"], name="who_is_awaited"),
             models.Index(fields=["scorer", "state", "submitted_at"], name="scored_lately"),

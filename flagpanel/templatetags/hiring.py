@@ -7,7 +7,6 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from flagpanel.domain.results import Result
-from flagpanel.models import Scorecard
 from flagpanel.templatetags.ui import badge, with_code
 from flagpanel.views import evidence
 from grading import rubric
@@ -55,16 +54,11 @@ def highlights(context: template.RequestContext, result: Result | None) -> Highl
 @register.simple_tag
 def totals(result: Result) -> SafeString:
     """Each scorer's own total, and a gap for each that is still to come."""
-    given = format_html_join("", TOTAL, (_total(result, card) for card in result.cards))
+    given = (
+        (card.outcome, f"{card.scorer}: {card.total}, {card.outcome}", card.total) for card in result.cards
+    )
     pending = (("pending", f"Waiting for {scorer}", "…") for scorer in result.awaited)
-    return given + format_html_join("", TOTAL, pending)
-
-
-def _total(result: Result, card: Scorecard) -> tuple[str, str, object]:
-    label = f"{card.scorer}: {card.total}, {card.outcome}"
-    if card.submission_id == result.assignment.submission_id:
-        return card.outcome, label, card.total
-    return card.outcome, f"{label}, for another version", f"{card.total}*"
+    return format_html_join("", TOTAL, [*given, *pending])
 
 
 @register.simple_tag
@@ -77,6 +71,8 @@ def outcome(result: Result) -> SafeString | str:
     if standing and result.outcome and standing.dissent:
         split = f"{standing.get_outcome_display()}, {standing.majority} to {standing.dissent}"
         return badge("settled", split, "warn")
+    if standing and result.outcome and standing.is_far_apart:
+        return format_html("{} {}", badge(result.outcome), badge("far-apart", "Totals far apart", "warn"))
     if result.outcome:
         return badge(result.outcome)
     return "" if result.cards or result.awaited else badge("unscored", "Not scored")

@@ -44,8 +44,8 @@ def _add_exercise(archive: ZipFile, folder: str, result: Result, user: User) -> 
     for submission in access.submissions(user).filter(assignment=result.assignment).order_by("pk"):
         kind = "version" if submission.purpose == Submission.Purpose.ANSWER else submission.purpose
         _add_submission(archive, f"{folder}/{kind}-{submission.number}", submission, user)
-    if result.cards:
-        archive.writestr(f"{folder}/scorecards.json", _json([_scorecard(card) for card in result.cards]))
+    if cards := [*result.cards, *result.superseded]:
+        archive.writestr(f"{folder}/scorecards.json", _json([_scorecard(card) for card in cards]))
 
 
 def _add_submission(archive: ZipFile, folder: str, submission: Submission, user: User) -> None:
@@ -58,7 +58,7 @@ def _add_submission(archive: ZipFile, folder: str, submission: Submission, user:
 
 def _scorecard(card: Scorecard) -> dict[str, Any]:
     about = {"scorer": card.scorer.name, "version": card.submission and card.submission.number}
-    return about | {name: getattr(card, name) for name in SCORECARD_FIELDS}
+    return about | {"counts": card.is_submitted} | {name: getattr(card, name) for name in SCORECARD_FIELDS}
 
 
 def _json(value: object) -> bytes:

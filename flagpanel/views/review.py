@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from flagpanel import access
-from flagpanel.domain import calibration, queues, scorecards
+from flagpanel.domain import calibration, panel, queues, scorecards
 from flagpanel.forms.scorecards import ReopenForm, ScorecardForm
 from flagpanel.models import Assignment, CalibrationCard, Card, Observation, Scorecard, Submission, User
 from flagpanel.views import evidence
@@ -36,7 +36,7 @@ def own_card(user: User, submission: Submission) -> Scorecard | CalibrationCard 
     if submission.purpose == Submission.Purpose.SAMPLE:
         return user.calibration_cards.filter(submission=submission).first()
     if submission.purpose == Submission.Purpose.ANSWER:
-        return user.scorecards.filter(assignment=submission.assignment).first()
+        return user.scorecards.current().filter(assignment=submission.assignment).first()
     return None
 
 
@@ -57,12 +57,18 @@ def _beside(user: User, submission: Submission, report: Report | None) -> dict[s
         "interview_notes": [each for each in observed if each.text],
         "comment_count": access.comments(user, submission).count(),
     }
-    if card and card.is_draft and card.submission_id in (None, submission.pk):
+    if card and card.is_draft and _is_for(card, submission):
         context["scorecard_form"] = ScorecardForm(None, card=card, rubric=spec.rubric)
         context["score"] = scorecards.score_of(card, submission)
     if assignment:
         return context | _panel(user, assignment, card)
     return context | _calibration(user, submission)
+
+
+def _is_for(card: Scorecard | CalibrationCard, submission: Submission) -> bool:
+    """An untouched scorecard is for the version that counts."""
+    counted = submission.assignment and submission.assignment.submission_id
+    return (card.submission_id or counted) == submission.pk
 
 
 def _signs(spec: Spec, observed: list[Observation]) -> list[tuple[Sign, int]]:
@@ -76,14 +82,17 @@ def _evidenced(item: Row | Miss, report: Report | None, signs: list[tuple[Sign, 
 
 
 def _panel(user: User, assignment: Assignment, card: Card | None) -> dict[str, Any]:
-    readable = access.scorecards(user).filter(assignment=assignment).select_related("scorer", "submission")
-    cards = sorted(readable, key=lambda each: (each.scorer != user, each.pk))
-    colleagues = assignment.scorecards.exclude(scorer=user).exclude(state=Scorecard.State.STEPPED_ASIDE)
+    readable = access.marks_for_any_version(user) | user.scorecards.exclude(submitted_at=None)
+    readable = readable.filter(assignment=assignment).select_related("scorer", "submission")
+    given = sorted(readable, key=lambda each: (each.scorer != user, each.pk))
+    cards = [each for each in given if each.is_submitted]
+    colleagues = assignment.scorecards.exclude(scorer=user).filter(state__in=panel.ASKED)
     waiting = queues.waiting_for_me(user)
     return {
         "cards": cards,
+        "superseded": [each for each in given if not each.is_submitted],
         "standing": getattr(assignment, "standing", None) if cards else None,
-        "awaited": [each.scorer for each in colleagues.select_related("scorer") if each.is_draft],
+        "awaited": [each.scorer for each in colleagues.awaited().select_related("scorer")],
         "has_colleagues": colleagues.exists(),
         "next_card": queues.after(card) if isinstance(card, Scorecard) else waiting.first(),
         "waiting": waiting.count(),

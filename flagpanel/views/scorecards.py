@@ -105,9 +105,8 @@ def step_aside(request: StaffRequest, pk: int) -> HttpResponse:
 @managers_only
 def scorers(request: StaffRequest, pk: int) -> HttpResponse:
     assignment = get_object_or_404(access.assignments(request.user).exclude(submission=None), pk=pk)
-    cards = assignment.scorecards.select_related("scorer").order_by("pk")
-    members = assignment.exercise.cycle.panel.filter(is_active=True)
-    free = members.exclude(scorecards__assignment=assignment)
+    cards = assignment.scorecards.current().select_related("scorer").order_by("pk")
+    free = panel.not_asked(assignment)
     form = ScorerForm(request.POST or None, free=free, drafts=cards.filter(state=Scorecard.State.DRAFT))
     if form.is_valid():
         scorer, card = form.cleaned_data["scorer"], form.cleaned_data["instead_of"]
@@ -126,4 +125,4 @@ def scorers(request: StaffRequest, pk: int) -> HttpResponse:
 def _scorecard(request: StaffRequest, pk: int) -> tuple[Scorecard, Submission]:
     answers = access.submissions(request.user).filter(purpose=Submission.Purpose.ANSWER)
     submission = get_object_or_404(answers, pk=pk)
-    return get_object_or_404(request.user.scorecards.all(), assignment=submission.assignment), submission
+    return get_object_or_404(request.user.scorecards.current(), assignment=submission.assignment), submission

@@ -2,6 +2,7 @@ from itertools import product
 
 import pytest
 
+from grading.checks import Status
 from grading.outcome import Marks, Outcome, Score
 from grading.packet import bundled_names, load
 
@@ -16,10 +17,17 @@ def review(points, acknowledged=False, **marks):
     return Score(REVIEW, Marks(by_row, **marks), acknowledged=acknowledged)
 
 
-def gate(state, failed, **marks):
-    points = {row.id: row.points for row in GATE.rows} | {STATE.id: state}
-    return Score(GATE, Marks(points, **marks), failed_checks=failed)
+def passed(rubric):
+    return {check: Status.PASS for row in rubric.rows for check in row.needs}
 
+
+def gate(state, failed=(), checks=None, **marks):
+    points = {row.id: row.points for row in GATE.rows} | {STATE.id: state}
+    checks = passed(GATE) | dict.fromkeys(failed, Status.FAIL) if checks is None else checks
+    return Score(GATE, Marks(points, **marks), checks)
+
+
+DOUBTED = passed(GATE) | {"restart-keeps-count": Status.INCONCLUSIVE}
 
 # The marks, their outcome, and words from what keeps them from being submitted.
 RULES = {
@@ -61,6 +69,11 @@ RULES = {
     ),
     "state that survives passes": (gate(STATE.points, failed=[]), "pass", None),
     "an advisory failure moves nothing": (gate(STATE.points, failed=["survives-kill"]), "pass", None),
+    "a check that did not run is not passed": (gate(1, checks={}, reason="No server."), "fail", None),
+    "but fails nobody unawares": (gate(1, checks={}), "fail", "Correct the set-up"),
+    "and earns no full points": (gate(2, checks={}, reason="No server."), "fail", "needs has not run"),
+    "an inconclusive one is left to the scorer": (gate(2, checks=DOUBTED), "pass", "is inconclusive"),
+    "who says what they saw": (gate(2, checks=DOUBTED, reason="The count is 2 again."), "pass", None),
     "a partial never passes": (gate(1, failed=["restart-keeps-count"]), "fail", None),
     "nor when only the refusal is lost": (gate(1, failed=["restart-keeps-refusal"]), "fail", None),
     "nor on wording": (gate(0, failed=["restart-keeps-count"], wording_only=True), "fail", None),
@@ -88,6 +101,6 @@ def test_every_possible_card_passes_exactly_from_the_pass_mark(name):
     rubric = load(name).spec.rubric
     for points in product(*(range(row.points + 1) for row in rubric.rows)):
         marks = Marks(dict(zip((row.id for row in rubric.rows), points, strict=True)), wording_only=False)
-        assert Score(rubric, marks).outcome == (
+        assert Score(rubric, marks, passed(rubric)).outcome == (
             Outcome.PASS if sum(points) >= rubric.pass_mark else Outcome.FAIL
         )

@@ -12,14 +12,15 @@ from tests.scoring import score, submitted
         ("9 pass", "agreed", "pass"),
         ("9 pass, 7 pass", "agreed", "pass"),
         ("0 fail, 2 fail", "agreed", "fail"),
-        ("10 pass, 7 pass", "disputed", ""),
+        ("10 pass, 7 pass", "agreed", "pass"),
+        ("0 fail, 6 fail, 3 fail", "agreed", "fail"),
         ("7 pass, 6 fail", "disputed", ""),
         ("7 pass, 6 proceed", "disputed", ""),
         ("9 pass, 9 fail", "disputed", ""),
         ("9 pass, 9 pass, 2 fail", "settled", "pass"),
         ("10 pass, 6 fail, 6 fail", "settled", "fail"),  # their mean would pass
-        ("10 pass, 7 pass, 5 fail", "disputed", ""),  # and so would theirs
-        ("10 pass, 7 pass, 8 pass", "settled", "pass"),
+        ("10 pass, 7 pass, 5 fail", "settled", "pass"),
+        ("10 pass, 7 pass, 8 pass", "agreed", "pass"),
         ("7 pass, 6 proceed, 5 fail", "disputed", ""),
         ("9 pass, 8 pass, 3 fail, 3 fail", "disputed", ""),
     ],
@@ -63,7 +64,8 @@ def test_a_dispute_asks_a_third_scorer_who_settles_it(assignment):
 
 
 def test_a_third_card_that_agrees_with_neither_leaves_it_to_the_manager(assignment):
-    give(assignment, 10, 1, 5)
+    give(assignment, 10, 1)
+    score(assignment, awaited(assignment)[0], 6, wording_only=True)
     assert (Standing.objects.get().agreement, awaited(assignment)) == ("disputed", [])
     assert dispute_events(assignment) == ["dispute.opened"]
 

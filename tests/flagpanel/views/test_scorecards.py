@@ -67,14 +67,15 @@ def test_a_stale_tab_is_warned_and_overwrites_nothing(interviewer, submission):
 def test_a_scorecard_stays_on_the_version_that_was_scored(interviewer, submission):
     Tab(interviewer, submission).submit(NINE)
     second = factories.submission(submission.assignment, text="Reject, on second thoughts.")
-    assert interviewer.scorecards.get().submission == submission
+    assert interviewer.scorecards.get(state="superseded").submission == submission
     assert "Scored on version 1" in page(interviewer, second)
-    assert "on version 1; version 2 counts" in signed_in(interviewer).get(reverse("queue")).text
+    assert interviewer.scorecards.get(state="draft").marks == {}
 
 
 def test_a_draft_moves_to_a_new_version_only_when_asked(interviewer, submission):
     Tab(interviewer, submission).save([3])
     second = factories.submission(submission.assignment, text="Reject, on second thoughts.")
+    assert "on version 1; version 2 counts" in signed_in(interviewer).get(reverse("queue")).text
     assert "now counts" in page(interviewer, submission)
     assert "Your draft is on" in page(interviewer, second)
     signed_in(interviewer).post(reverse("move-scorecard", args=[second.pk]))
@@ -121,7 +122,7 @@ def test_nine_nine_and_two_is_shown_as_a_disagreement(cycle, interviewer, collea
     cycle.panel.add(third := factories.user())
     Tab(interviewer, submission).submit(NINE)
     Tab(colleague, submission).submit(TWO)
-    assert "The scorers disagree, with totals from 2 to 9" in page(interviewer, submission)
+    assert "The scorers disagree on the outcome, with totals from 2 to 9" in page(interviewer, submission)
     Tab(third, submission).submit(NINE)
     shown = page(interviewer, submission)
     assert "Pass, by 2 to 1, with totals from 2 to 9" in shown
