@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from grading import layout
 from grading.budget import MULTIPLE, Budget
+from grading.languages.base import Project
 from grading.packet import Packet
 from grading.sandbox.resolved import Resolved
 from grading.setup import Setup, declared_in
@@ -45,6 +46,11 @@ class Job:
     def dependencies(self) -> Resolved | None:
         """What has been installed so far, for the report."""
         return self._dependencies.resolved if "_dependencies" in vars(self) else None
+
+    @cached_property
+    def code(self) -> Project:
+        """The files under `project`."""
+        return Project(self.project, layout.files(self.project), layout.source_files(self.project))
 
     def relative(self, path: Path) -> str:
         """A file's path as reports give it."""

@@ -5,33 +5,10 @@ import os
 import re
 from pathlib import Path, PurePath
 
-LANGUAGES = {
-    ".py": "python",
-    **dict.fromkeys((".js", ".mjs", ".cjs"), "javascript"),
-    **dict.fromkeys((".ts", ".mts", ".cts"), "typescript"),
-    **dict.fromkeys((".pl", ".pm", ".t", ".psgi"), "perl"),
-    **dict.fromkeys((".sh", ".bash", ".bats"), "shell"),
-    **dict.fromkeys((".c", ".cc", ".cpp", ".h"), "c"),
-    ".java": "java",
-    ".kt": "kotlin",
-    ".rb": "ruby",
-    ".go": "go",
-    ".rs": "rust",
-    ".php": "php",
-    ".cs": "csharp",
-    ".tcl": "tcl",
-}
-MANIFESTS = {
-    "flagpanel.toml",
-    "Procfile",
-    "package.json",
-    "pyproject.toml",
-    "requirements.txt",
-    "setup.py",
-    "Pipfile",
-    "pom.xml",
-    "go.mod",
-}
+from grading.languages import LANGUAGES, language_of
+from grading.text import read as read
+
+MANIFESTS = {"flagpanel.toml", "Procfile", *(name for each in LANGUAGES.values() for name in each.manifests)}
 NOT_THEIRS = {".git", ".venv", "node_modules", "__pycache__", "__MACOSX"}
 TEST_FOLDERS = {"test", "tests", "__tests__", "spec", "specs", "t", "e2e"}
 ASIDES = TEST_FOLDERS | {"doc", "docs", "example", "examples"}
@@ -55,7 +32,9 @@ def folders(folder: Path) -> list[Path]:
 
 
 def language(path: PurePath) -> str | None:
-    return LANGUAGES.get(path.suffix.lower())
+    """The name of the language that a file is source code in."""
+    found = language_of(path)
+    return found.name if found and found.is_source else None
 
 
 def is_test(relative: PurePath) -> bool:
@@ -81,14 +60,6 @@ def readmes(folder: Path) -> list[Path]:
     """The files named README, in any case and with any suffix but a program's."""
     named = (path for path in files(folder) if re.match(r"read[ _-]?me", path.name, re.IGNORECASE))
     return [path for path in named if not language(path) and not path.parent.name.endswith("_cache")]
-
-
-def read(path: Path) -> str:
-    """A file's text with plain line ends, or nothing if it holds no text."""
-    # Imported on use: a plain run reads no text, and this import would be a tenth of it.
-    from grading.text import decode
-
-    return (decode(path.read_bytes()) or "").replace("\r\n", "\n")
 
 
 def npm_scripts(project: Path) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from math import inf
+from pathlib import Path
 
 
 def decode(data: bytes) -> str | None:
@@ -15,6 +16,11 @@ def decode(data: bytes) -> str | None:
     matches = from_bytes(data, cp_isolation=encodings, threshold=inf, preemptive_behaviour=False)
     best = min(matches, key=lambda match: encodings.index(match.encoding), default=None)
     return None if best is None else str(best)
+
+
+def read(path: Path) -> str:
+    """A file's text with plain line ends, or nothing if it holds no text."""
+    return (decode(path.read_bytes()) or "").replace("\r\n", "\n")
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

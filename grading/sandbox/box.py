@@ -7,7 +7,7 @@ import select
 import socket
 import struct
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -174,6 +174,12 @@ class Sandbox:
         """The start of a file, or None if there is no plain file at the path."""
         data: bytes | None = self._ask("read", self.path(path), most)
         return data
+
+    def keep(self, paths: Iterable[str]) -> None:
+        """Makes these files, as they now are, part of what `reset` goes back to."""
+        for path in paths:
+            if (data := self.read(path, self.limits.disk)) is not None:
+                self._contents.add_file(self.path(path), data)
 
     def snapshot(self) -> dict[str, FileState]:
         """Every writable file, by absolute path. Compare two snapshots to see what a program wrote."""

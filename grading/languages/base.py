@@ -1,0 +1,152 @@
+"""What flagpanel needs to know about a language, and the view of a project from which a language works."""
+
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from grading.text import read
+
+if TYPE_CHECKING:
+    from tree_sitter import Tree
+
+SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
+BUILD_FOLDER = "/opt/build"
+Version = tuple[int, ...]
+
+
+@dataclass
+class Project:
+    root: Path  # where the candidate would type commands
+    files: list[Path]  # shallowest first
+    sources: list[Path]  # the code that is not tests
+
+    def __post_init__(self) -> None:
+        self._texts: dict[Path, str] = {}
+
+    def read(self, name: str | Path) -> str:
+        """The text of a file, named from the root. Empty if there is no such file."""
+        path = self.root / name
+        if path not in self._texts:
+            self._texts[path] = read(path) if path.is_file() else ""
+        return self._texts[path]
+
+    def relative(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
+
+    def place(self, path: Path, offset: int) -> str:
+        """Such as "`app.py:12`"."""
+        line = self.read(path).count("\n", 0, offset) + 1
+        return f"`{self.relative(path)}:{line}`"
+
+    def written_in(self, language: "Language") -> list[Path]:
+        """Its files in a language, tests included."""
+        return [path for path in self.files if path.suffix.lower() in language.suffixes]
+
+    def code(self, language: "Language") -> str:
+        return "\n".join(map(self.read, self.written_in(language)))
+
+
+class Language:
+    """A subclass sets what applies to its language.
+
+    Patterns are plain strings, since compiling every language's would slow each run.
+    """
+
+    kinds: ClassVar[list[type["Language"]]] = []
+
+    name: str  # as Pygments knows it
+    suffixes: tuple[str, ...]
+    is_source = True  # false where its files wrap the code in something else
+    manifests: tuple[str, ...] = ()  # files that mark the root of a project
+
+    # The toolchain
+    tools: dict[str, str] = {}  # each command with its name for people, the runtime's first
+    version_argument = "--version"
+    version_files: dict[str, str] = {}  # a pattern that finds the versions asked for, by file name
+    additions: dict[str, str] = {}  # a pattern for the syntax and library calls that each version brought
+
+    # Syntax and errors
+    grammar = ""  # the module that holds its tree-sitter grammar
+    syntax_error = ""  # how its toolchain rejects source
+    undefined_name = ""  # how its runtime reports a name that nothing defines, with that name as a group
+    obstacles: dict[str, str] = {}  # errors that the sandbox causes, each with a reason that its groups fill
+
+    compiler = ""  # a step of a command that builds the program
+
+    def __init_subclass__(cls) -> None:
+        Language.kinds.append(cls)
+
+    @property
+    def runtime_name(self) -> str:
+        return next(iter(self.tools.values()), self.name)
+
+    @property
+    def runtime(self) -> str:
+        """Such as "Node 20.11.0"."""
+        return f"{self.runtime_name} {'.'.join(map(str, self.version))}".strip()
+
+    def executable(self) -> Path | None:
+        """The runtime that a sandbox gets, if the worker has one."""
+        found = shutil.which(next(iter(self.tools), ""), path=SYSTEM_PATH)
+        return Path(found).resolve() if found else None
+
+    @cached_property
+    def version(self) -> Version:
+        """Of `executable`, or empty if there is none."""
+        if not (executable := self.executable()):
+            return ()
+        said = subprocess.run([executable, self.version_argument], capture_output=True, text=True, cwd="/")
+        return version_in(said.stdout + said.stderr)
+
+    def parse(self, text: str) -> "Tree":
+        import tree_sitter  # on use: most runs parse nothing
+
+        grammar = tree_sitter.Language(import_module(self.grammar).language())
+        return tree_sitter.Parser(grammar).parse(text.encode(errors="replace"))
+
+    def rejects(self, text: str, error: str) -> bool:
+        """Whether source that gave a syntax error here would give one on the newest version too."""
+        return bool(self.grammar) and self.parse(text).root_node.has_error
+
+    def obstacle(self, error: str, project: Project) -> str | None:
+        """Why an error may come from the sandbox and not from their logic, if it may."""
+        for pattern, reason in self.obstacles.items():
+            if found := re.search(pattern, error):
+                return reason.format(*found.groups(), runtime=self.runtime if "{runtime}" in reason else "")
+        return None
+
+    def unsupported(self, project: Project) -> str | None:
+        """Why a project in this language cannot start here, where no attempt is needed to see that."""
+        if self.tools and not self.executable():
+            return f"{self.runtime_name} is not installed in the sandbox"
+        return None
+
+    def compile_apart(self, step: str, project: Project) -> tuple[str, str] | None:
+        """For a step that compiles each time that it runs: one that only builds, and one that only runs."""
+        return None
+
+
+def version_in(text: str) -> Version:
+    found = re.search(r"\d{1,9}(?:\.\d{1,9}){0,2}", text)
+    return tuple(map(int, found[0].split("."))) if found else ()
+
+
+def satisfies(version: Version, wanted: str) -> bool:
+    """Reads a range as npm, pip and Poetry write it. A bare `22` is any 22.x."""
+    wanted = re.sub(r"([\d.]+) +- +([\d.]+)", r">=\1 <=\2", wanted[:200])
+    bounds = (re.findall(r"([<>=!~^]*) *v?(\d[\d.]*)", part) for part in wanted.split("||"))
+    return any(all(_within(version, sign, version_in(bound)) for sign, bound in part) for part in bounds)
+
+
+def _within(version: Version, sign: str, bound: Version) -> bool:
+    ours = (*version, 0, 0)[: len(bound)]
+    fixed = {"^": 1 if bound[0] else 2, "~": 2, "~=": len(bound) - 1}.get(sign)
+    if fixed is not None:
+        return ours >= bound and ours[:fixed] == bound[:fixed]
+    holds = {">=": ours >= bound, ">": ours > bound, "<=": ours <= bound, "<": ours < bound}
+    return holds.get(sign, (ours == bound) != (sign == "!="))
