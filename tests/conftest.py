@@ -10,10 +10,29 @@ from django.conf import settings
 from django.db import connection
 from redis import RedisError
 
+from flagpanel.domain import runs, verifications
 from flagpanel.processes import children
-from tests import factories
+from tests import factories, graded_once
 from tests.mail_server import MailServer
 from tests.waiting import wait_until
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="also run the tests that are marked slow")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: a drill or another long check, which only --all runs")
+    config.addinivalue_line("markers", "postgres: depends on the database, so it is repeated on PostgreSQL")
+
+
+def pytest_collection_modifyitems(config, items):
+    """A test that is named on the command line runs even if it is slow."""
+    if config.getoption("all") or config.getoption("keyword") or any("::" in name for name in config.args):
+        return
+    slow = [item for item in items if item.get_closest_marker("slow")]
+    config.hook.pytest_deselected(items=slow)
+    items[:] = [item for item in items if item not in slow]
 
 
 @pytest.fixture(scope="session")
@@ -32,8 +51,10 @@ def redis(redis_server):
 
 
 @pytest.fixture
-def drain(redis, transactional_db):
+def drain(redis, transactional_db, monkeypatch):
     """Call it to have an RQ worker, in this process, do all that is queued."""
+    monkeypatch.setattr(runs, "grade", graded_once.grade)
+    monkeypatch.setattr(verifications, "verify", graded_once.verify)
 
     def work():
         queues = [django_rq.get_queue(lane) for lane in settings.RQ_QUEUES]

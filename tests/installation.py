@@ -1,6 +1,5 @@
 """A real `flagpanel serve` in a folder of its own, driven over HTTP and from the command line."""
 
-import json
 import os
 import re
 import shutil
@@ -18,6 +17,7 @@ import psycopg
 import requests
 
 from grading.packet import load
+from tests.shell import Shell
 from tests.waiting import wait_until
 
 PASSWORD = "a password for tests"
@@ -51,12 +51,14 @@ class Installation:
             **environment,
         }
         self.process = None
+        self.shell = Shell(self.environment)
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
         self.stop()
+        self.shell.close()
         shutil.rmtree(self.folder)
 
     @property
@@ -104,10 +106,10 @@ class Installation:
 
     def evaluate(self, script):
         """Runs Python inside the installation, with the models imported, and returns its `result`."""
-        lines = ["import json", "from flagpanel.models import *", dedent(script)]
-        lines += ["print(json.dumps(result, default=str))"]
-        shell = [sys.executable, "-m", "django", "shell", "--settings", "flagpanel.settings", "-v0"]
-        return json.loads(subprocess.check_output([*shell, "-c", "\n".join(lines)], env=self.environment))
+        if self.shell.environment != self.environment:
+            self.shell.close()
+            self.shell = Shell(self.environment)
+        return self.shell.evaluate(dedent(script))
 
     def candidates_at_work(self, packets):
         """Adds a candidate for each packet name and starts their clock. Returns their pages' addresses."""
@@ -123,7 +125,7 @@ class Installation:
 
     def await_reports(self, seconds=120):
         unfinished = "result = Run.objects.exclude(state='finished').count()"
-        wait_until(lambda: time.sleep(1) or not self.evaluate(unfinished), seconds=seconds)
+        wait_until(lambda: time.sleep(0.2) or not self.evaluate(unfinished), seconds=seconds)
 
     def first_manager(self):
         manager = Visitor(self.url)
