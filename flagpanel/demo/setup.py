@@ -20,8 +20,9 @@ SNAPSHOT_EVERY = timedelta(minutes=17)
 
 @transaction.atomic
 def add() -> None:
-    """Does nothing if the demo is there already."""
+    """If the demo is there already, only mends what its three links need."""
     if User.objects.filter(is_demo=True).exists():
+        _mend()
         return
     began = timezone.now() + BEGAN
     manager = _hire(cast.MORGAN)
@@ -35,6 +36,23 @@ def add() -> None:
         _sit(assignment, part, began + number * SITTING if part.sample else timezone.now())
         if story.withdraws:
             candidates.withdraw(candidate, reason="Took another offer.")
+
+
+def _mend() -> None:
+    """Undoes what time or a visitor has done to the three people whom the links sign in."""
+    for colleague in (cast.MORGAN, cast.IVY):
+        colleague.accounts.update(is_active=True, role=colleague.role)
+    if not (cycle := Cycle.objects.filter(is_demo=True).order_by("pk").first()):
+        return
+    cycle.state, cycle.closed_at = Cycle.State.OPEN, None
+    cycle.deadline = cycle.deadline and max(cycle.deadline, _deadline())
+    cycle.save()
+    if not cycle.candidates.filter(email=cast.VISITOR.email).update(revoked_at=None, withdrawn_at=None):
+        _invite(cast.VISITOR, cycle, cast.MORGAN.accounts.get())
+
+
+def _deadline() -> datetime:
+    return (timezone.now() + ENDS).replace(hour=23, minute=59, second=0, microsecond=0)
 
 
 def _hire(colleague: Colleague) -> User:
@@ -51,7 +69,7 @@ def _open_cycle(manager: User, began: datetime) -> Cycle:
         state=Cycle.State.OPEN,
         created_at=began,
         opened_at=began,
-        deadline=(timezone.now() + ENDS).replace(hour=23, minute=59, second=0, microsecond=0),
+        deadline=_deadline(),
     )
     cycle.panel.set(_hire(colleague) for colleague in cast.PANEL)
     versions = {version.name: version for version in packets.freeze_bundled()}

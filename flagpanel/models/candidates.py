@@ -10,6 +10,7 @@ from flagpanel.models.staff import User
 
 # "Due 23:59" includes that minute, and nobody's watch is exact.
 GRACE = timedelta(minutes=2)
+DEMO_LINK_LIFE = timedelta(days=1)  # whoever has one can run code here
 
 
 def new_alias() -> str:
@@ -68,6 +69,11 @@ class Link(models.Model):
     def __str__(self) -> str:
         return f"Link for {self.candidate}"
 
+    @property
+    def is_expired(self) -> bool:
+        """Only the demo's links expire."""
+        return self.candidate.cycle.is_demo and self.created_at < timezone.now() - DEMO_LINK_LIFE
+
 
 class Assignment(models.Model):
     candidate = models.ForeignKey(Candidate, models.CASCADE, related_name="assignments")
@@ -122,7 +128,7 @@ class Assignment(models.Model):
     @property
     def is_called_off(self) -> bool:
         """Its packet was retired before they began."""
-        return self.exercise.version.is_retired and not (self.started_at or self.submission_id)
+        return self.exercise.is_retired and not (self.started_at or self.submission_id)
 
     @property
     def is_awaited(self) -> bool:

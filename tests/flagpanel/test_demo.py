@@ -1,20 +1,27 @@
 import re
 from collections import Counter
+from datetime import timedelta
 from html import unescape
 from io import BytesIO
 from zipfile import ZipFile
 
 import pytest
+import time_machine
 from django.conf import settings
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
+from django.test import Client
 from django.urls import reverse
+from django.utils import timezone
 
 from flagpanel import access
 from flagpanel.demo import cast, entry, removal, scoring, setup
 from flagpanel.demo.cast import REVIEW, Part, Story
 from flagpanel.domain import (
+    candidates,
     consistency,
+    cycles,
+    erasure,
     packets,
     pipeline,
     regrades,
@@ -33,7 +40,8 @@ from flagpanel.models import (
     Scorecard,
     User,
 )
-from tests import factories
+from tests import addresses, factories
+from tests.desk import signed_in
 from tests.scoring import scored, submitted
 
 LINK = re.compile(r'href="(/[^"#]*)')
@@ -210,3 +218,87 @@ def test_a_correction_in_the_demo_never_displaces_the_real_packet(short, client,
     client.force_login(manager)
     assert real in client.get(reverse("packets")).context["versions"]
     assert real in client.get(reverse("create-cycle")).context["form"].versions
+
+
+def test_a_real_account_reads_the_demo_but_no_address_lets_it_write(short, manager):
+    setup.add()
+    submission = Run.objects.get().submission
+    ids = {
+        "assignment": submission.assignment_id,
+        "candidate": submission.candidate.pk,
+        "cycle": submission.exercise.cycle_id,
+        "exercise": submission.exercise_id,
+        "submission": submission.pk,
+    }
+    client, answers = signed_in(manager), {}
+    for row in addresses.TABLE:
+        path = row.rpartition(" ")[2]
+        if (first := re.search(r"{(\w+)}", path)) and first[1] in ids:
+            response = client.post(re.sub(r"{(\w+)}", lambda blank: str(ids.get(blank[1], 1)), path))
+            answers[row] = (response.status_code, "read-only for real accounts" in response.text)
+    assert len(answers) > 40
+    assert {row: answer for row, answer in answers.items() if answer != (403, True)} == {}
+    assert client.get(submission.get_absolute_url()).status_code == 200
+
+
+def test_what_real_staff_do_stays_out_of_the_demos_history(short, manager):
+    setup.add()
+    demo = Cycle.objects.get()
+    signed_in(manager).get(reverse("export-candidate", args=[demo.candidates.first().pk]))
+    packets.retire(demo.exercises.first().version, "Planted Applicant leaked it.", by=manager)
+    history = signed_in(cast.MORGAN.accounts.get()).get(reverse("cycle-history", args=[demo.pk])).text
+    assert [word for word in ("Planted", manager.name) if word in history] == []
+
+
+def test_links_and_visits_expire_and_the_next_start_prints_working_ones(short, client):
+    setup.add()
+    first = entry.paths()
+    client.post(first["manager"])
+    with time_machine.travel(timezone.now() + timedelta(hours=25)):
+        assert [Client().post(path).status_code for path in first.values()] == [410] * 3
+        assert "have expired" in client.get(reverse("cycles"), follow=True).text
+    with time_machine.travel(timezone.now() + timedelta(days=90)):
+        setup.add()
+        second = entry.paths()
+        assert client.post(second["manager"], follow=True).context["user"].name == cast.MORGAN.name
+        assert client.get(first["manager"]).status_code == 410
+        assert_the_visitor_can_start(second["candidate"])
+
+
+def assert_the_visitor_can_start(path):
+    assignments = Candidate.objects.get(email=cast.VISITOR.email).assignments
+    for assignment in assignments.all():
+        Client().post(f"{path}{assignment.pk}/", {"acknowledged": "on"})
+    assert assignments.exclude(started_at=None).count() == len(cast.PACKETS)
+
+
+@pytest.mark.parametrize("mischief", [candidates.withdraw, erasure.erase_candidate])
+def test_a_start_prints_all_three_links_whatever_visitors_did(short, mischief):
+    setup.add()
+    morgan = cast.MORGAN.accounts.get()
+    mischief(Candidate.objects.get(email=cast.VISITOR.email), by=morgan)
+    staff.set_active(cast.IVY.accounts.get(), False, by=morgan)
+    cycles.close(Cycle.objects.get(), by=morgan)
+    setup.add()
+    paths = entry.paths()
+    assert paths.keys() == {"manager", "interviewer", "candidate"}
+    assert_the_visitor_can_start(paths["candidate"])
+
+
+def test_the_demo_runs_on_packets_that_the_team_has_retired(short, manager):
+    for version in packets.freeze_bundled():
+        packets.retire(version, "It leaked.", by=manager)
+    setup.add()
+    assert_the_visitor_can_start(entry.paths()["candidate"])
+
+
+@pytest.mark.parametrize(("email", "added"), [("kim@example.com", True), ("", True), ("kim@mail.net", False)])
+def test_the_demo_takes_no_real_address_for_a_candidate(short, email, added):
+    setup.add()
+    client, exercise = signed_in(cast.MORGAN.accounts.get()), Exercise.objects.get(version__name=REVIEW)
+    about = {"email": email, "exercise": exercise.pk, "exercises": [exercise.pk]}
+    client.post(reverse("upload"), about | {"name": "Kim One", "text": factories.REVIEW})
+    assert Candidate.objects.filter(name="Kim One").exists() is added
+    about["email"] = email.replace("kim", "lou")
+    client.post(reverse("add-candidates", args=[exercise.cycle_id]), about | {"name": "Lou Two"})
+    assert Candidate.objects.filter(name="Lou Two").exists() is added

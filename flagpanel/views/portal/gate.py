@@ -8,7 +8,8 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
-from django.core.exceptions import RequestDataTooBig
+from django.core.exceptions import ObjectDoesNotExist, RequestDataTooBig
+from django.db import IntegrityError
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
@@ -28,6 +29,10 @@ from grading.intake.limits import MB
 View = Callable[..., HttpResponseBase]
 
 UNKNOWN = "Check that you copied the whole address, or ask whoever invited you for a new link."
+EXPIRED = "The demo's links work for a day. Each start of the server with --demo prints new ones."
+ERASED = (
+    "Your data has just been erased, so nothing was stored. Ask whoever invited you if that is a mistake."
+)
 MISTYPED = "The address may be mistyped."
 REVOKED = "Use the newest link that you were sent, or ask whoever invited you for one. Your work is kept."
 
@@ -56,7 +61,7 @@ def by_link(view: View) -> View:
         request.began_at = request.META.get(BEGAN_AT) or timezone.now()
         try:
             request.candidate, request.token = _candidate(token), token
-            response = view(request, **kwargs)
+            response = _unless_erased(view, request, **kwargs)
         except Shut as shut:
             response = _explain(request, shut)
         except Http404:
@@ -69,6 +74,23 @@ def by_link(view: View) -> View:
         return response
 
     return guarded
+
+
+def _unless_erased(view: View, request: LinkRequest, **kwargs: Any) -> HttpResponseBase:
+    """An erasure may take any of the candidate's rows from under a request."""
+    try:
+        response = view(request, **kwargs)
+    except (Http404, ObjectDoesNotExist, IntegrityError):
+        _require_link(request)
+        raise
+    if request.method == "POST":
+        _require_link(request)
+    return response
+
+
+def _require_link(request: LinkRequest) -> None:
+    if not links.find(request.token):
+        raise Shut("This link no longer works", ERASED, HTTPStatus.GONE)
 
 
 def own_url(request: LinkRequest, route: str, *args: object) -> str:
@@ -122,6 +144,8 @@ def _candidate(token: str) -> Candidate:
         raise Shut("We do not know this link", UNKNOWN, HTTPStatus.NOT_FOUND)
     if link.revoked_at:
         raise Shut("This link no longer works", REVOKED, HTTPStatus.GONE)
+    if link.is_expired:
+        raise Shut("This link has expired", EXPIRED, HTTPStatus.GONE)
     return link.candidate
 
 

@@ -9,7 +9,7 @@ from django.core.files.base import ContentFile
 from django.db import connection
 from django.utils import timezone
 
-from flagpanel.domain import candidate_uploads, clock, receipts
+from flagpanel.domain import candidate_uploads, clock, erasure, receipts, submissions
 from flagpanel.models import Run, Submission
 from grading.intake import MAX_UPLOAD_BYTES
 from tests import factories
@@ -194,3 +194,21 @@ def test_the_receipt_warns_when_nothing_in_the_upload_could_run(coder, name, is_
     receipt = text_of(coder.upload(zipped({"README.md": "# Gate", name: "x = 1"})))
     assert ("We see no source file" in receipt) is is_warned
     assert ("There is nothing more to do" in receipt) is not is_warned
+
+
+@pytest.mark.parametrize("step", [(candidate_uploads, "_count_try"), (submissions, "_store")])
+@pytest.mark.parametrize("extra", [{}, {"practice": "on"}])
+def test_an_erasure_during_the_upload_is_explained_and_keeps_nothing(
+    coder, manager, monkeypatch, settings, step, extra
+):
+    real = getattr(*step)
+
+    def erase_first(*args):
+        erasure.erase_candidate(coder.candidate, by=manager)
+        return real(*args)
+
+    monkeypatch.setattr(*step, erase_first)
+    before = {path for path in settings.MEDIA_ROOT.rglob("*") if path.is_file()}
+    response = coder.upload(CODE.encode(), "app.py", **extra)
+    assert (response.status_code, "has just been erased" in response.text) == (410, True)
+    assert {path for path in settings.MEDIA_ROOT.rglob("*") if path.is_file()} == before
