@@ -16,6 +16,25 @@ from grading.text import decode
 
 Keys = dict[tuple[str, str], int]  # points, by sample name and row id
 
+# How prose states a total and a pass mark. They count only in a sentence that is about scoring.
+SENTENCE = re.compile(r"(?:[^.!?|\n]|\.(?=\S)|\n(?![\n|#]|[-*] ))+")
+ABOUT_SCORING = re.compile(r"\b(?:scor\w+|points?|marks?|marked|rubric|graded?)\b", re.IGNORECASE)
+WORDS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+NUMBER = rf"(?<![\w.,])(\d{{1,2}}|{'|'.join(WORDS)})(?!\w|[.,]\d|%)"
+GAP = r"[\s*_]+"
+TOTALS = [
+    rf"\b(?:out{GAP}of|(?:total|maximum)(?:{GAP}(?:of|is)|:)?|add{GAP}up{GAP}to){GAP}{NUMBER}",
+    rf"\d(?:{GAP}of{GAP}|\s*/\s*){NUMBER}",
+    rf"{NUMBER}{GAP}(?:points|marks){GAP}(?:in{GAP}(?:all|total)|(?:are{GAP})?available|altogether)",
+    rf"\b(?:worth|are|up{GAP}to|of{GAP}the){GAP}{NUMBER}{GAP}(?:points|marks)\b(?!{GAP}to{GAP}pass)",
+    rf"{NUMBER}-point\b",
+]
+PASS_MARKS = [
+    rf"\bpass(?:ing)?(?:{GAP}(?:mark|score))?(?:{GAP}(?:is|of|at|needs|takes)|:){GAP}{NUMBER}",
+    rf"(?<!of ){NUMBER}(?:{GAP}(?:out{GAP})?of{GAP}\w+|/\d+)?(?:{GAP}(?:points|marks))?(?:{GAP}or{GAP}more)?"
+    rf"{GAP}(?:passes(?!{GAP}(?:of|over|through))|to{GAP}pass|is{GAP}a{GAP}pass)\b",
+]
+
 
 @dataclass(frozen=True)
 class Revision:
@@ -39,12 +58,35 @@ def _same_level(points: int, old: Row, new: Row) -> int | None:
     return points if old.points == new.points else None  # only reworded
 
 
-def with_new_points(brief: str, old: Rubric, new: Rubric) -> str:
-    """Brings a table of `| Row title | points |` up to date."""
-    for before, after in zip(old.rows, new.rows, strict=True):
-        cell = rf"(?im)^(\|[ *]*{re.escape(before.title)}[ *]*\| *)\d+(?= *\|)"
-        brief = re.sub(cell, rf"\g<1>{after.points}", brief)
-    return brief
+def numbers_of(rubric: Rubric) -> list[int | None]:
+    return [rubric.pass_mark, rubric.wording_mark, *(row.points for row in rubric.rows)]
+
+
+def with_new_points(text: str, old: Rubric, new: Rubric) -> str:
+    """Brings a table of `| Row title | points |`, and the total and pass mark in the prose, up to date."""
+    for title, points in {"Total": new.points, **{row.title: row.points for row in new.rows}}.items():
+        text = re.sub(
+            rf"(?im)^(\|[ *]*{re.escape(title)}[ *]*\|[ *]*)\d+(?=[ *]*\|)", rf"\g<1>{points}", text
+        )
+    # A smaller number may be one row's points.
+    least_total = min(old.points, max(row.points for row in new.rows) + 1)
+
+    def restated(sentence: str) -> str:
+        if ABOUT_SCORING.search(sentence):
+            sentence = _replaced(sentence, TOTALS, new.points, least_total)
+            return _replaced(sentence, PASS_MARKS, new.pass_mark, 1)
+        return sentence
+
+    return SENTENCE.sub(lambda found: restated(found[0]), text)
+
+
+def _replaced(sentence: str, patterns: list[str], number: int, least: int) -> str:
+    for pattern in patterns:
+        for found in reversed(list(re.finditer(pattern, sentence, re.IGNORECASE))):
+            stated = int(found[1]) if found[1].isdecimal() else WORDS.index(found[1].lower()) + 1
+            if least <= stated != number:
+                sentence = f"{sentence[: found.start(1)]}{number}{sentence[found.end(1) :]}"
+    return sentence
 
 
 def revised(packet: Packet, revision: Revision, into: Path) -> Packet:

@@ -1,7 +1,9 @@
 """Who is in a cycle."""
 
+import re
 from collections.abc import Iterable
 from itertools import product
+from unicodedata import normalize
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -12,9 +14,34 @@ from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
 from flagpanel.models import Assignment, Candidate, Cycle, Exercise, Scorecard, User
 
+# The domains that are reserved for examples, and so are nobody's.
+MADE_UP_ADDRESS = re.compile(r"[@.](example\.(com|net|org)|example|invalid|test)$", re.IGNORECASE)
+
 
 def offered(cycle: Cycle) -> QuerySet[Exercise]:
-    return cycle.exercises.filter(version__retired_at=None).select_related("version")
+    exercises = cycle.exercises.select_related("version")
+    return exercises.filter(pk__in=[each.pk for each in exercises if not each.is_retired])
+
+
+def untouched(assignments: QuerySet[Assignment]) -> QuerySet[Assignment]:
+    return assignments.filter(started_at=None, submissions=None, scorecards=None, interview=None)
+
+
+def name_key(name: str) -> frozenset[str]:
+    """A name's words, whatever their order, case, accents and punctuation."""
+    plain = "".join(char for char in normalize("NFKD", name.casefold()) if not "\u0300" <= char <= "\u036f")
+    return frozenset(re.sub(r"[.'’]", "", re.sub(r"[,()-]", " ", plain)).split())
+
+
+def namesakes(cycle: Cycle, name: str) -> QuerySet[Candidate]:
+    key = name_key(name)
+    everyone = cycle.candidates.values_list("pk", "name")
+    return cycle.candidates.filter(pk__in=[pk for pk, theirs in everyone if name_key(theirs) == key])
+
+
+def require_fit(cycle: Cycle, email: str) -> None:
+    if cycle.is_demo and email and not MADE_UP_ADDRESS.search(email):
+        raise NotAllowed("The demo is for made-up people. Give an address at example.com, or none.")
 
 
 def add(
@@ -29,12 +56,17 @@ def add_all(
     cycle: Cycle, people: Iterable[tuple[str, str]], *, by: User | None, exercises: Iterable[Exercise] = ()
 ) -> list[Candidate]:
     """Each a name and an email. They get every exercise on offer, unless some are named."""
-    added = Candidate.objects.bulk_create(
-        Candidate(cycle=cycle, name=name, email=email.lower()) for name, email in people
-    )
+    if not (given := list(exercises or offered(cycle))):
+        raise NotAllowed(
+            "Every packet of this cycle is retired, so they would have nothing to do. "
+            "Replace one in the cycle's settings first."
+        )
+    new = [Candidate(cycle=cycle, name=name, email=email.lower()) for name, email in people]
+    for candidate in new:
+        require_fit(cycle, candidate.email)
+    added = Candidate.objects.bulk_create(new)
     Assignment.objects.bulk_create(
-        Assignment(candidate=candidate, exercise=exercise)
-        for candidate, exercise in product(added, exercises or offered(cycle))
+        Assignment(candidate=candidate, exercise=exercise) for candidate, exercise in product(added, given)
     )
     for candidate in added:
         audit.record("candidate.added", "Added to the cycle.", about=candidate, by=by)
@@ -62,14 +94,12 @@ def correct(
     """A new address ends their links, as the old address may be a stranger's. Work begun stays assigned."""
     lock(candidate)
     stale.require(seen, details_of(candidate))
+    require_fit(candidate.cycle, email)
     if candidate.email not in ("", email) and candidate.invited_at:
         links.revoke(candidate, by=by)
     candidate.name, candidate.email = name, email
     candidate.save(update_fields=["name", "email"])
-    untouched = candidate.assignments.filter(
-        started_at=None, submissions=None, scorecards=None, interview=None
-    )
-    untouched.exclude(exercise__in=exercises).delete()
+    untouched(candidate.assignments.all()).exclude(exercise__in=exercises).delete()
     for exercise in exercises:
         candidate.assignments.get_or_create(exercise=exercise)
     audit.record("candidate.corrected", "Changed their name, email or exercises.", about=candidate, by=by)

@@ -1,15 +1,15 @@
 """Making, changing, opening and closing a cycle."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from django.db import transaction
 from django.utils import timezone
 
-from flagpanel.domain import audit, panel, rubrics, stale, submissions, verifications
+from flagpanel.domain import audit, candidates, panel, rubrics, stale, submissions, variants, verifications
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
-from flagpanel.models import Assignment, Cycle, Exercise, PacketVersion, User
+from flagpanel.models import Assignment, Cycle, Exercise, PacketVersion, User, Verification
 from grading.text import listed
 
 LABELS = {
@@ -30,13 +30,15 @@ class Settings:
     time_zone: str = "UTC"
     deadline: datetime | None = None
     retention_days: int = 180
+    kept_public: frozenset[PacketVersion] = frozenset()  # used as they are, in place of a fresh variant
+    replacements: dict[Exercise, PacketVersion] = field(default_factory=dict)  # for retired ones, once open
 
 
 def state_of(cycle: Cycle) -> stale.State:
     exercises = cycle.exercises.order_by("pk")
     return {label: getattr(cycle, name) for name, label in LABELS.items()} | {
         "the panel": sorted(cycle.panel.filter(is_active=True).values_list("pk", flat=True)),
-        "the exercises": list(exercises.values_list("pk", "scorers_needed")),
+        "the exercises": list(exercises.values_list("pk", "scorers_needed", "wants_variant")),
         "a packet or its rubric": list(exercises.values_list("version", "points_note")),
         "the state of the cycle": cycle.is_draft,
     }
@@ -46,7 +48,7 @@ def state_of(cycle: Cycle) -> stale.State:
 def create(settings: Settings, *, by: User) -> Cycle:
     cycle = Cycle.objects.create(is_demo=by.is_demo, **{name: getattr(settings, name) for name in LABELS})
     cycle.panel.set(settings.panel)
-    _set_exercises(cycle, settings.scorers)
+    _set_exercises(cycle, settings)
     audit.record("cycle.created", "Made the cycle.", about=cycle, by=by)
     return cycle
 
@@ -61,6 +63,12 @@ def change(cycle: Cycle, settings: Settings, *, by: User, seen: str | None = Non
     differs = {label: getattr(cycle, name) != getattr(settings, name) for name, label in LABELS.items()}
     differs["the panel"] = set(cycle.panel.filter(is_active=True)) != set(settings.panel)
     differs["the exercises" if cycle.is_draft else "the number of scorers"] = before != settings.scorers
+    varied = {exercise.version for exercise in cycle.exercises.filter(wants_variant=True)}
+    differs["whether it gets a variant"] = cycle.is_draft and any(
+        (version in varied) != _wants_variant(version, settings)
+        for version in before.keys() & settings.scorers
+    )
+    differs["a retired exercise"] = bool(settings.replacements)
     if not (changed := [label for label in differs if differs[label]]):
         return
     for name in LABELS:
@@ -68,7 +76,9 @@ def change(cycle: Cycle, settings: Settings, *, by: User, seen: str | None = Non
     cycle.save()
     # Someone who is deactivated is not on offer, but has their seat again if they come back.
     cycle.panel.set([*settings.panel, *cycle.panel.filter(is_active=False)])
-    _set_exercises(cycle, settings.scorers)
+    _set_exercises(cycle, settings)
+    for retired, version in settings.replacements.items():
+        _replace(retired, version, by)
     panel.rebalance(cycle)
     audit.record("cycle.changed", f"Changed {listed(changed)}.", about=cycle, by=by)
     if LABELS["deadline"] in changed:
@@ -77,16 +87,55 @@ def change(cycle: Cycle, settings: Settings, *, by: User, seen: str | None = Non
             submissions.excuse(assignment)
 
 
-def _set_exercises(cycle: Cycle, scorers: dict[PacketVersion, int]) -> None:
-    cycle.exercises.exclude(version__in=scorers).delete()
-    for version, needed in scorers.items():
+def _wants_variant(version: PacketVersion, settings: Settings) -> bool:
+    return version not in settings.kept_public and variants.is_needed_for(version)
+
+
+def _set_exercises(cycle: Cycle, settings: Settings) -> None:
+    cycle.exercises.exclude(version__in=settings.scorers).delete()
+    for version, needed in settings.scorers.items():
+        variant = {"wants_variant": _wants_variant(version, settings)} if cycle.is_draft else {}
         exercise, is_new = cycle.exercises.update_or_create(
-            version=version, defaults={"scorers_needed": needed}
+            version=version, defaults={"scorers_needed": needed, **variant}
         )
         if is_new:
             Assignment.objects.bulk_create(
                 Assignment(candidate=candidate, exercise=exercise) for candidate in cycle.candidates.all()
             )
+
+
+def _replace(retired: Exercise, version: PacketVersion, by: User) -> None:
+    """Whoever has not begun the retired exercise gets the new one, with any extra time that they had."""
+    lock(retired)
+    cycle = retired.cycle
+    if not (cycle.is_open and retired.is_retired):
+        raise NotAllowed("Only a retired exercise of an open cycle can be replaced.")
+    if version.is_retired or cycle.exercises.filter(version=version).exists():
+        raise NotAllowed(f"“{version.title}” is retired, or in this cycle already.")
+    exercise = cycle.exercises.create(
+        version=version, scorers_needed=retired.scorers_needed, verification=_proof_of(version)
+    )
+    if variants.is_needed_for(version):
+        variants.replace_now(exercise)
+    candidates.untouched(retired.assignments.all()).update(exercise=exercise)
+    Assignment.objects.bulk_create(
+        Assignment(candidate=idle, exercise=exercise) for idle in cycle.candidates.filter(assignments=None)
+    )
+    audit.record("exercise.replaced", f"Replaced {retired} by {exercise}.", about=cycle, by=by)
+    if not (retired.assignments.exists() or retired.submissions.exists()):
+        retired.delete()
+
+
+def _proof_of(version: PacketVersion) -> Verification | None:
+    """An open cycle cannot wait for a worker, so a packet that people wrote must be verified already."""
+    proof = version.verifications.order_by("pk").last()
+    result = proof.result if proof else ""
+    if result == Verification.Result.BROKEN:
+        raise NotAllowed(f"The packet of “{version.title}” does not hold. Its page says why.")
+    is_ours = version.origin in (PacketVersion.Origin.BUNDLED, PacketVersion.Origin.RESEEDED)
+    if result != Verification.Result.HOLDS and not is_ours:
+        raise NotAllowed(f"“{version.title}” is not verified yet. Verify it under Packets, then save again.")
+    return proof
 
 
 def _lacking_a_note(cycle: Cycle) -> list[Exercise]:
@@ -99,13 +148,20 @@ def begin_opening(cycle: Cycle, *, by: User, seen: str | None = None) -> None:
     _lock_in(cycle, Cycle.State.DRAFT, seen)
     if not cycle.exercises.exists():
         raise NotAllowed("Pick at least one exercise first.")
-    if retired := [f"“{exercise}”" for exercise in cycle.exercises.exclude(version__retired_at=None)]:
+    if retired := [f"“{exercise}”" for exercise in cycle.exercises.all() if exercise.is_retired]:
         raise NotAllowed(f"The packet of {listed(retired)} has been retired. Pick another in the settings.")
     if unexplained := [f"“{exercise}”" for exercise in _lacking_a_note(cycle)]:
         raise NotAllowed(
             f"The rubric of {listed(unexplained)} has changed since its last use. Write a note on why."
         )
     for exercise in cycle.exercises.all():
+        if rubrics.left_in_the_brief(exercise):
+            raise NotAllowed(
+                f"The brief of “{exercise}” gives other points than its rubric. "
+                "“Change the points” updates it."
+            )
+        if exercise.wants_variant:
+            variants.require_possible(exercise)
         exercise.verification = verifications.queue(exercise.version)
         exercise.save(update_fields=["verification"])
     cycle.state, cycle.why_not_opened = Cycle.State.OPENING, ""

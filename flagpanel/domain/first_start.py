@@ -5,7 +5,7 @@ from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
 
-from flagpanel.domain import audit, packets
+from flagpanel.domain import audit, packets, variants
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.models import Cycle, PacketVersion, User
 
@@ -34,6 +34,8 @@ def create_first_manager(name: str, email: str, password: str) -> User:
     cycle = Cycle.objects.create(name="First cycle", state=Cycle.State.OPEN, opened_at=timezone.now())
     cycle.panel.add(manager)
     for name in FIRST_EXERCISES:
-        cycle.exercises.create(version=versions[name], scorers_needed=1)
+        cycle.exercises.create(
+            version=versions[name], scorers_needed=1, wants_variant=variants.is_needed_for(versions[name])
+        )
     audit.record("cycle.opened", "Opened the first cycle, with the bundled packets.", about=cycle, by=manager)
     return manager

@@ -47,6 +47,7 @@ def state_of_uninvited(cycle: Cycle) -> stale.State:
 def invite(candidate: Candidate, *, by: User | None) -> None:
     lock(candidate)
     _require_reachable(candidate)
+    _require_time_left(candidate)
     if candidate.mails.filter(kind="invitation", result="").exists():
         raise NotAllowed("An invitation is on its way already.")
     links.admit(candidate, by=by)
@@ -57,6 +58,7 @@ def invite(candidate: Candidate, *, by: User | None) -> None:
 def invite_somehow(candidate: Candidate, *, by: User) -> str | None:
     """By email if one can reach them. If not, returns the path of a link to copy."""
     if not mail.reaches(candidate):
+        _require_time_left(candidate)
         return links.issue(candidate, by=by)
     invite(candidate, by=by)
     return None
@@ -65,7 +67,9 @@ def invite_somehow(candidate: Candidate, *, by: User) -> str | None:
 @transaction.atomic
 def reissue(candidate: Candidate, *, by: User) -> str | None:
     links.revoke(candidate, by=by)
-    return invite_somehow(candidate, by=by) if candidate.cycle.is_open else links.issue(candidate, by=by)
+    if candidate.cycle.is_open and candidate.has_time_left and not candidate.withdrawn_at:
+        return invite_somehow(candidate, by=by)
+    return links.issue(candidate, by=by)  # not an invitation, but a way to their receipts and feedback
 
 
 @transaction.atomic
@@ -105,6 +109,15 @@ def _due_a_reminder() -> QuerySet[Candidate]:
         pk__in=unstarted.values("candidate"), invited_at__lte=now - QUIET, revoked_at=None, withdrawn_at=None
     )
     return waiting.exclude(email="").exclude(reminded_at__gte=now - NOTICE)
+
+
+def _require_time_left(candidate: Candidate) -> None:
+    if candidate.withdrawn_at:
+        raise NotAllowed("They have withdrawn.")
+    if all(assignment.is_called_off for assignment in candidate.assignments.all()):
+        raise NotAllowed("They have no exercise that they could start. Give them one first.")
+    if not candidate.has_time_left:
+        raise NotAllowed("Their deadline has passed. Give them extra time, or move the deadline, first.")
 
 
 def _require_reachable(candidate: Candidate) -> None:

@@ -10,7 +10,7 @@ from django.apps import apps
 from django.db import transaction
 from django.utils import timezone
 
-from flagpanel.domain import mail, regrades, runs, verifications, work
+from flagpanel.domain import mail, regrades, runs, variants, verifications, work
 from flagpanel.models import Mail, Preview, Run, Verification, Work
 from grading.errors import PacketError
 
@@ -28,7 +28,7 @@ HANDLERS: dict[type[Work], Handler] = {
     Mail: Handler(mail.perform, mail.give_up),
     Preview: Handler(regrades.perform, regrades.give_up),
     Run: Handler(runs.perform, runs.give_up),
-    Verification: Handler(verifications.perform, verifications.give_up),
+    Verification: Handler(variants.verify, verifications.give_up),
 }
 
 

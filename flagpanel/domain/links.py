@@ -8,7 +8,7 @@ from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
 
-from flagpanel.domain import audit
+from flagpanel.domain import audit, variants
 from flagpanel.domain.locks import lock
 from flagpanel.models import Candidate, Link, Mail, User
 
@@ -38,6 +38,7 @@ def issue(candidate: Candidate, *, by: User | None) -> str:
 
 def admit(candidate: Candidate, *, by: User | None) -> None:
     lock(candidate)
+    variants.settle(candidate.cycle)
     candidate.invited_at, candidate.revoked_at = candidate.invited_at or timezone.now(), None
     candidate.invited_by = by
     candidate.save(update_fields=["invited_at", "invited_by", "revoked_at"])

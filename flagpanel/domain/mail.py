@@ -45,6 +45,9 @@ def queue(recipient: Candidate | User, kind: str, **context: object) -> Mail | N
 
 
 def perform(mail: Mail) -> None:
+    if reason := _why_outdated(mail):
+        work.finish(mail, result=Mail.Result.CANCELLED, problem=reason)
+        return
     message = _written(mail)
     try:
         message.send()
@@ -52,6 +55,19 @@ def perform(mail: Mail) -> None:
         _failed(mail, error)
     else:
         work.finish(mail, result=Mail.Result.SENT, problem="")
+
+
+def _why_outdated(mail: Mail) -> str:
+    """An email that asks for work may have waited in the queue until there is none to ask for."""
+    if not mail.candidate or mail.kind not in ("invitation", "reminder", "new-times"):
+        return ""
+    if mail.candidate.withdrawn_at:
+        return "They withdrew before it could be sent."
+    if mail.candidate.cycle.closed_at:
+        return "The cycle closed before it could be sent."
+    if mail.kind != "new-times" and not mail.candidate.has_time_left:
+        return "Their deadline passed, or their exercises were retired, before it could be sent."
+    return ""
 
 
 @transaction.atomic

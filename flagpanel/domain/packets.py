@@ -3,13 +3,12 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory, TemporaryFile
 
 from django.core.files import File
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from flagpanel import archives
@@ -20,13 +19,20 @@ from flagpanel.models import Assignment, Cycle, PacketVersion, Submission, User
 from grading.authoring import new
 from grading.errors import PacketError
 from grading.intake.packets import unpack_packet
-from grading.packet import Packet, bundled_names, load
+from grading.packet import Packet, Spec, bundled_names, load
 
 Origin = PacketVersion.Origin
 SEED_BITS = 63  # the generator is public, so a seed must be beyond guessing
 
 
-def freeze(packet: Packet, origin: PacketVersion.Origin, *, is_demo: bool = False) -> PacketVersion:
+def freeze(
+    packet: Packet,
+    origin: PacketVersion.Origin,
+    *,
+    is_demo: bool = False,
+    original: PacketVersion | None = None,
+) -> PacketVersion:
+    """Stores the packet, unless its files are stored already. An edit or a correction names its original."""
     digest = archives.digest(packet.folder)
     if known := PacketVersion.objects.filter(digest=digest).first():
         if known.is_demo and not is_demo:  # it must now outlive the demo
@@ -37,19 +43,37 @@ def freeze(packet: Packet, origin: PacketVersion.Origin, *, is_demo: bool = Fals
         archives.pack(packet.folder, archive)
         about = {
             "name": packet.spec.name,
-            "title": packet.spec.title,
+            "title": _title(packet.spec),
             "archive": File(archive, f"{digest}.zip"),
             "origin": origin,
             "is_demo": is_demo,
-            "retired_at": None if origin in (Origin.UPLOADED, Origin.RESEEDED) else _retired_at(packet),
+            **_place(packet.spec.name, origin, original),
         }
         return PacketVersion.objects.get_or_create(digest=digest, defaults=about)[0]
 
 
-def _retired_at(packet: Packet) -> datetime | None:
-    """An upgrade, an edit or a correction does not undo a leak."""
-    newest = PacketVersion.objects.filter(name=packet.spec.name).order_by("pk").last()
-    return newest.retired_at if newest else None
+def _title(spec: Spec) -> str:
+    if spec.flags and spec.flags.seed is not None:
+        return f"{spec.title[:130]} (variant {spec.name.rpartition('-')[2][:60]})"
+    return spec.title
+
+
+def _place(name: str, origin: PacketVersion.Origin, original: PacketVersion | None) -> dict[str, object]:
+    """A new version's generation and retirement. An upgrade, an edit or a correction does not undo a leak."""
+    newest = PacketVersion.objects.filter(name=name, is_demo=False).newest().first()
+    if original:
+        original.refresh_from_db(fields=["generation", "retired_at"])
+        leads = origin == Origin.EDITED and original == newest
+        generation = _next_generation(name) if leads else original.generation
+        return {"generation": generation, "retired_at": original.retired_at}
+    retired_at = newest.retired_at if newest and origin == Origin.BUNDLED else None
+    return {"generation": _next_generation(name), "retired_at": retired_at}
+
+
+def _next_generation(name: str) -> int:
+    return (
+        int(PacketVersion.objects.filter(name=name).aggregate(last=Max("generation", default=0))["last"]) + 1
+    )
 
 
 def freeze_bundled() -> list[PacketVersion]:
@@ -80,8 +104,11 @@ def upload(archive: File[bytes], *, by: User) -> PacketVersion:
 
 def reseed(version: PacketVersion, *, by: User) -> PacketVersion:
     with workshop() as folder:
-        variant = new(folder, source=version.packet.folder, seed=secrets.randbits(SEED_BITS))
-        return _add(variant, Origin.RESEEDED, by)
+        return _add(reseeded(version, folder), Origin.RESEEDED, by)
+
+
+def reseeded(version: PacketVersion, folder: Path) -> Packet:
+    return new(folder, source=version.packet.folder, seed=secrets.randbits(SEED_BITS))
 
 
 @transaction.atomic
@@ -89,6 +116,10 @@ def _add(packet: Packet, origin: PacketVersion.Origin, by: User) -> PacketVersio
     if by.is_demo and PacketVersion.objects.filter(name=packet.spec.name, is_demo=False).exists():
         raise NotAllowed("The demo cannot replace a real packet. Change the name in packet.toml.")
     version = freeze(packet, origin, is_demo=by.is_demo)
+    if not version.is_retired:  # files that were uploaded before take the lead again
+        version.generation = _next_generation(version.name)
+        version.origin = origin if version.origin in (Origin.EDITED, Origin.CORRECTED) else version.origin
+        version.save(update_fields=["generation", "origin"])
     audit.record(f"packet.{origin}", f"Added the packet {version}.", about=None, by=by)
     verify(version)
     return version
@@ -114,7 +145,7 @@ def retire(version: PacketVersion, reason: str, *, by: User, seen: str | None = 
     _family(version, by).filter(retired_at=None).update(retired_at=timezone.now())
     summary = f"Retired {version.title} ({version.name})."
     open_cycles = Cycle.objects.filter(
-        state=Cycle.State.OPEN, exercises__version__name=version.name
+        state=Cycle.State.OPEN, is_demo=by.is_demo, exercises__version__name=version.name
     ).distinct()
     for cycle in open_cycles or [None]:
         audit.record("packet.retired", summary, about=cycle, by=by, note=reason)

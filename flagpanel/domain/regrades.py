@@ -64,7 +64,9 @@ def _propose(exercise: Exercise, packet: Packet, note: str, by: User) -> Regrade
             f"This revision changes {listed(changed)} in packet.toml, which may change only between cycles. "
             "Download this exercise's packet and change only what is wrong."
         )
-    revision = packets.freeze(packet, PacketVersion.Origin.CORRECTED, is_demo=exercise.cycle.is_demo)
+    revision = packets.freeze(
+        packet, PacketVersion.Origin.CORRECTED, is_demo=exercise.cycle.is_demo, original=exercise.version
+    )
     if revision == exercise.version:
         raise NotAllowed("That is what the packet says already.")
     regrade = exercise.cycle.regrades.create(

@@ -4,25 +4,37 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from flagpanel.domain import audit, packets, stale
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
 from flagpanel.models import Exercise, PacketVersion, User
-from grading.revision import Revision, revised
+from grading.revision import Revision, numbers_of, revised, with_new_points
+from grading.rubric import Rubric
 
 
 def changed_since(exercise: Exercise) -> Exercise | None:
     """The packet's last use before this one, if its rubric was another."""
-    cycle = exercise.cycle
+    cycle, name = exercise.cycle, (exercise.source or exercise.version).name
     earlier = Exercise.objects.filter(
-        version__name=exercise.version.name,
+        Q(version__name=name) | Q(source__name=name),
         cycle__is_demo=cycle.is_demo,
         cycle__opened_at__lt=cycle.opened_at or timezone.now(),
     )
     last = earlier.select_related("cycle", "version").order_by("cycle__opened_at").last()
     return last if last and last.spec.rubric != exercise.spec.rubric else None
+
+
+def left_in_the_brief(exercise: Exercise) -> Rubric | None:
+    """An earlier version's rubric, if its points were others and the brief has not followed the change."""
+    packet, version = exercise.packet, exercise.version
+    for earlier in PacketVersion.objects.filter(name=version.name, pk__lt=version.pk).order_by("-pk"):
+        old = earlier.packet.spec.rubric
+        if numbers_of(old) != numbers_of(packet.spec.rubric):
+            return old if with_new_points(packet.brief, old, packet.spec.rubric) != packet.brief else None
+    return None
 
 
 def state_of(exercise: Exercise) -> stale.State:
@@ -45,7 +57,9 @@ def revise(exercise: Exercise, revision: Revision, note: str, *, by: User, seen:
     if (revision.rubric, revision.brief, revision.guide) != (packet.spec.rubric, packet.brief, packet.guide):
         with TemporaryDirectory(prefix="flagpanel-rubric-") as scratch:
             copy = revised(packet, revision, Path(scratch, "packet"))
-            exercise.version = packets.freeze(copy, PacketVersion.Origin.EDITED, is_demo=cycle.is_demo)
+            exercise.version = packets.freeze(
+                copy, PacketVersion.Origin.EDITED, is_demo=cycle.is_demo, original=exercise.version
+            )
     exercise.points_note = note
     exercise.save()
     audit.record(

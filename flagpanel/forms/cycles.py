@@ -8,12 +8,19 @@ from django.db.models import Q, QuerySet
 from django.http import QueryDict
 from django.utils import timezone
 
+from flagpanel.domain import variants
 from flagpanel.domain.cycles import LABELS, Settings, state_of
-from flagpanel.forms.fields import ZONES, RowsField, offer
+from flagpanel.forms.fields import ZONES, RowField, RowsField, offer
 from flagpanel.forms.stale import EditForm
-from flagpanel.models import Cycle, PacketVersion, User
+from flagpanel.models import Cycle, Exercise, PacketVersion, User
 
 MOST_SCORERS = 9
+PARTS = ("use", "scorers", "keep")
+
+
+class VersionField(RowField):
+    def label_from_instance(self, version: PacketVersion) -> str:
+        return f"A fresh variant of {version.title}" if variants.is_needed_for(version) else version.title
 
 
 class CycleForm(EditForm):
@@ -52,7 +59,7 @@ class CycleForm(EditForm):
     ) -> None:
         state = state_of(cycle) if cycle.pk else None
         super().__init__(data, initial={name: getattr(cycle, name) for name in LABELS}, state=state)
-        self.deadline_so_far = cycle.deadline
+        self.deadline_so_far, self.is_draft = cycle.deadline, cycle.is_draft
         self.initial["deadline"] = cycle.deadline and timezone.make_naive(cycle.deadline, cycle.zone)
         self.initial["panel"] = list(cycle.panel.filter(is_active=True) if cycle.pk else staff)
         offer(self.fields["panel"], staff)
@@ -68,9 +75,35 @@ class CycleForm(EditForm):
             self.fields[f"scorers-{version.pk}"] = forms.IntegerField(
                 min_value=1, max_value=MOST_SCORERS, initial=chosen.get(version.pk, 2), required=False
             )
+            if cycle.is_draft and variants.is_needed_for(version):
+                self.fields[f"keep-{version.pk}"] = forms.BooleanField(
+                    label="Use the public data, not a fresh variant",
+                    required=False,
+                    initial=version.pk in chosen and not cycle.exercises.get(version=version).wants_variant,
+                )
+        self.retired = [each for each in cycle.exercises.all() if each.is_retired] if cycle.is_open else []
+        for exercise in self.retired:
+            self._offer_replacement(exercise, versions.exclude(pk__in=chosen))
 
-    def exercises(self) -> list[tuple[PacketVersion, forms.BoundField, forms.BoundField]]:
-        return [(each, self[f"use-{each.pk}"], self[f"scorers-{each.pk}"]) for each in self.versions]
+    def _offer_replacement(self, exercise: Exercise, versions: QuerySet[PacketVersion]) -> None:
+        field = self.fields[f"replace-{exercise.pk}"] = VersionField(
+            label=f"“{exercise}” is retired. Replace it by",
+            required=False,
+            empty_label="Nothing for now",
+            help_text="Whoever has begun it finishes it. The others get the new one.",
+        )
+        offer(field, versions.order_by("title"))
+
+    def exercises(self) -> list[dict[str, Any]]:
+        """Each version with its fields."""
+        return [
+            {"version": each}
+            | {part: self[name] for part in PARTS if (name := f"{part}-{each.pk}") in self.fields}
+            for each in self.versions
+        ]
+
+    def replacement_fields(self) -> list[forms.BoundField]:
+        return [self[f"replace-{exercise.pk}"] for exercise in self.retired]
 
     def full_clean(self) -> None:
         # Django reads a typed time in the current zone, and refuses one that a clock change skips or repeats.
@@ -91,10 +124,16 @@ class CycleForm(EditForm):
         if not used:
             raise forms.ValidationError("Pick at least one exercise.")
         name, count = Counter(each.name for each in used).most_common(1)[0]
-        if count > 1:
+        if count > 1 and self.is_draft:
             raise forms.ValidationError(f"Pick only one version of {name}.")
         self.cleaned_data["scorers"] = {
             each: self.cleaned_data.get(f"scorers-{each.pk}") or 1 for each in used
+        }
+        self.cleaned_data["kept_public"] = frozenset(
+            each for each in used if self.cleaned_data.get(f"keep-{each.pk}")
+        )
+        self.cleaned_data["replacements"] = {
+            each: version for each in self.retired if (version := self.cleaned_data.get(f"replace-{each.pk}"))
         }
 
     def settings(self) -> Settings:

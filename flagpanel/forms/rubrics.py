@@ -7,7 +7,7 @@ from flagpanel.forms.fields import LONGEST_TEXT
 from flagpanel.forms.stale import EditForm
 from flagpanel.models import Exercise
 from grading.packet import Sample
-from grading.revision import Revision, keys_to_decide, with_new_points
+from grading.revision import Revision, keys_to_decide, numbers_of, with_new_points
 from grading.rubric import Row, Rubric
 
 LONGEST_PROSE = 200_000
@@ -66,6 +66,7 @@ class RubricForm(EditForm):
         self.fields |= {f"row-{row.id}": LevelsField(row) for row in rubric.rows}
         self.undecided: dict[tuple[str, str], str] = {}  # field names, by sample and row
         self.brief_needs_reading = False
+        self.left_in_the_brief = rubrics.left_in_the_brief(exercise)
 
     def rows(self) -> list[forms.BoundField]:
         return [self[f"row-{row.id}"] for row in self.packet.spec.rubric.rows]
@@ -83,8 +84,8 @@ class RubricForm(EditForm):
             self.add_error("wording_mark", "It must be below the pass mark.")
         for sample, row in keys_to_decide(self.packet.spec, new):
             self._ask_for_key(sample, row)
-        if _numbers(old) != _numbers(new):
-            self._ask_to_read_the_brief(old, new)
+        if self.left_in_the_brief or numbers_of(old) != numbers_of(new):
+            self._ask_to_read_the_brief(self.left_in_the_brief or old, new)
 
     def _rubric(self) -> Rubric:
         old, typed = self.packet.spec.rubric, self.cleaned_data
@@ -103,10 +104,10 @@ class RubricForm(EditForm):
             self.add_error(name, "The level that this sample earned is gone. Pick another.")
 
     def _ask_to_read_the_brief(self, old: Rubric, new: Rubric) -> None:
-        """Its table can be updated for them, but a total or a pass mark may be anywhere in its prose."""
+        """The usual ways to state points are updated for them, but prose has others."""
         self.brief_needs_reading = True
-        self.cleaned_data["brief"] = brief = with_new_points(self.cleaned_data["brief"], old, new)
-        self.data["brief"] = brief  # type: ignore[index]
+        for name in ("brief", "guide"):
+            self.data[name] = self.cleaned_data[name] = with_new_points(self.cleaned_data[name], old, new)
         label = (
             f"The brief and the guide agree with a total of {new.points} and a pass mark of {new.pass_mark}"
         )
@@ -117,7 +118,3 @@ class RubricForm(EditForm):
     def revision(self) -> Revision:
         keys = {key: int(self.data[name]) for key, name in self.undecided.items()}
         return Revision(self._rubric(), self.cleaned_data["brief"], self.cleaned_data["guide"], keys)
-
-
-def _numbers(rubric: Rubric) -> list[int | None]:
-    return [rubric.pass_mark, rubric.wording_mark, *(row.points for row in rubric.rows)]

@@ -53,6 +53,13 @@ class Candidate(models.Model):
         return ZoneInfo(self.time_zone) if self.time_zone else self.cycle.zone
 
     @property
+    def has_time_left(self) -> bool:
+        """Whether any exercise of theirs is still on and short of its deadline."""
+        now = timezone.now()
+        on = [each for each in self.assignments.all() if not each.is_called_off]
+        return any(each.deadline is None or now <= each.deadline for each in on)
+
+    @property
     def contact(self) -> User | None:
         """Whom they write to with a question."""
         return self.invited_by if self.invited_by and self.invited_by.is_active else None

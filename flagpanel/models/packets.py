@@ -40,7 +40,7 @@ class PacketVersion(models.Model):
     digest = models.CharField(max_length=64, unique=True)
     archive = models.FileField(upload_to="packets")
     origin = models.CharField(max_length=10, choices=Origin)
-    # Each upload starts a later one. An edit, a correction or an upgrade stays in that of its original.
+    # The latest is on offer. A change to an older version stays in that version's generation.
     generation = models.PositiveIntegerField(default=0)
     is_demo = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)

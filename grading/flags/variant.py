@@ -40,6 +40,13 @@ def write_variant(source: Packet, folder: Path, seed: int) -> None:
     write_packet(source, folder, reseed(source.spec.flags, seed))
 
 
+def require_reseedable(source: Packet) -> None:
+    """Raises the PacketError that writing a variant would, without the work of generating one."""
+    assert source.spec.flags
+    _toml(source, source.spec.flags)
+    _prose(source, source.spec.flags, source.spec.flags)
+
+
 def write_packet(source: Packet, folder: Path, spec: FlagsSpec) -> None:
     assert source.spec.flags
     swaps = {"packet.toml": _toml(source, spec), **_prose(source, source.spec.flags, spec)}

@@ -134,6 +134,7 @@ def test_points_change_between_cycles_with_a_note_that_the_next_displays(client,
     earlier.refresh_from_db()
     assert (earlier.spec.rubric.points, exercise.spec.rubric.points) == (10, 11)
     assert "| Sticky assignment | 4 |" in exercise.packet.brief
+    assert "out of 11, and 7 passes" in exercise.packet.brief
     submission = scoring.submitted(exercise.cycle).submission
     for url in (
         cycle.get_absolute_url(),
@@ -180,6 +181,18 @@ def test_a_rubric_changed_by_a_new_packet_needs_its_note_too(client, version, tm
     cycle = draft(client, packets.freeze(load(spec.parent), PacketVersion.Origin.UPLOADED))
     assert "has changed since its last use" in take(client, cycle, "open")
     assert cycle.is_draft
+
+
+def test_an_uploaded_rubric_does_not_freeze_with_the_old_points_in_its_brief(client, version, tmp_path):
+    spec = copytree(load("flag-review").folder, tmp_path / "packet") / "packet.toml"
+    spec.write_text(spec.read_text().replace("pass_mark = 7", "pass_mark = 8"))
+    cycle = draft(client, packets.freeze(load(spec.parent), PacketVersion.Origin.UPLOADED))
+    assert "gives other points than its rubric" in take(client, cycle, "open")
+    url = reverse("change-points", args=[cycle.exercises.get().pk])
+    shown = {field.name: field.value() for field in client.get(url).context["form"]}
+    client.post(url, shown | {"note": "Stricter.", "agrees": "on"})
+    assert "out of 10, and 8 passes" in cycle.exercises.get().packet.brief
+    assert "being verified" in take(client, cycle, "open")
 
 
 def test_a_rubric_edited_in_the_demo_is_not_offered_for_real(client, version):

@@ -107,7 +107,8 @@ def test_retiring_lists_who_opened_it_and_lets_nobody_else_start(client):
     assert (list(shown.context["page"]), "Retired on" in shown.text) == ([given, started], True)
     assert "On a forum" in client.get(reverse("cycle-history", args=[cycle.pk])).text
     assert not PacketVersion.objects.offered().exists()
-    assert not factories.candidate(cycle).assignments.exists()
+    with pytest.raises(NotAllowed, match="nothing to do"):
+        factories.candidate(cycle)
     with pytest.raises(NotAllowed):
         clock.start(invited)
     assert factories.submission(started).number == 1
