@@ -31,7 +31,8 @@ TOTALS = [
 ]
 PASS_MARKS = [
     rf"\bpass(?:ing)?(?:{GAP}(?:mark|score))?(?:{GAP}(?:is|of|at|needs|takes)|:){GAP}{NUMBER}",
-    rf"(?<!of ){NUMBER}(?:{GAP}(?:out{GAP})?of{GAP}\w+|/\d+)?(?:{GAP}(?:points|marks))?(?:{GAP}or{GAP}more)?"
+    rf"(?<!\d of )(?<!out of )(?<!/){NUMBER}"
+    rf"(?:{GAP}(?:out{GAP})?of{GAP}\w+|/\d+)?(?:{GAP}(?:points|marks))?(?:{GAP}or{GAP}more)?"
     rf"{GAP}(?:passes(?!{GAP}(?:of|over|through))|to{GAP}pass|is{GAP}a{GAP}pass)\b",
 ]
 
