@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from grading.checks import Check, Status
 from grading.oracle.evidence import Cluster
 from grading.report import Report
+from grading.writing.evidence import ClaimFound
 
 MARKS = {Status.PASS: "pass", Status.FAIL: "FAIL", Status.INCONCLUSIVE: "?"}
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -17,6 +18,8 @@ def show_report(report: Report) -> None:
     show_checks(report.checks)
     for cluster in report.oracle.clusters if report.oracle else []:
         _show_cluster(cluster)
+    for claim in report.writing.account.claims if report.writing and report.writing.account else []:
+        _show_claim(claim)
     for notice in report.notices:
         _say(f"\nNote: {notice}")
     if report.failed_to_start:
@@ -35,6 +38,12 @@ def _show_cluster(cluster: Cluster) -> None:
     for line in (cluster.shared, cluster.invariant, cluster.experiment, cluster.question):
         if line:
             _say(f"    {line}")
+
+
+def _show_claim(claim: ClaimFound) -> None:
+    _say(f"\n{claim.excerpt.path}:{claim.excerpt.line} says “{claim.excerpt.quoted}” [{claim.outcome}]")
+    for seen in claim.seen:
+        _say(f"    {seen.summary}")
 
 
 def _show_start(report: Report) -> None:

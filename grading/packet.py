@@ -4,7 +4,7 @@ import os
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta
@@ -31,6 +31,7 @@ SPEC_FILE = "packet.toml"
 MAX_SPEC_BYTES = 256 * 1024
 PROSE = {"brief.md": "what the candidate is asked to do", "private/guide.md": "what staff need to know"}
 
+Table = TypeVar("Table", bound=Strict)
 Kind = Literal["oracle", "service", "review"]
 Minutes = Annotated[int, Meta(ge=1, le=10_080, description="a whole number from 1 to 10080, which is a week")]
 Title = Annotated[str, Meta(min_length=1, max_length=200, description="text of 1 to 200 characters")]
@@ -143,7 +144,7 @@ def load(name_or_folder: str | Path) -> Packet:
     """A name is looked up among the bundled packets first; a `Path` never is."""
     folder = _find(name_or_folder)
     _refuse_links(folder)
-    spec = parse_spec(_read_text(folder, SPEC_FILE))
+    spec = _with_prose_rules(parse_spec(_read_text(folder, SPEC_FILE)), folder)
     for name, purpose in PROSE.items():
         if not (folder / name).is_file():
             raise PacketError(f"{name} is missing. Add it, and say in it {purpose}.")
@@ -153,12 +154,7 @@ def load(name_or_folder: str | Path) -> Packet:
 
 
 def parse_spec(text: str) -> Spec:
-    if len(text) > MAX_SPEC_BYTES:
-        raise PacketError(f"{SPEC_FILE} is over the limit of {MAX_SPEC_BYTES // 1024} KB. Shorten it.")
-    try:
-        spec = msgspec.convert(tomllib.loads(text), Spec)
-    except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise PacketError(_explained(text, error)) from error
+    spec = _parse(SPEC_FILE, text, Spec)
     if mistake := next(mistakes_in(spec), None):
         from grading.toml_mistakes import explain
 
@@ -166,14 +162,37 @@ def parse_spec(text: str) -> Spec:
     return spec
 
 
-def _explained(text: str, error: Exception) -> str:
+def _with_prose_rules(spec: Spec, folder: Path) -> Spec:
+    """Adds to the [writing] table the keys in its `rules_file`."""
+    if not (spec.writing and (name := spec.writing.rules_file)):
+        return spec
+    if not (folder / name).is_file():
+        raise PacketError(f"{name} is missing. Add it, or remove writing.rules_file from {SPEC_FILE}.")
+    given = msgspec.to_builtins(spec.writing) | {"rules_file": None}
+    return msgspec.structs.replace(spec, writing=_parse(name, _read_text(folder, name), WritingSpec, given))
+
+
+def _parse(name: str, text: str, model: type[Table], given: dict[str, object] | None = None) -> Table:
+    """A TOML file as `model`, together with the keys that packet.toml has `given`."""
+    if len(text) > MAX_SPEC_BYTES:
+        raise PacketError(f"{name} is over the limit of {MAX_SPEC_BYTES // 1024} KB. Shorten it.")
+    try:
+        table = tomllib.loads(text)
+        if twice := table.keys() & (given or {}):
+            raise PacketError(f"{name}: {min(twice)} is also given in {SPEC_FILE}. Remove one of the two.")
+        return msgspec.convert(table | (given or {}), model)
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise PacketError(_explained(name, text, model, error)) from error
+
+
+def _explained(name: str, text: str, model: type, error: Exception) -> str:
     from grading.toml_mistakes import explain_syntax, explain_value  # only a mistake needs it
 
     if isinstance(error, tomllib.TOMLDecodeError):
-        return explain_syntax(SPEC_FILE, text, error)
+        return explain_syntax(name, text, error)
     if isinstance(error, msgspec.ValidationError):
-        return explain_value(SPEC_FILE, text, Spec, error)
-    return f"{SPEC_FILE}: a value is too long or nested too deeply. Simplify it."
+        return explain_value(name, text, model, error)
+    return f"{name}: a value is too long or nested too deeply. Simplify it."
 
 
 def _find(name_or_folder: str | Path) -> Path:

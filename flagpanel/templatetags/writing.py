@@ -9,10 +9,12 @@ from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 
-from grading.checks import Status
+from flagpanel.templatetags.ui import badge
+from grading.checks import Check, Status
 from grading.rubric import Rubric
 from grading.writing.blocks import unwrap
-from grading.writing.evidence import Mark, Span
+from grading.writing.evidence import ClaimFound, Mark, Outcome, Span
+from grading.writing.spec import CITES_FILES
 
 register = template.Library()
 
@@ -31,6 +33,34 @@ PIECE = re.compile(f"(<[^>]+>|{SIGNAL.pattern})")
 WORDS = re.compile(r"(?P<marks>(?:[\W_]|\d{1,2}[.)]\s)*)(?P<words>.*[^\s|*_`~#]|)(?P<rest>.*)", re.DOTALL)
 FENCE = re.compile(r"^ *(?:```|~~~).*\n?", re.MULTILINE)
 COLOURS = 6
+OUTCOMES = {
+    Outcome.CONTRADICTED: ("We saw otherwise", "bad"),
+    Outcome.UNTESTED: ("No test shows it", "warn"),
+    Outcome.UNCLEAR: ("We could not tell", "unsure"),
+    Outcome.CONFIRMED: ("We saw it hold", "good"),
+    Outcome.TESTED: ("Has a test", "read"),
+}
+OLDER_OUTCOMES = {Status.PASS: Outcome.TESTED, Status.FAIL: Outcome.UNTESTED}
+
+
+@register.simple_tag
+def passage_badge(check: Check, title: str = "") -> SafeString:
+    """Says what a search of prose found. It has no tick or cross, since matching words proves nothing."""
+    if check.status is Status.INCONCLUSIVE:
+        word, tone = "needs reading", "unsure"
+    elif not check.locations or (check.id == CITES_FILES and check.status is Status.FAIL):
+        word, tone = "not found", "neutral"
+    else:
+        word, tone = (
+            ("passage found", "read") if check.status is Status.PASS else ("doubtful passage", "warn")
+        )
+    return badge(check.status, f"{title}: {word}" if title else word.capitalize(), tone)
+
+
+@register.simple_tag
+def claim_badge(claim: ClaimFound) -> SafeString:
+    outcome = claim.outcome or OLDER_OUTCOMES.get(claim.status, Outcome.UNCLEAR)
+    return badge(outcome, *OUTCOMES[outcome])
 
 
 @register.filter
@@ -88,8 +118,9 @@ class Pen:
 
     def _label(self, mark: Mark) -> str:
         number, title = self._rows.get(mark.row or "", ("!", "Possible miss"))
+        doubt = "" if mark.status is Status.PASS or mark.row is None else ", doubtful"
         html = '<span class="pin {}" role="img" title="{title}" aria-label="{title}">{}</span>'
-        return format_html(html, self._classes(mark), number, title=f"{title}: {mark.id}, {mark.status}")
+        return format_html(html, self._classes(mark), number, title=title + doubt)
 
     def _classes(self, mark: Mark) -> str:
         row = colour(self._rows[mark.row][0]) if mark.row in self._rows else "row-none"

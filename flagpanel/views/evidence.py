@@ -16,12 +16,16 @@ def report_for(user: User, run: Run) -> Report | None:
 
 def of_run(user: User, run: Run) -> dict[str, Any]:
     report = report_for(user, run)
-    checks = report.checks if report else []
+    spec = run.version.packet.spec
+    searches = spec.writing.searches if spec.writing else {}
+    every = report.checks if report else []
+    checks = [check for check in every if check.id not in searches]
     return {
         "submission": run.submission,
         "run": run,
         "report": report,
-        "spec": run.version.packet.spec,
+        "spec": spec,
+        "prose_checks": [check for check in every if check.id in searches],
         "open_checks": sorted(
             (check for check in checks if check.status != Status.PASS),
             key=lambda check: (check.advisory, check.status != Status.FAIL),

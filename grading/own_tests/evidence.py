@@ -65,8 +65,11 @@ class OwnTestsEvidence(Struct, omit_defaults=True):
 
     @property
     def tried(self) -> list[Fault]:
-        """The faults that the tests were run over: the grid's columns."""
-        return [fault for fault in self.faults if any(fault.id in test.under for test in self.tests)]
+        """The grid's columns: each fault that was decided, or that the tests were run over."""
+        run = {fault_id for test in self.tests for fault_id in test.under}
+        return [
+            fault for fault in self.faults if fault.id in run or fault.finding is not Finding.INCONCLUSIVE
+        ]
 
     @property
     def failures(self) -> list[OwnTest]:

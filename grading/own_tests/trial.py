@@ -48,6 +48,7 @@ class Bench:
     """What every fault is tried against."""
 
     suite: Suite
+    plain: SuiteRun
     spec: OwnTestsSpec
     sources: list[Source]
     server: str | None
@@ -71,7 +72,8 @@ class Bench:
             if attempts[-1].finding is Finding.CAUGHT:
                 return attempts[-1]
         if already and all(tried.run and tried.run.green for tried in attempts):
-            return Tried(Finding.MISSED, f"{already}, and the tests are green.")
+            # The code as sent has the fault, so the plain run is the run under it.
+            return Tried(Finding.MISSED, f"{already}, and the tests are green.", run=self.plain)
         return attempts[0] if attempts else Tried(Finding.INCONCLUSIVE, kind.no_place)
 
     def _mutations(self, fault: FaultId) -> Iterator[Mutation]:
@@ -132,7 +134,7 @@ def bench_for(
     normal = observe(suite.job, spec, server, {}) if server else None
     # A failed test often leaves its server open, and the run then never ends by itself.
     impatient = replace(suite, seconds=min(suite.seconds, 3 * plain.seconds + 5 + len(plain.results) / 5))
-    return Bench(impatient, spec, sources, server, normal)
+    return Bench(impatient, plain, spec, sources, server, normal)
 
 
 def _already(fault: FaultId, normal: Behaviour) -> str | None:

@@ -53,6 +53,20 @@ TOOL_MARK = re.compile(
     r"|>>> send a message \(/)",
     re.IGNORECASE | re.MULTILINE,
 )
+# What a model says as it hands over a text for someone to pass off, and no author says to a reader.
+WRITING = r"(?:readme|narrati\w+|write-?up|story|account|draft|section|paragraph|wording|text|tone|version)"
+HANDING_OVER = re.compile(
+    rf"\b{WRITING}\b[^.:]{{0,40}}\byou (?:can|could|may) (?:use(?! to)|paste|copy|adapt|submit|include)"
+    rf"|\b(?:here(?:['’]s| is)|below is) [^.:]{{0,40}}\b{WRITING}\b[^.:]{{0,30}}"
+    r"(?:\byour (?:readme|project|submission|take-?home|repo)|first person|you (?:asked|requested))"
+    rf"|^\W*(?:certainly|sure|of course|absolutely)\W+here(?:['’]s| is) [^.:]{{0,40}}\b{WRITING}"
+    rf"|\b(?:would you|you['’]d) (?:like|want) me to (?:adjust|make|shorten|expand|rewrite|rephrase|tweak)"
+    r"|\b(?:feel free to (?:adjust|adapt|tweak|edit|customi[sz]e)"
+    r"|let me know if you(?:['’]d)? (?:want|like) a)"
+    r"\b[^.]{0,40}\b(?:wording|tone|your (?:actual|own)|(?:shorter|longer|more \w+) version)"
+    r"|\[(?:add|insert|describe) your [^\]]{1,60}\](?!\()|\bas an ai(?: language model|,? i\b)",
+    re.IGNORECASE | re.MULTILINE,
+)
 # How a model addresses the person who asked. Each line counts once, since a candidate may use one too.
 VOICES = [
     re.compile(rf"\b(?:{phrases})", re.IGNORECASE)
@@ -64,7 +78,7 @@ VOICES = [
         r"copy code|as an ai\b|thought for \d",
         r"let me know if|hope this helps|happy to help|here(?:['’]s| is) (?:an?|the|your|how) ",
     )
-]
+] + [HANDING_OVER]
 OPENER = re.compile(r"\s*([\w.-]{2,30}): ")
 INSTRUCTIONS = re.compile(
     r"(?:^|/)(?:(?:claude|agents?|gemini|conventions|[\w.-]*instructions)\.md|\.\w+rules|.+\.mdc)$",

@@ -18,6 +18,7 @@ from grading.writing.prose import Passage, Sentence
 
 BLANK = re.compile(r"^<!--|-->$|(?:^|: )(?:\[[^\]]*\]|<[^>]*>)\.?$")
 BULLET = re.compile(r"[-*+•]\s")
+MANUAL = re.compile(r"troubleshoot|faq|install|contributing|licen[cs]e|requirements", re.IGNORECASE)
 ASKED = "@narration-heading|@gap-heading"
 
 
@@ -28,6 +29,7 @@ class Readme:
 
     def __post_init__(self) -> None:
         self.answers = [each for each in self.document.own if not self._is_prompt(each)]
+        self.prose = [each for each in self.answers if each.kind is not Kind.CODE]
         self._file_under_prompts()
         self.hole = find_hole(self.answers, self.finder)
         self.narration = find_narration(self.answers, self.hole.sentences, self.finder)
@@ -77,7 +79,8 @@ def account_of(readme: Readme | None) -> Account:
 def find_readme(packet: Packet, folder: Path) -> Readme | None:
     """The first README or other note that holds a narration or, failing that, the first README."""
     named = layout.readmes(folder)
-    notes = [path for path in prose_files(folder) if path.suffix and path not in named]
+    others = (path for path in prose_files(folder) if path.suffix and path not in named)
+    notes = [path for path in others if not MANUAL.search(path.stem)]
     first = None
     for readme in _open(packet, folder, named + notes):
         if readme.narration.certain:

@@ -1,11 +1,13 @@
 """The `writing` part of a report."""
 
+from enum import StrEnum
 from typing import Literal
 
 from msgspec import Struct
 
 from grading.checks import Location, Status
 from grading.own_tests.evidence import OwnTest
+from grading.text import shortened
 
 
 class Mark(Struct):
@@ -65,6 +67,39 @@ class Excerpt(Struct):
     def location(self) -> Location:
         return Location(self.path, self.line)
 
+    @property
+    def quoted(self) -> str:
+        """On one short line, to go inside a sentence of ours."""
+        return shortened(" ".join(self.text.replace("**", "").split()).strip("-*|.! "), 200)
+
+
+class Outcome(StrEnum):
+    """How a claim stands against what we saw, the worst first."""
+
+    CONTRADICTED = "contradicted"
+    UNTESTED = "untested"  # it goes beyond the brief, and no test of theirs shows it
+    UNCLEAR = "unclear"
+    CONFIRMED = "confirmed"  # by a check of ours
+    TESTED = "tested"  # by a test of theirs
+
+    @property
+    def status(self) -> Status:
+        if self is Outcome.UNCLEAR:
+            return Status.INCONCLUSIVE
+        return Status.PASS if self in (Outcome.CONFIRMED, Outcome.TESTED) else Status.FAIL
+
+
+class Observation(Struct, omit_defaults=True):
+    """Something that we saw, and what it alone says of a claim."""
+
+    outcome: Outcome
+    summary: str
+    id: str | None = None  # of the check that saw it
+
+    @property
+    def is_of_their_tests(self) -> bool:
+        return self.id is None or self.id.startswith("tests-")
+
 
 class ClaimFound(Struct):
     title: str
@@ -72,6 +107,8 @@ class ClaimFound(Struct):
     tests: list[OwnTest]
     status: Status
     question: str | None
+    outcome: Outcome | None = None  # none in older reports, which set a claim against tests alone
+    seen: list[Observation] = []  # the one that decides comes first
 
 
 class Account(Struct, omit_defaults=True):

@@ -13,8 +13,11 @@ SHORT_GAP, LONG_GAP = 4, 12
 
 
 class Finder:
+    """`terms` are a packet's own. One may share a built-in term's name, and built-in terms never see it."""
+
     def __init__(self, terms: Terms) -> None:
-        self._terms = {**english(), **terms}
+        self._terms = terms
+        self._built_in = Finder(english()) if terms is not english() else self
         self._known: dict[tuple[Sentence, str | Choice], Extents] = {}
 
     def says(self, sentence: Sentence, *phrases: str) -> bool:
@@ -22,6 +25,10 @@ class Finder:
 
     def select(self, sentences: Iterable[Sentence], *phrases: str) -> list[Sentence]:
         return [sentence for sentence in sentences if self.says(sentence, *phrases)]
+
+    def start(self, sentence: Sentence, *phrases: str) -> int | None:
+        """The index of the first word at which any of the phrases matches."""
+        return min((start for phrase in phrases for start, _ in self._phrase(sentence, phrase)), default=None)
 
     def _phrase(self, sentence: Sentence, text: str) -> Extents:
         phrase = parse(text)
@@ -66,6 +73,8 @@ class Finder:
         return self._known[sentence, choice]
 
     def _term(self, sentence: Sentence, name: str) -> Extents:
+        if name not in self._terms and self._built_in is not self:
+            return self._built_in._term(sentence, name)
         if (sentence, name) not in self._known:
             matches = (self._phrase(sentence, phrase) for phrase in self._terms[name])
             self._known[sentence, name] = {extent for extents in matches for extent in extents}

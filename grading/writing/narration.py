@@ -16,9 +16,7 @@ DESCRIBING = frozenset({"is", "are", "be", "being", "not", "a", "the"})
 
 
 def find_narration(sentences: list[Sentence], hole: list[Sentence], finder: Finder) -> Passage:
-    body = [
-        each for each in sentences if each.kind is not Kind.HEADING and not finder.says(each, "@not-an-event")
-    ]
+    body = [each for each in sentences if each.kind is not Kind.HEADING and _may_be_event(each, finder)]
     told = [each for each in body if not finder.says(each, "@never-red")]
     red, green = finder.select(told, "@went-red"), finder.select(told, "@went-green")
     if not red and len(told) < len(body):
@@ -34,6 +32,14 @@ def find_narration(sentences: list[Sentence], hole: list[Sentence], finder: Find
     manner = [titled, finder.select(prose, "@sequence"), _past_verbs(prose) >= FEWEST_PAST_VERBS]
     needed = 2 if red or finder.select(titled, "@test") else 4
     return Passage(story, certain=sum(map(bool, plot + manner)) >= needed)
+
+
+def _may_be_event(sentence: Sentence, finder: Finder) -> bool:
+    """Help for the reader also speaks of failures and fixes, but not as the writer's own."""
+    is_help = finder.says(sentence, "@advice") or finder.select(sentence.under, "@help-heading")
+    if is_help and not finder.select(sentence.near, "i|my|we AND @change|@went-red"):
+        return False
+    return not finder.says(sentence, "@not-an-event")
 
 
 def _recollections(sentences: list[Sentence], finder: Finder) -> list[Sentence]:

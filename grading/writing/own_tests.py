@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from grading import layout
@@ -15,7 +15,8 @@ from grading.writing.stance import is_word, read_words, spell
 
 TEST_NAME = re.compile(r"(?<![\w/.])test_\w+(?![\w/]|\.\w)")
 HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
-COMMENT = re.compile(r"(?:#|//) .*")
+NOT_A_STEP = re.compile(r"(?:#|//) .*|^\s*(?:import|from) .*")
+REPEATED = re.compile(r"parametri[sz]e|params=|subTest|\.each\b")
 SHORTEST_TITLE = 3  # words; a shorter title turns up in prose by chance
 
 
@@ -30,13 +31,28 @@ class OwnTests:
 
     def missing_from(self, text: str) -> list[str]:
         """Names that look like a test's, and are in no test file."""
-        known = {word for path in self._files() for word in re.findall(r"\w+", f"{path} {self._read(path)}")}
-        return [name for name in dict.fromkeys(TEST_NAME.findall(text)) if name not in known]
+        return [name for name in dict.fromkeys(TEST_NAME.findall(text)) if name not in self._identifiers]
+
+    def count(self) -> int:
+        """How many tests there are, or 0 where a runner or a reader could count them otherwise."""
+        is_plain = all(test.last_line and test.result for test in self._tests)
+        is_repeated = any(REPEATED.search(self._read(path)) for path in self._files())
+        return len(self._tests) if is_plain and not is_repeated else 0
 
     def that_say(self, phrases: list[str], finder: Finder) -> list[OwnTest]:
         """Tests whose name or source has one of the phrases. A whole file stands in where none is listed."""
         tests = self._tests or [OwnTest(path, path) for path in self._files()]
         return [test for test in tests if finder.select(self._lines(test), *phrases)]
+
+    def helpers_say(self, phrases: list[str], finder: Finder) -> bool:
+        """Whether a test file has one of the phrases anywhere, as in a helper that the tests share."""
+        return any(finder.select(self._lines(OwnTest("", path)), *phrases) for path in self._files())
+
+    @cached_property
+    def _identifiers(self) -> set[str]:
+        paths = [path.relative_to(self._folder).as_posix() for path in layout.files(self._folder)]
+        texts = (self._read(path) for path in paths if layout.language(Path(path)))
+        return {word for text in (*paths, *texts) for word in re.findall(r"\w+", text)}
 
     def _files(self) -> list[str]:
         return [path.relative_to(self._folder).as_posix() for path in layout.test_files(self._folder)]
@@ -44,7 +60,7 @@ class OwnTests:
     def _lines(self, test: OwnTest) -> Iterator[Sentence]:
         source = self._read(test.path).split("\n")[(test.line or 1) - 1 : test.last_line] if test.path else []
         for line in [test.name, *source]:
-            words = read_words(HUMP.sub(" ", COMMENT.sub("", line[:200])))
+            words = read_words(HUMP.sub(" ", NOT_A_STEP.sub("", line[:200])))
             yield Sentence(line, 0, 0, Kind.CODE, 0, words)
 
 

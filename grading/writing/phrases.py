@@ -18,6 +18,7 @@ Terms = Mapping[str, list[str]]
 
 CONNECTIVE = re.compile(r" (AND|NEAR|WITHOUT|UNLESS) ")
 STANCES = {"+": Stance.ASSERTED, "-": Stance.NEGATED}
+STEM = 5  # letters
 MARKS = ("^", "$", "..", "...")
 
 
@@ -50,6 +51,13 @@ def english() -> Terms:
     """The terms that every packet can use."""
     topics = (files(__package__) / "english").iterdir()
     return ChainMap(*(msgspec.toml.decode(each.read_bytes(), type=dict[str, list[str]]) for each in topics))
+
+
+@cache
+def vocabulary() -> frozenset[str]:
+    """The words of the built-in terms, cut to their first letters so that other forms of them count."""
+    phrases = (phrase for definition in english().values() for phrase in definition)
+    return frozenset(word[:STEM] for phrase in phrases for word in re.findall(r"[a-z]+", phrase))
 
 
 @cache
@@ -101,8 +109,6 @@ def _check_word(word: str) -> None:
 
 def check_phrases(phrases: Iterable[str], own_terms: Terms) -> None:
     """Raises ValueError for a malformed phrase, an unknown term or a term that is defined by itself."""
-    if taken := own_terms.keys() & english().keys():
-        raise ValueError(f"the term {min(taken)} is built in: give yours another name")
     uses = {name: _terms_in(definition) for name, definition in own_terms.items()}
     known = [*own_terms, *english()]
     for name in sorted(_terms_in(phrases).union(*uses.values()).difference(known)):

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from grading.writing.blocks import Block, Kind, blocks
+from grading.writing.blocks import ITEM, Block, Kind, blocks
 from grading.writing.stance import Word, read_words
 
 # Inline code and abbreviations are matched first, so that their full stops end nothing.
@@ -19,6 +19,7 @@ LONGEST_SENTENCE = 600  # characters; keeps matching linear in a text with no fu
 PIECE = re.compile(rf"\S.{{0,{LONGEST_SENTENCE}}}(?=\s|$)|\S{{1,{LONGEST_SENTENCE}}}", re.DOTALL)
 BEHIND, AHEAD = 4, 2  # how many sentences of the same paragraph count as near
 MOST_SENTENCES = 1000
+UNMARKED_DEPTH = 7
 CUE = 4  # letters
 
 
@@ -33,6 +34,9 @@ class Sentence:
     paragraph: int
     words: list[Word]
     heading: "Sentence | None" = None
+    under: list["Sentence"] = field(
+        default_factory=list, repr=False
+    )  # all its headings, and a list's lead-in
     before: list["Sentence"] = field(default_factory=list, repr=False)
     after: list["Sentence"] = field(default_factory=list, repr=False)
 
@@ -63,19 +67,29 @@ class Passage(NamedTuple):
 
 def read_sentences(text: str) -> list[Sentence]:
     sentences: list[Sentence] = []
-    heading, line, counted = None, 1, 0
+    headings: list[Sentence] = []
+    lead_in: list[Sentence] = []
+    line, counted = 1, 0
     extents = ((block, *extent) for block in blocks(text) for extent in _extents(text, block))
     for block, start, end in islice(extents, MOST_SENTENCES):
         line, counted = line + text.count("\n", counted, start), start
         words = read_words(text[start:end], quoted=text.startswith(">", block.start))
         sentence = Sentence(text[start:end], start, line, block.kind, block.paragraph, words)
         if block.kind is Kind.HEADING:
-            heading = sentence
+            headings = [*(each for each in headings if _depth(each) < _depth(sentence)), sentence]
         else:
-            sentence.heading = heading
+            sentence.heading = headings[-1] if headings else None
+        if not ITEM.match(text, block.start):
+            lead_in = [sentence] if sentence.leads_in else []
+        sentence.under = [each for each in (*headings, *lead_in) if each is not sentence]
         _link(sentence, sentences[-BEHIND:])
         sentences.append(sentence)
     return sentences
+
+
+def _depth(heading: Sentence) -> int:
+    """Only Markdown's marks tell. Any other heading lasts until the next."""
+    return len(heading.text) - len(heading.text.lstrip("#")) or UNMARKED_DEPTH
 
 
 def _link(sentence: Sentence, earlier: list[Sentence]) -> None:

@@ -1,21 +1,26 @@
 """Turns what was found in a README, or what staff pointed at, into checks."""
 
+import re
+
 from grading import layout
 from grading.checks import Check, Status
 from grading.job import Job
 from grading.report import Report
+from grading.repository.transcripts import HANDING_OVER
 from grading.setup import Lines
 from grading.writing.account import Readme, account_of, find_readme
+from grading.writing.blocks import Kind
 from grading.writing.claims import claims_check, find_claims, note_admissions
 from grading.writing.document import MOST_CHARACTERS
 from grading.writing.evidence import Account, Excerpt
 from grading.writing.finder import Finder
 from grading.writing.own_tests import OwnTests
-from grading.writing.prose import read_sentences
+from grading.writing.prose import Passage, read_sentences
 from grading.writing.reasons import weigh_reasons
 from grading.writing.spec import Narration
 
 PASS, FAIL, INCONCLUSIVE = Status.PASS, Status.FAIL, Status.INCONCLUSIVE
+QUOTED = re.compile(r'^>|["“][^"”]{20,}')
 SUMMARIES = {
     "narration-present": {
         PASS: "There is an account of the tests going from red to green.",
@@ -51,12 +56,15 @@ def read_account(spec: Narration, finder: Finder, job: Job, report: Report) -> t
     story = "\n\n".join(excerpt.text for excerpt in account.narration)
     account.tests, account.missing_tests = tests.named_in(story), tests.missing_from(story)
     if readme:
-        account.claims = list(find_claims(spec.claims, readme, tests))
+        account.claims = find_claims(job.packet.spec, readme, tests, report)
         note_admissions(spec.claims, readme, report)
-    present = _check("narration-present", _found("narration", account, readme), account.narration)
-    reasons = _reasons(present, weigh_reasons(read_sentences(story), spec.reasons, finder), account)
-    hole = _check("hole-named", _found("hole", account, readme), account.hole)
-    return [present, reasons, hole, claims_check(account.claims)], account
+    present = _found("narration-present", "narration", account, readme)
+    is_unread = present.status is not PASS and readme and readme.document.unread
+    weighed = INCONCLUSIVE if is_unread else weigh_reasons(read_sentences(story), spec.reasons, finder)
+    reasons = _pasted(readme) or _reasons(present, weighed, account)
+    hole = _found("hole-named", "hole", account, readme)
+    claims = claims_check(account.claims, unread=readme.document.unread if readme else None)
+    return [present, reasons, hole, claims], account
 
 
 def _pointed_at(lines: Lines, job: Job) -> Excerpt | None:
@@ -70,10 +78,30 @@ def _pointed_at(lines: Lines, job: Job) -> Excerpt | None:
     return None
 
 
-def _found(part: str, account: Account, readme: Readme | None) -> Status:
-    if part in account.chosen_by_staff or (readme and getattr(readme, part).certain):
-        return PASS
-    return INCONCLUSIVE if getattr(account, part) or (readme and readme.document.cut) else FAIL
+def _found(check_id: str, part: str, account: Account, readme: Readme | None) -> Check:
+    excerpts = getattr(account, part)
+    if part in account.chosen_by_staff:
+        return _check(check_id, PASS, excerpts)
+    if readme is None:
+        return _check(check_id, FAIL, excerpts)
+    sentences, certain = getattr(readme, part)
+    prose = {each for each in sentences if each.kind is not Kind.CODE}
+    if certain and 2 * len(prose & readme.document.foreign) < len(prose):
+        return _check(check_id, PASS, excerpts)
+    if unread := readme.document.unread:
+        return _check(check_id, INCONCLUSIVE, excerpts, f"The README needs reading, since {unread}.")
+    return _check(check_id, INCONCLUSIVE if excerpts else FAIL, excerpts)
+
+
+def _pasted(readme: Readme | None) -> Check | None:
+    """A README that still holds what an assistant said as it handed the text over."""
+    for sentence in readme.document.own if readme else ():
+        is_quoted = sentence.kind is Kind.CODE or QUOTED.search(sentence.text)
+        if readme and not is_quoted and HANDING_OVER.search(" ".join(sentence.text.split())):
+            excerpts = readme.excerpts(Passage([sentence]))
+            summary = f"The README reads as an assistant's reply, pasted in: “{excerpts[0].quoted}”."
+            return _check("narration-own-reasons", FAIL, excerpts, summary)
+    return None
 
 
 def _reasons(present: Check, status: Status, account: Account) -> Check:
@@ -84,7 +112,7 @@ def _reasons(present: Check, status: Status, account: Account) -> Check:
     )
 
 
-def _check(check_id: str, status: Status, excerpts: list[Excerpt]) -> Check:
+def _check(check_id: str, status: Status, excerpts: list[Excerpt], summary: str = "") -> Check:
     places = [excerpt.location for excerpt in excerpts]
     question = None if status is PASS else QUESTIONS[check_id]
-    return Check(check_id, status, SUMMARIES[check_id][status], True, places, question)
+    return Check(check_id, status, summary or SUMMARIES[check_id][status], True, places, question)

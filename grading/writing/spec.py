@@ -6,14 +6,22 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from grading.checks import Status
-from grading.strict import Strict
+from grading.own_tests.spec import FaultId
+from grading.strict import InnerPath, Strict
 from grading.writing.phrases import check_phrases
 
 Phrases = Annotated[list[str], Meta(min_length=1)]
 Positive = Annotated[int, Meta(ge=1)]
 
-CITES_FILES, WITHIN_WORD_CAP = "cites-files", "within-word-cap"
-NARRATION_CHECKS = ("narration-present", "narration-own-reasons", "hole-named", "claims-backed")
+CITES_FILES, WITHIN_WORD_CAP, CLAIMS_BACKED = "cites-files", "within-word-cap", "claims-backed"
+NARRATION_CHECKS = ("narration-present", "narration-own-reasons", "hole-named", CLAIMS_BACKED)
+SEARCHES = {
+    CITES_FILES: "The files' names",
+    "narration-present": "An account from red to green",
+    "narration-own-reasons": "Their own reasons",
+    "hole-named": "A case that the tests miss",
+    CLAIMS_BACKED: "Claims",
+}
 
 
 class Rule(Strict):
@@ -24,6 +32,7 @@ class Rule(Strict):
     at_least: Positive = 1  # sentences of prose, or lines of code
     unless_passed: list[str] = []  # earlier topics
     unless_failed: list[str] = []
+    unless_found: list[str] = []  # phrases, anywhere in the prose
     question: str | None = None
 
 
@@ -33,6 +42,7 @@ class Topic(Strict):
     id: str
     rules: Annotated[list[Rule], Meta(min_length=1)]
     not_found: str
+    title: str | None = None  # what is looked for, as pages name it
     otherwise: Status = Status.FAIL
     question: str | None = None  # asked when nothing is found
 
@@ -55,10 +65,17 @@ class Proof(Strict):
 
 
 class Claim(Strict):
+    """With `tested_by`, a subject on which a promise needs a test. Without, `about` is the whole claim."""
+
     title: str
     about: Phrases
-    tested_by: Phrases
-    check: str | None = None  # the check that tries the same thing
+    tested_by: list[str] = []
+    check: str | list[str] = []  # our checks that try the same thing
+    fault: FaultId | None = None  # which their tests must notice, if the README gives them as proof
+
+    @property
+    def checks(self) -> list[str]:
+        return [self.check] if isinstance(self.check, str) else self.check
 
 
 class Narration(Strict):
@@ -70,6 +87,7 @@ class Narration(Strict):
 class WritingSpec(Strict):
     """With `narration` it reads a README; without, a review."""
 
+    rules_file: InnerPath | None = None  # holds more keys of this table; `load` merges them in
     word_cap: Positive | None = None
     decision: str | None = None  # the topic that finds the writer's decision
     files: list[File] = []
@@ -79,6 +97,8 @@ class WritingSpec(Strict):
     narration: Narration | None = None
 
     def __post_init__(self) -> None:
+        if self.rules_file:
+            return
         if self.narration and (self.word_cap or self.files or self.topics):
             raise ValueError("narration reads a README, so it cannot go with word_cap, files or topics")
         self._check_topics()
@@ -90,6 +110,14 @@ class WritingSpec(Strict):
             return list(NARRATION_CHECKS) if self.narration.required else []
         built_in = {CITES_FILES: any(file.required for file in self.files), WITHIN_WORD_CAP: self.word_cap}
         return [topic.id for topic in self.topics] + [check_id for check_id, on in built_in.items() if on]
+
+    @property
+    def searches(self) -> dict[str, str]:
+        """What each check looks for, by id, leaving out the one that only counts."""
+        titles = SEARCHES | {
+            topic.id: topic.title or topic.id.replace("-", " ").capitalize() for topic in self.topics
+        }
+        return {check_id: titles[check_id] for check_id in self.check_ids if check_id in titles}
 
     def _check_topics(self) -> None:
         earlier: set[str] = set()
@@ -105,7 +133,8 @@ class WritingSpec(Strict):
 
     def _phrases(self) -> Iterator[str]:
         yield from (phrase for file in self.files for phrase in file.described_as)
-        yield from (phrase for topic in self.topics for rule in topic.rules for phrase in rule.find)
+        for rule in (rule for topic in self.topics for rule in topic.rules):
+            yield from rule.find + rule.unless_found
         if self.narration:
             yield from self.narration.reasons
             yield from (phrase for claim in self.narration.claims for phrase in claim.about + claim.tested_by)

@@ -36,14 +36,14 @@ def _first_finding(topic: Topic, rules: list[Rule], document: Document, finder: 
             places = document.locate(passages)
             check = Check(topic.id, rule.status, rule.summary, locations=places, question=rule.question)
             return Finding(check, passages)
-    if document.cut:
-        return Finding(
-            Check(topic.id, Status.INCONCLUSIVE, "Nothing was found in the part that was read."), []
-        )
+    if document.unread:
+        return Finding(Check(topic.id, Status.INCONCLUSIVE, f"Nothing was found, but {document.unread}."), [])
     return Finding(Check(topic.id, topic.otherwise, topic.not_found, question=topic.question), [])
 
 
 def _passages(rule: Rule, document: Document, finder: Finder) -> list[Sentence]:
+    if finder.select(document.prose, *rule.unless_found):
+        return []
     if rule.within == "code":
         found = finder.select(document.code, *rule.find)
         amount = sum(len(_lines_of_code(block.text)) for block in found)

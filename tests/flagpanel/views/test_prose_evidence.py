@@ -31,7 +31,7 @@ class Gate(unittest.TestCase):
 @pytest.fixture
 def graded(client, manager, drain):
     def graded(packet, files=None, **upload):
-        assignment = factories.assignment(factories.cycle(packet))
+        assignment = factories.assignment(factories.cycle(packet, panel=[manager]))
         if files:
             submission = submissions.receive(assignment, ContentFile(zipped(files), "work.zip"))
         else:
@@ -60,6 +60,27 @@ def test_every_link_to_a_passage_lands_on_one(client, graded, sample):
     assert len(anchors) == len(set(anchors))
 
 
+def test_a_search_of_prose_gets_no_tick_and_no_cross(client, graded):
+    page = client.get(graded("flag-review", sample="kill-switch-only").get_absolute_url())
+    shown = text_of(page)
+    assert "Passage found Says that a killed flag must stay off" in shown
+    assert "Not found No passage was found on what happens to a user with no stored row." in shown
+    assert "Doubtful passage Stored assignments come up, but seem to be set aside." in shown
+    assert "The kill switch: passage found" in shown
+    assert set(re.findall(r'"badge (?:good|bad)">([^<]*)', page.text)) <= {"Pass", "within-word-cap"}
+    assert page.text.count('"badge good">Pass') == 1  # the count of words
+
+
+def test_a_claim_stands_beside_the_restart_that_contradicts_it(client, graded):
+    page = client.get(graded("retry-gate", sample="memory-only").get_absolute_url())
+    claim = "State survives a restart We saw otherwise .* the count is persistent.* README.md:8"
+    assert re.search(
+        f"{claim} Our check: The count does not survive a restart: .* Show the requests", text_of(page)
+    )
+    assert 'id="requests-restart-keeps-count"' in page.text
+    assert '<th scope="col"><a href="#fault-amnesia">' in page.text
+
+
 def test_a_review_cannot_put_markup_on_the_page(client, graded):
     text = 'Reject "><script>alert(1)</script> flags.js ![x](https://example.com/x.png)'
     html = client.get(graded("flag-review", text=text).get_absolute_url()).text
@@ -74,7 +95,7 @@ def test_the_narration_is_shown_with_its_test_and_staff_can_point_elsewhere(clie
     shown = text_of(page).partition("In their own words")[2]
     assert re.search("From red to green test_limit failed .* Passes test_limit .*test_gate.py:4", shown)
     assert "What the tests miss Nothing tests a full disk." in shown
-    assert re.search("Claim: crash safety No test .* withdraw the claim", shown)
+    assert re.search("Crash safety No test shows it It is crash-safe.* withdraw the claim", text_of(page))
     assert "<script>alert" not in page.text
 
     client.post(f"{submission.get_absolute_url()}setup/", {"narration": "README.md:9-9"})

@@ -109,6 +109,8 @@ def test_a_service_that_already_forgets_shows_that_its_tests_miss_it(tmp_path):
         "missed",
         "The service already forgets its counts at a restart, and the tests are green.",
     )
+    assert report.own_tests.tried[-1] == amnesia
+    assert report.own_tests.tests[0].under["amnesia"] == "passed"
 
 
 def test_a_limit_that_the_database_keeps(tmp_path):

@@ -40,6 +40,7 @@ def twice(layout):
         ("scratch.md", f"#### {ASK}\n{REPLY}\n> Tokens: 1.2k sent, 80 received."),
         ("out.txt", f"OpenAI Codex v0.4\nuser\n{ASK}\ncodex\n{REPLY}"),
         ("session", f"> {ASK}\n⏺ Read(app.py)\n  ⎿ 30 lines"),
+        ("README.md", "Sure! Here is a write-up that you can paste in.\n\nThe test was red, then green."),
         ("a.txt", f"Q: {ASK}\nA: Great question! {REPLY} Would you like me to fix it?"),
         ("a.txt", f"{ASK}\nYou're right, I apologize. Here's the fix:\nCopy code\nx = 1\nHope this helps!"),
     ],

@@ -11,6 +11,17 @@ from grading.writing.spec import WritingSpec
 
 TERMS = {"cache": ["cache*", "memo table"]}
 
+RELEASED_TERMS = """
+    abstains admission already-fine approve approves approving assistant assurance blocks boast broken
+    change changed-code cites-brief conditional consult corruption corruption-test crash crash-test
+    deferring describing dismissal doubt edge-case fault full-trust gap gap-by-example gap-heading
+    gap-hint injection injection-test lacking limits-heading merge must narration-heading neglected
+    never-red no-gap no-objection no-proof no-reason none-to-name not not-a-gap not-an-event number
+    observed overruling partial-view plain-doubt prompt proof race race-test reasoning refused reject
+    sequence shortfall suite test test-run tested trust uncalled untested usage vague-end verdict-label
+    went-green went-red wins
+"""
+
 
 @pytest.mark.parametrize(
     ("phrase", "matches", "misses"),
@@ -45,12 +56,23 @@ def test_each_part_of_the_phrase_language(phrase, matches, misses):
         ("old?", {}, "needs a word that is not optional"),
         ("@cach", TERMS, "there is no term @cach (did you mean @cache?)"),
         ("@a", {"a": ["@b"], "b": ["x @a"]}, "is defined by itself"),
-        ("x", {"not": ["no"]}, "the term not is built in"),
     ],
 )
 def test_a_mistake_in_a_phrase_is_explained(phrase, terms, message):
     with pytest.raises(ValueError, match=re.escape(message)):
         check_phrases([phrase], terms)
+
+
+def test_a_packet_may_have_a_term_that_a_later_version_builds_in():
+    terms = {"intent": ["purpose"], "must": ["@intent"]}
+    check_phrases(["@intent"], terms)
+    [purpose, must] = read_sentences("On purpose. It must be first.")
+    assert Finder(terms).select([purpose, must], "@must") == [purpose]
+    assert Finder(terms).select([purpose, must], "@wins") == [must]
+
+
+def test_no_term_that_a_released_packet_may_use_is_gone():
+    assert set(RELEASED_TERMS.split()) <= set(english())
 
 
 def topic(check_id, **rule):

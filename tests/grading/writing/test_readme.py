@@ -99,7 +99,8 @@ def test_named_tests_are_linked_and_a_name_that_is_not_there_is_said(readme):
 
 
 def test_a_claim_with_no_test_becomes_a_question(readme):
-    check = readme(CLAIM, files=TESTS, tests=[LIMIT]).check("claims-backed")
+    report = readme(CLAIM, files={"test_gate.py": "def test_third_is_refused(): ..."}, tests=[LIMIT])
+    check = report.check("claims-backed")
     assert check.status == "fail"
     assert check.question == (
         "The README says “The store is crash-safe”. Can you show the test, or do you withdraw the claim?"
