@@ -44,7 +44,7 @@ def grade(
     `on_progress` is given the report before each step, and `checkpoint` is called about once a second while
     a program runs. Either may raise `Interrupted` to abandon the run.
     """
-    job = Job(packet, received.folder, setup, pinned, practice)
+    job = Job(packet, received.folder, setup, pinned, practice, received.history_search)
     secrets = find_secrets(received.folder)
     report = Report(
         format=FORMAT, packet=packet.spec.name, verdict=Verdict.NEEDS_READING, summary="", checks=[]

@@ -10,6 +10,7 @@ from grading import layout
 from grading.budget import MULTIPLE, Budget
 from grading.languages.base import Project
 from grading.packet import Packet
+from grading.received import HistorySearch
 from grading.sandbox.resolved import Resolved
 from grading.setup import Setup, declared_in
 
@@ -27,10 +28,12 @@ class Job:
         setup: Setup | None = None,
         pinned: Resolved | None = None,
         practice: bool = False,
+        history_search: HistorySearch | None = None,
     ) -> None:
         self.packet = packet
         self.folder = folder  # the submission's root
         self.pinned = pinned
+        self.history_search = history_search or HistorySearch()
         self.practice = practice  # only show that it starts, on handout data alone
         self.budget = Budget(MULTIPLE * packet.spec.time_limit)
         # Shows the report as it stands, with what is being done next, such as "Running their tests".

@@ -13,7 +13,21 @@ class Commit(Struct, frozen=True):
     time: str
 
 
+class HistorySecret(Struct, frozen=True):
+    """Where a secret lies in a git history, and never its value."""
+
+    place: str  # a file's name, "a commit message", or empty where it is not known
+    kind: str
+    sure: bool
+
+
+class HistorySearch(Struct, frozen=True):
+    secrets: list[HistorySecret] = []
+    is_whole: bool = True
+
+
 class Received(Struct, frozen=True):
     folder: Path
     notices: list[str] = []
     history: list[Commit] = []  # oldest first
+    history_search: HistorySearch = HistorySearch()

@@ -1,21 +1,28 @@
 """Turning bytes into text, and counts into words."""
 
 from collections.abc import Iterable
-from math import inf
 from pathlib import Path
+
+# Unicode, and the code pages in which Windows saves text around the world.
+ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp874", "cp932", "cp949", "gb18030", "big5"),
+    *(f"cp{page}" for page in range(1250, 1258)),
+)
+
+
+def encoding_of(data: bytes, among: Iterable[str] = ENCODINGS) -> str | None:
+    """The likeliest of these encodings, or None if the bytes are no text in any."""
+    if data.isascii():
+        return "ascii"
+    from chardet import detect  # slow to import, and most files never need it
+
+    return detect(data, include_encodings=among, max_bytes=len(data), no_match_encoding=None)["encoding"]
 
 
 def decode(data: bytes) -> str | None:
     """The text in a file, as editors on any system save it, or None if it holds no text."""
-    if data.isascii():
-        return data.decode()
-    from charset_normalizer import from_bytes  # slow to import, and most files never need it
-
-    # In order of preference. The library's own ranking takes UTF-8 with a tree diagram in it for cp1252.
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    matches = from_bytes(data, cp_isolation=encodings, threshold=inf, preemptive_behaviour=False)
-    best = min(matches, key=lambda match: encodings.index(match.encoding), default=None)
-    return None if best is None else str(best)
+    encoding = encoding_of(data)
+    return data.decode(encoding, "replace") if encoding else None
 
 
 def read(path: Path) -> str:

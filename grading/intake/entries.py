@@ -5,6 +5,7 @@ import gzip
 import lzma
 import os
 import stat
+import struct
 import tarfile
 import zipfile
 import zlib
@@ -19,6 +20,7 @@ from typing import IO, Any, cast
 
 from grading.errors import Refused
 from grading.intake.limits import MAX_CPU_SECONDS, MAX_ENTRIES, MAX_UNPACKED_BYTES, megabytes
+from grading.text import decode, encoding_of
 
 CHUNK = 64 * 1024
 DECOMPRESSORS: dict[bytes, Callable[[Path], Any]] = {
@@ -27,6 +29,9 @@ DECOMPRESSORS: dict[bytes, Callable[[Path], Any]] = {
     b"\xfd7zXZ": lzma.open,
 }
 ZIP_ENCRYPTED, ZIP_UTF8_NAME = 0x1, 0x800
+ZIP_UNICODE_PATH = 0x7075
+# Explorer writes names in the old console code page of its language; macOS writes UTF-8 and does not say so.
+ZIP_NAME_ENCODINGS = ("utf-8", "cp850", "cp852", "cp866", "cp932", "cp949", "gb18030")
 TOO_MANY_ENTRIES = (
     f"The upload has more than {MAX_ENTRIES:,} entries, which is the limit. "
     "Remove installed dependencies and build output, and send it again."
@@ -38,7 +43,7 @@ DAMAGED = (
 
 @dataclass(frozen=True)
 class Entry:
-    name: bytes  # as written: no rule of any file system holds for it yet
+    name: str  # as written: no rule of any file system holds for it yet
     kind: int  # one of the S_IF constants of `stat`
     size: int
     open: Callable[[], IO[bytes] | None]
@@ -74,7 +79,7 @@ def folder_entries(folder: Path, unopened: Container[str] = ()) -> Iterator[Entr
         with _damage_refused():
             children = [(path, path.lstat()) for path in sorted(pending.pop().iterdir())]
         for path, status in children:
-            name = os.fsencode(path.relative_to(folder))
+            name = _system_name(str(path.relative_to(folder)))
             yield Entry(name, stat.S_IFMT(status.st_mode), status.st_size, partial(FileIO, path))
             if stat.S_ISDIR(status.st_mode) and path.name not in unopened:
                 pending.append(path)
@@ -82,10 +87,33 @@ def folder_entries(folder: Path, unopened: Container[str] = ()) -> Iterator[Entr
 
 def zip_entries(path: Path) -> Iterator[Entry]:
     with open_zip(path) as archive:
-        for info in archive.infolist():
-            # Without the flag the bytes are in the sender's own encoding, which is often UTF-8 all the same.
-            name = info.filename.encode("utf-8" if info.flag_bits & ZIP_UTF8_NAME else "cp437")
-            yield Entry(name, _zip_kind(info), info.file_size, partial(_open_zip_member, archive, info))
+        names = {info: _zip_name(info) for info in archive.infolist()}
+        unlabelled = b"\n".join(
+            name for name in names.values() if isinstance(name, bytes) and not name.isascii()
+        )
+        encoding = encoding_of(unlabelled, ZIP_NAME_ENCODINGS) or "cp437"  # the format's own default
+        for info, name in names.items():
+            text = name if isinstance(name, str) else name.decode(encoding, "replace")
+            yield Entry(text, _zip_kind(info), info.file_size, partial(_open_zip_member, archive, info))
+
+
+def _zip_name(info: zipfile.ZipInfo) -> str | bytes:
+    """The name, or its bytes where the zip does not say how they are encoded."""
+    if info.flag_bits & ZIP_UTF8_NAME:
+        return info.orig_filename
+    raw, extra = info.orig_filename.encode("cp437"), info.extra
+    # 7-Zip and WinZip add the name in UTF-8 as an extra field, which zipfile reads only from Python 3.12.
+    while len(extra) >= 4:
+        tag, size = struct.unpack_from("<HH", extra)
+        field, extra = extra[4 : 4 + size], extra[4 + size :]
+        if tag == ZIP_UNICODE_PATH and field[:5] == struct.pack("<BL", 1, zlib.crc32(raw)) and field[5:]:
+            return field[5:].decode(errors="replace")
+    return raw
+
+
+def _system_name(name: str) -> str:
+    """A name from a folder or a tar, where bytes that are not UTF-8 have come as surrogates."""
+    return name if name.isprintable() else decode(os.fsencode(name)) or name
 
 
 def open_zip(path: Path) -> zipfile.ZipFile:
@@ -129,7 +157,7 @@ def tar_stream_entries(stream: IO[bytes]) -> Iterator[Entry]:
         archive = tarfile.TarFile(fileobj=cast(IO[bytes], meter), encoding="utf-8")
     while member := _next_member(archive):
         archive.members.clear()  # type: ignore[attr-defined]  # tarfile keeps every header otherwise
-        name = member.name.encode("utf-8", "surrogateescape")
+        name = _system_name(member.name)
         yield Entry(name, _tar_kind(member), member.size, partial(archive.extractfile, member))
     # tarfile takes a broken or missing header for the end; the real end is a block of zeros.
     if meter.last_read != bytes(tarfile.BLOCKSIZE):

@@ -9,9 +9,10 @@ from pathlib import Path
 from grading.errors import Refused
 from grading.intake.bounded import bounded, output_of
 from grading.intake.entries import Entry, tar_stream_entries
-from grading.intake.limits import MAX_COMMITS
+from grading.intake.limits import MAX_COMMITS, MAX_SEARCHED_BYTES
 from grading.intake.sieve import Files, folders_of, write_files
 from grading.received import Commit
+from grading.repository.secrets import Secrets, secrets_in
 
 ENVIRONMENT = {
     "PATH": os.environ.get("PATH", os.defpath),
@@ -23,6 +24,10 @@ ENVIRONMENT = {
 # Outranks their .gitattributes, which could hide files from the export or write authors into them.
 ATTRIBUTES = "* -export-ignore -export-subst -ident -filter -text -working-tree-encoding\n"
 LOG_FORMAT = "%x00".join(["%h", "%aI", "%<(200,trunc)%p", "%<(100,trunc)%an", "%<(200,trunc)%s"])
+
+
+class Unread(Exception):
+    """Part of a repository is damaged, or past a limit."""
 
 
 def clone_bundle(bundle: Path, repository: Path) -> str:
@@ -67,11 +72,31 @@ def history(repository: Path, commit: str) -> list[Commit]:
     log = _git(repository, "log", "--reverse", f"--max-count={MAX_COMMITS}", f"--format={LOG_FORMAT}", commit)
     rows = [[part.strip() for part in line.split("\0")] for line in log.split("\n") if line.count("\0") == 4]
     authors = sorted({word for row in rows for word in re.findall(r"[^\W\d_]{3,}", row[3])})
+    secrets = Secrets(secret for row in rows for secret in secrets_in("", row[4]))
     return [
         # A merge's stock subject names the account that it came from.
-        Commit(short_id, "Merge" if " " in parents else _without(authors, subject), time)
+        Commit(short_id, "Merge" if " " in parents else _without(authors, secrets.mask(subject)), time)
         for short_id, time, parents, _, subject in rows
     ]
+
+
+def paths_of_objects(repository: Path) -> dict[str, str]:
+    lines = _git(repository, "rev-list", "--objects", "--all", "--ignore-missing").splitlines()
+    return {name: path for name, _, path in (line.partition(" ") for line in lines)}
+
+
+def objects(repository: Path) -> Iterator[tuple[str, str, bytes]]:
+    """The id, type and content of every object, whether or not a branch leads to it."""
+    room = MAX_SEARCHED_BYTES
+    command: list[str | Path] = ["git", "--git-dir", repository, "cat-file", "--batch-all-objects", "--batch"]
+    with bounded(*command, env=ENVIRONMENT) as process:
+        assert process.stdout
+        while header := process.stdout.readline().decode(errors="replace").split():
+            if len(header) != 3 or (room := room - int(header[2])) < 0:
+                raise Unread
+            yield header[0], header[1], process.stdout.read(int(header[2]) + 1)[:-1]
+        if process.wait():
+            raise Unread
 
 
 def _without(names: list[str], subject: str) -> str:

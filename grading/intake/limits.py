@@ -17,6 +17,7 @@ MAX_NAME_BYTES = 255
 MAX_HISTORY_BYTES = 50 * MB
 MAX_HISTORY_FILES = 50_000
 MAX_COMMITS = 200
+MAX_SEARCHED_BYTES = 20 * MB  # of a history once unpacked, in the search for secrets
 
 MAX_DOCUMENTS = 5
 MAX_DOCUMENT_PAGES = 50

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from grading.errors import Refused
 from grading.intake.documents import DOCUMENT_SUFFIXES, UNREADABLE_SUFFIXES
 from grading.intake.forms import SAVE_AS
+from grading.intake.links import is_only_a_link
 from grading.intake.sieve import Files
 from grading.intake.single import PROSE_SUFFIXES
 from grading.packet import Packet
@@ -16,6 +17,10 @@ CV_HEADING = re.compile(
     re.I | re.M,
 )
 A_CV = "This looks like a CV, not an answer to the exercise. Check which file you chose."
+A_LINK = (
+    "This is a link, not the work itself, and links are not opened here. Nothing was replaced. "
+    "Send the files: a zip (on GitHub: Code, then Download ZIP), a git bundle, or the text itself."
+)
 UNCHANGED = "This is the handout, unchanged. Add your own work to it and send it again."
 EMPTY = "Every file in the upload is empty. Check that you saved your work, and send it again."
 NO_REVIEW = f"No review that can be read here was found in the upload. {SAVE_AS}"
@@ -31,13 +36,17 @@ def refuse_mistakes(files: Files, packet: Packet | None, problems: list[str]) ->
     filled = {path: bare for path, data in files.items() if (bare := _bare(data))}
     own = {path: data for path, data in filled.items() if data not in handed_out}
     work = {path: data for path, data in own.items() if _may_be_work(path, data)}
-    if any(not _is_cv(path, data) for path, data in work.items()):
+    review = packet is not None and packet.spec.kind == "review"
+    links = {path for path, data in work.items() if is_only_a_link(path, data, review=review)}
+    if any(not _is_cv(path, data) for path, data in work.items() if path not in links):
         return
+    if links:
+        raise Refused(A_LINK)
     if work or problems:
         raise Refused(A_CV if work else problems[0])
     if not own:
         raise Refused(UNCHANGED if filled else EMPTY)
-    raise Refused(NO_REVIEW if packet and packet.spec.kind == "review" else NO_CODE)
+    raise Refused(NO_REVIEW if review else NO_CODE)
 
 
 def _bare(data: bytes) -> bytes:

@@ -12,7 +12,6 @@ from pathlib import Path, PurePosixPath
 from grading.errors import Refused
 from grading.intake import limits
 from grading.intake.entries import TOO_MANY_ENTRIES, Entry
-from grading.text import decode
 
 # Left out without a word, so that the report is the same with them and without.
 JUNK = frozenset(
@@ -22,9 +21,9 @@ JUNK = frozenset(
 JUNK_PREFIXES = ("._", "~$", ".~lock.")
 INSTALLED = frozenset({"node_modules", ".venv", "venv", "site-packages", ".tox", ".nox", ".hg", ".svn"})
 ENVIRONMENT_PARTS = ("pyvenv.cfg", "bin", "Scripts", "include", "lib64")
-# All that is read of a .git folder. Its configuration, hooks and alternates never reach the disk.
+# All that git is given of a .git folder. Its configuration, hooks and alternates never reach the disk.
 GIT_DATA = re.compile(
-    r"HEAD|packed-refs|shallow|refs/heads/.+|objects/([0-9a-f]{2}/[0-9a-f]+|pack/[\w-]+\.(pack|idx))"
+    r"HEAD|packed-refs|shallow|refs/(heads/.+|stash)|objects/([0-9a-f]{2}/[0-9a-f]+|pack/[\w-]+\.(pack|idx))"
 )
 
 
@@ -43,12 +42,17 @@ Files = dict[PurePosixPath, bytes]
 class Sieve:
     files: Files = field(default_factory=dict)
     git_files: Files = field(default_factory=dict)
+    git_settings: Files = field(default_factory=dict)  # only searched for secrets
     folders: set[PurePosixPath] = field(default_factory=set)
     left_out: set[str] = field(default_factory=set)
     dropped: dict[Drop, list[PurePosixPath]] = field(default_factory=lambda: defaultdict(list))
     history_too_large: bool = False
     kept_bytes: int = 0
     git_bytes: int = 0
+
+    @property
+    def has_several_repositories(self) -> bool:
+        return sum(path.parts[-2:] == (".git", "HEAD") for path in self.git_files) > 1
 
     def pour(self, entries: Iterable[Entry]) -> "Sieve":
         for count, entry in enumerate(entries, 1):
@@ -90,14 +94,21 @@ class Sieve:
     def _keep_history(self, path: PurePosixPath, entry: Entry) -> None:
         self.left_out.add(".git")
         inside = "/".join(path.parts[path.parts.index(".git") + 1 :])
-        if self.history_too_large or not GIT_DATA.fullmatch(inside):
+        kept = (
+            self.git_settings
+            if inside == "config"
+            else self.git_files
+            if GIT_DATA.fullmatch(inside)
+            else None
+        )
+        if self.history_too_large or kept is None:
             return
         self.git_bytes += entry.size
         if self.git_bytes > limits.MAX_HISTORY_BYTES or len(self.git_files) == limits.MAX_HISTORY_FILES:
             self.history_too_large = True
             self.git_files.clear()
         else:
-            self.git_files[path] = entry.read()
+            kept[path] = entry.read()
 
     def _leave_out_environments(self) -> None:
         """A virtual environment can have any name; its marker file gives it away."""
@@ -129,8 +140,7 @@ def write_files(files: Files, into: Path) -> None:
         target.write_bytes(data)
 
 
-def _readable(raw: bytes) -> str:
-    name = decode(raw) or raw.decode("cp437")
+def _readable(name: str) -> str:
     name = unicodedata.normalize("NFC", name).replace("\\", "/")
     return name if name.isprintable() else "".join(char if char.isprintable() else "_" for char in name)
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory, mkdtemp
 
+from msgspec.structs import replace
+
 from grading.errors import Refused
-from grading.intake import documents, git, limits
+from grading.intake import documents, git, history, limits
 from grading.intake.entries import folder_entries, tar_entries, zip_entries
 from grading.intake.forms import Form, archive_form, form_of
 from grading.intake.mistakes import refuse_mistakes
@@ -15,7 +17,7 @@ from grading.intake.recoding import recoded
 from grading.intake.sieve import INSTALLED, JUNK, Drop, Files, Sieve, over_limit, write_files
 from grading.intake.single import lone_file
 from grading.packet import Packet
-from grading.received import Commit, Received
+from grading.received import Commit, HistorySearch, Received
 from grading.text import counted, listed, shortened
 
 
@@ -23,6 +25,7 @@ from grading.text import counted, listed, shortened
 class Opened:
     sieve: Sieve
     history: list[Commit] = field(default_factory=list)
+    search: HistorySearch = field(default_factory=HistorySearch)
     names: list[str] = field(default_factory=list)  # what the sender called it, and anything it was packed in
 
 
@@ -43,7 +46,10 @@ def unpack(source: Path, into: Path, *, name: str | None = None, packet: Packet 
     refuse_mistakes(files, packet, problems)
     write_files(telling.hide(files), into)
     _make_folders(opened.sieve.folders, PurePosixPath(*wrappers), telling, into)
-    return Received(into, notices, opened.history)
+    secrets = [
+        replace(each, place="") if telling.tells(each.place) else each for each in opened.search.secrets
+    ]
+    return Received(into, notices, opened.history, replace(opened.search, secrets=secrets))
 
 
 def _make_folders(folders: set[PurePosixPath], wrapper: PurePosixPath, telling: Telling, into: Path) -> None:
@@ -73,6 +79,9 @@ def _open(source: Path, name: str, prose: bool, scratch: Path) -> Opened:
     (scratch / "inner").write_bytes(data)
     inner = _open_layer(scratch / "inner", path.name, prose, scratch)
     inner.names += path.parts
+    if ".git" in outer.sieve.left_out:  # an archive that was committed and then zipped has two histories
+        is_whole = inner.search.is_whole and outer.search.is_whole
+        inner.search = HistorySearch([*inner.search.secrets, *outer.search.secrets], is_whole)
     return inner
 
 
@@ -89,9 +98,8 @@ def _open_layer(source: Path, name: str, prose: bool, scratch: Path) -> Opened:
             return Opened(Sieve(lone_file(source.read_bytes(), name, prose=prose)))
         case Form.BUNDLE:
             commit = git.clone_bundle(source, repository)
-            return Opened(
-                Sieve().pour(git.exported_entries(repository, commit)), git.history(repository, commit)
-            )
+            sieve = Sieve().pour(git.exported_entries(repository, commit))
+            return Opened(sieve, git.history(repository, commit), history.search(repository, sieve))
         case Form.FOLDER:
             entries = folder_entries(source, unopened=INSTALLED | JUNK)
         case Form.ZIP:
@@ -99,7 +107,8 @@ def _open_layer(source: Path, name: str, prose: bool, scratch: Path) -> Opened:
         case Form.TAR:
             entries = tar_entries(source)
     sieve = Sieve().pour(entries)
-    return Opened(sieve, git.history_in(sieve.git_files, repository))
+    commits = git.history_in(sieve.git_files, repository)
+    return Opened(sieve, commits, history.search(repository, sieve))
 
 
 def _convert_documents(files: Files, packet: Packet | None, scratch: Path) -> list[str]:

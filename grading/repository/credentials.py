@@ -115,7 +115,8 @@ def hits(path: str, text: str) -> Iterator[Hit]:
 
 def _vendor_tokens(text: str) -> Iterator[Hit]:
     for match in TOKEN.finditer(text):
-        inside_word = re.fullmatch(r"[A-Za-z0-9+/]", text[match.start() - 1 : match.start()])
+        before = text[max(match.start() - 3, 0) : match.start()]
+        inside_word = re.fullmatch(r"[A-Za-z0-9+/]", before[-1:]) and before != "://"
         if not inside_word and not _is_made_up(match[0]) and (kind := _vendor(match[0])):
             yield Hit(match.start(), kind, match[0].rstrip("."))
 

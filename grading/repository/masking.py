@@ -3,28 +3,37 @@
 import html
 import json
 import re
-from collections import defaultdict
+from array import array
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
 DOT = "•"
 SHORTEST = 8  # a shorter piece gives little away, and would match innocent text
+LONGEST = 0xFFFF  # far above any value that is found, even once it is escaped
+MOST_PIECES = 10_000
 PLAIN_WORDS = re.compile(r"[\W_]*(?:[A-Z]?[a-z]++[\W_]*+|[A-Z]++[\W_]*+){0,2}")
 
 
 class Mask:
+    """Hides any piece of the first values. Past MOST_PIECES, it hides a value only where it is whole."""
+
     def __init__(self, values: Iterable[str]) -> None:
-        forms = {form for value in values for form in _forms(value) if len(form) >= SHORTEST}
-        # "Password" is a piece of "Password9!x", but is no secret where it stands alone.
-        self._pieces = {
-            piece for form in forms for piece in _pieces(form) if not PLAIN_WORDS.fullmatch(piece)
-        }
-        self._lengths: dict[str, set[int]] = defaultdict(set)
-        for form in forms:
-            self._lengths[form[:SHORTEST]].add(len(form))
-        self._forms = forms
-        alphabet = re.escape("".join({character for form in forms for character in form}))
-        self._runs = re.compile(f"[{alphabet}]{{{SHORTEST},}}") if forms else None
+        self._pieces: set[str] = set()
+        # Whole forms are kept as hashes, since an upload may hold tens of thousands and this is cached.
+        wholes, endings, alphabet = array("q"), array("q"), set[str]()
+        for form in (form for value in values for form in _forms(value) if len(form) >= SHORTEST):
+            wholes.append(hash(form))
+            endings.append(_ending(form[-SHORTEST:]) + len(form))
+            alphabet.update(form)
+            if len(self._pieces) < MOST_PIECES:
+                # "Password" is a piece of "Password9!x", but is no secret where it stands alone.
+                self._pieces.update(piece for piece in _pieces(form) if not PLAIN_WORDS.fullmatch(piece))
+        self._wholes, self._endings = (array("q", sorted(set(each))) for each in (wholes, endings))
+        self._runs = re.compile(f"[{re.escape(''.join(alphabet))}]{{{SHORTEST},}}") if alphabet else None
+
+    def __bool__(self) -> bool:
+        return self._runs is not None
 
     def apply(self, text: str) -> str:
         return self._runs.sub(self._hide, text) if self._runs else text
@@ -32,13 +41,25 @@ class Mask:
     def _hide(self, match: re.Match[str]) -> str:
         run = match[0]
         shown = list(run)
-        for start, piece in enumerate(_pieces(run)):
+        for end, piece in enumerate(_pieces(run), SHORTEST):
             if piece in self._pieces:
-                shown[start : start + SHORTEST] = DOT * SHORTEST
-            for length in self._lengths.get(piece, ()):
-                if start + length <= len(run) and run[start : start + length] in self._forms:
-                    shown[start : start + length] = DOT * length
+                shown[end - SHORTEST : end] = DOT * SHORTEST
+            ending = _ending(piece)
+            at = bisect_left(self._endings, ending)
+            while at < len(self._endings) and (length := self._endings[at] - ending) <= min(end, LONGEST):
+                if self._is_whole(run[end - length : end]):
+                    shown[end - length : end] = DOT * length
+                at += 1
         return "".join(shown)
+
+    def _is_whole(self, text: str) -> bool:
+        at = bisect_left(self._wholes, hash(text))
+        return at < len(self._wholes) and self._wholes[at] == hash(text)
+
+
+def _ending(piece: str) -> int:
+    """A hash of a form's last piece, with its low bits left free for the form's length."""
+    return hash(piece) & ~LONGEST
 
 
 def _forms(value: str) -> set[str]:

@@ -4,19 +4,21 @@ from collections.abc import Sequence
 
 from grading.checks import Check, Location, Status
 from grading.job import Job
+from grading.received import HistorySearch
 from grading.report import Report
 from grading.repository.files import texts
 from grading.repository.secrets import Secret, secrets_in
 from grading.repository.transcripts import Transcript, transcript_in
 
 MOST_LOCATIONS = 20
+IS_IT_LIVE = "Is that value live? If so, it needs replacing today."
 
 
 def examine(job: Job, report: Report) -> None:
     files = list(texts(job.folder))
     report.checks += [
         _no_transcript([found for file in files if (found := transcript_in(*file))]),
-        _no_secrets([secret for file in files for secret in secrets_in(*file)]),
+        _no_secrets([secret for file in files for secret in secrets_in(*file)], job.history_search),
     ]
 
 
@@ -34,17 +36,27 @@ def _no_transcript(found: list[Transcript]) -> Check:
     )
 
 
-def _no_secrets(found: list[Secret]) -> Check:
-    if not found:
-        return Check("no-secrets", Status.PASS, "No file holds what looks like a real secret.", advisory=True)
-    first = max(found, key=lambda secret: secret.sure)
-    holds = "holds what looks like a secret" if first.sure else "may hold a secret, or only a made-up value"
-    return _finding(
-        "no-secrets",
-        found,
-        f"Line {first.location.line} of {first.location.path} {holds} ({first.kind}), masked wherever shown",
-        "Is that value live? If so, it needs replacing today.",
+def _no_secrets(found: list[Secret], history: HistorySearch) -> Check:
+    first = max(found, key=lambda secret: secret.sure, default=None)
+    past = max(history.secrets, key=lambda secret: secret.sure, default=None)
+    if past and (not first or past.sure > first.sure):
+        where = f"{past.kind}, in {past.place}" if past.place else past.kind
+        summary = f"The git history {_holds(past.sure)} ({where}) that is no longer in any file."
+        status = Status.FAIL if past.sure else Status.INCONCLUSIVE
+        return Check("no-secrets", status, summary, advisory=True, question=IS_IT_LIVE)
+    if first:
+        line = f"Line {first.location.line} of {first.location.path}"
+        also = ", and the git history may hold another" if past else ""
+        summary = f"{line} {_holds(first.sure)} ({first.kind}), masked wherever shown{also}"
+        return _finding("no-secrets", found, summary, IS_IT_LIVE)
+    unread = "" if history.is_whole else " The git history could not be searched in full."
+    return Check(
+        "no-secrets", Status.PASS, f"No file holds what looks like a real secret.{unread}", advisory=True
     )
+
+
+def _holds(sure: bool) -> str:
+    return "holds what looks like a secret" if sure else "may hold a secret, or only a made-up value"
 
 
 def _finding(check_id: str, found: Sequence[Secret | Transcript], summary: str, question: str) -> Check:

@@ -1,6 +1,8 @@
 """Every form of submission, as people really send it."""
 
+import struct
 import zipfile
+import zlib
 
 import pytest
 
@@ -112,6 +114,101 @@ def test_dot_files_are_kept(take):
 def test_a_readme_reads_the_same_in_any_encoding(take, encoding):
     text = "Naïve first try — it “passed”, at the café.\n"
     assert take(zipped({**WORK, "README.md": text.encode(encoding)}))[0]["README.md"].decode() == text
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1250", "Licznik przetrwa restart, ponieważ zapisuję go na dysku. Błąd był mój.\n"),
+        ("cp1251", "Счётчик переживает перезапуск, потому что я пишу его на диск.\n"),
+        ("cp1254", "Sayaç yeniden başlatmadan sonra da kalır, çünkü onu diske yazıyorum.\n"),
+        ("cp932", "再起動してもカウントは残ります。\n"),
+        ("utf-8", "├── split.py\n└── tests\n"),
+        ("utf-8", "plain\n" * 50_000 + "é\n"),
+    ],
+    ids=lambda value: value[:6],
+)
+def test_a_readme_in_another_code_page_is_not_read_as_western(take, encoding, text):
+    assert take(zipped({**WORK, "README.md": text.encode(encoding)}))[0]["README.md"].decode() == text
+
+
+def zipped_on_windows(name, encoding, *, unicode_field=False):
+    """zipfile would write the name as UTF-8, so a stand-in of the same length is swapped for it."""
+    raw = name.encode(encoding, "replace")
+    entry = zipfile.ZipInfo(stand_in := "X" * len(raw))
+    if unicode_field:
+        field = struct.pack("<BL", 1, zlib.crc32(raw)) + name.encode()
+        entry.extra = struct.pack("<HH", 0x7075, len(field)) + field
+    return zipped({**WORK, entry: "text"}).replace(stand_in.encode(), raw)
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        ("docs/présentation.txt", "cp437"),
+        ("docs/Lösung für Übung.txt", "cp850"),
+        ("docs/instruções.txt", "cp850"),
+        ("docs/rozwiązanie.txt", "cp852"),
+        ("docs/решение.txt", "cp866"),
+        ("docs/課題の解答.txt", "cp932"),
+        ("docs/présentation.txt", "utf-8"),
+    ],
+)
+@pytest.mark.parametrize("unicode_field", [False, True], ids=["Explorer", "7-Zip"])
+def test_an_accented_name_in_a_zip_is_kept(take, name, encoding, unicode_field):
+    files, _ = take(zipped_on_windows(name, encoding, unicode_field=unicode_field))
+    assert set(files) == {*WORK, name}
+
+
+def test_a_name_that_the_code_page_cannot_hold_comes_from_the_unicode_field(take):
+    assert "docs/żółw.txt" in take(zipped_on_windows("docs/żółw.txt", "cp437", unicode_field=True))[0]
+
+
+URL = "https://github.com/example/split-bill"
+LINKS = {
+    "bare": (f"{URL}\n", "pasted.txt"),
+    "no scheme": ("github.com/example/split-bill", "pasted.txt"),
+    "ssh": ("git@git.example.org:example/split-bill.git", "pasted.txt"),
+    "a command": (f"```sh\ngit clone {URL}.git\ncd split-bill\n```", "pasted.txt"),
+    "any host": ("<https://files.example.org/s/8f3k>", "pasted.txt"),
+    "a note": (
+        f"Hi,\n\nMy solution is at [this repo]({URL}).\nlet me know if it opens!\nThanks",
+        "pasted.txt",
+    ),
+    "a README": (f"# Solution\n\n{URL}/tree/main", "README.md"),
+    "named as code": (f"# {URL}", "solution.py"),
+    "Notepad": (URL.encode("utf-16"), "link.txt"),
+    "a Windows shortcut": (f"[InternetShortcut]\r\nURL={URL}\r\n", "Solution.url"),
+    "a Mac shortcut": (f"<plist><dict><key>URL</key><string>{URL}</string></dict></plist>", "repo.webloc"),
+    "a page": (f'<meta http-equiv="refresh" content="0; url={URL}">', "repo.html"),
+    "zipped": (zipped({"work/link.txt": URL, "work/.DS_Store": "x"}), "work.zip"),
+    "a PDF": (zipped({"README.pdf": pdf(["My work:", URL])}), "work.zip"),
+}
+
+
+@pytest.mark.parametrize("packet", ["split-bill", "flag-review"])
+@pytest.mark.parametrize(("upload", "name"), LINKS.values(), ids=LINKS)
+def test_a_link_to_the_work_is_refused(refusal, upload, name, packet):
+    assert "links are not opened" in refusal(upload, name=name, packet=packet)
+
+
+def test_a_long_letter_with_a_link_is_no_code(refusal):
+    assert "links are not opened" in refusal("I enjoyed the exercise very much.\n" * 30 + URL)
+
+
+@pytest.mark.parametrize(
+    ("upload", "packet"),
+    [
+        (f"# From {URL}\nprint(1)\n", "split-bill"),
+        ('package main\nimport "github.com/example/money"\nfunc main() {\n}\n', "split-bill"),
+        (zipped({**WORK, "README.md": URL}), "split-bill"),
+        (f"Reject: it skips the store, as in {URL}/issues/1", "flag-review"),
+        ("The resolver never reads the store, so users flip. See https://example.org/sticky", "flag-review"),
+    ],
+    ids=lambda _: "",
+)
+def test_work_that_mentions_a_link_is_taken(take, upload, packet):
+    assert take(upload, packet=packet)[0]
 
 
 @pytest.mark.parametrize("name", ["requirements.txt", "main.py", "package.json", "flagpanel.toml"])
