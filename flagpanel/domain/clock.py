@@ -1,15 +1,15 @@
 """Starting an assignment's clock, and giving it more time."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from datetime import timedelta
 
 from django.db import transaction
 from django.utils import timezone
 
-from flagpanel.domain import audit, mail, submissions
+from flagpanel.domain import audit, mail, stale, submissions
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
-from flagpanel.models import Assignment, Candidate, User
+from flagpanel.models import Assignment, Candidate, Exercise, User
 from grading.text import counted
 
 
@@ -35,22 +35,34 @@ def start(assignment: Assignment, *, time_zone: str = "") -> None:
     audit.record("assignment.started", summary, about=assignment.candidate, note=rule)
 
 
+def state_of(assignments: Iterable[Assignment]) -> stale.State:
+    given = sorted((each.pk, each.deadline_extra, each.time_box_extra) for each in assignments)
+    return {"their extra time": given}
+
+
 @transaction.atomic
 def extend(
     assignments: Iterable[Assignment],
     *,
+    exercises: Container[Exercise] | None = None,
     days: int = 0,
     minutes: int = 0,
     afresh: bool = False,
     reason: str = "",
     tell: bool = False,
     by: User,
-) -> None:
-    """Moves the deadline and the clock. Before a start, days move only the deadline: the time box stays."""
-    candidates = set()
+    seen: str | None = None,
+) -> list[Assignment]:
+    """Moves the deadline and the clock. Before a start, days move only the deadline: the time box stays.
+
+    Returns the assignments that got it: all, or those to the given exercises.
+    """
+    assignments = list(assignments)
     for assignment in assignments:
         lock(assignment)
-        candidates.add(assignment.candidate)
+    stale.require(seen, state_of(assignments))
+    extended = [each for each in assignments if exercises is None or each.exercise in exercises]
+    for assignment in extended:
         _add_time(assignment, days, minutes, afresh)
         audit.record(
             "assignment.extended",
@@ -60,9 +72,10 @@ def extend(
             note=f"Now {spelled(assignment.deadline_extra)} in all. {reason}".strip(),
         )
         submissions.excuse(assignment)
-    for candidate in candidates if tell else []:
+    for candidate in {each.candidate for each in extended} if tell else []:
         if candidate.invited_at and not candidate.withdrawn_at:
             mail.queue(candidate, "new-times")
+    return extended
 
 
 def _add_time(assignment: Assignment, days: int, minutes: int, afresh: bool) -> None:

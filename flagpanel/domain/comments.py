@@ -8,8 +8,12 @@ from flagpanel.models import Comment, Submission, User
 
 @transaction.atomic
 def add(submission: Submission, path: str, line: int, text: str, *, by: User) -> Comment:
+    """The same words on the same line are one comment, as when a reply was lost and they are sent again."""
+    said = {"author": by, "path": path, "line": line, "text": text}
+    if earlier := submission.comments.filter(**said).first():
+        return earlier
     _record(submission, "comment.added", "Commented on", by)
-    return submission.comments.create(author=by, path=path, line=line, text=text)
+    return submission.comments.create(**said)
 
 
 @transaction.atomic

@@ -11,17 +11,11 @@ from django.utils import timezone
 from flagpanel.domain import audit, receipts, submissions
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
+from flagpanel.domain.stale import Stale, Tab
 from flagpanel.models import Assignment, Draft, Submission
 from grading.errors import Refused
 
 log = logging.getLogger(__name__)
-
-
-class Stale(Exception):
-    """Another device has saved since this one last did."""
-
-    def __init__(self, draft: Draft) -> None:
-        self.draft = draft
 
 
 def of(assignment: Assignment) -> Draft:
@@ -35,16 +29,17 @@ def unsent(assignment: Assignment) -> Draft | None:
     return draft if draft.text.strip() and not is_sent else None
 
 
-def save(assignment: Assignment, text: str, revision: int) -> Draft:
+def save(assignment: Assignment, text: str, tab: Tab) -> Draft:
     collect(assignment)  # before late words replace those that were written in time
     with transaction.atomic():
         lock(assignment)
         draft = of(assignment)
-        if draft.text == text:
+        if draft.text == text or tab.is_overtaken(draft):
             return draft
-        if draft.revision != revision:
-            raise Stale(draft)
-        draft.text, draft.revision, draft.saved_at = text, revision + 1, timezone.now()
+        if not tab.may_replace(draft):
+            raise Stale("The draft was changed on another device.")
+        draft.text, draft.saved_at = text, timezone.now()
+        draft.revision, draft.saved_from = draft.revision + 1, tab.this_save
         draft.pending = bool(text.strip())
         draft.save()
         return draft

@@ -8,6 +8,7 @@ from django.utils import timezone
 from flagpanel.domain import audit, disputes, panel
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
+from flagpanel.domain.stale import Stale, Tab
 from flagpanel.models import Card, Scorecard, Submission
 from grading.outcome import Marks, Score
 from grading.report import Verdict
@@ -25,18 +26,6 @@ class Entries:
     questions: str = ""
 
 
-@dataclass(frozen=True)
-class Tab:
-    """One page load in a browser, and the card's revision at the time."""
-
-    id: str
-    revision: int
-
-
-class Stale(NotAllowed):
-    """The card was saved from elsewhere since this tab loaded it."""
-
-
 def score_of(card: Card, submission: Submission) -> Score:
     run, assignment = submission.shown_run(), submission.assignment
     report = run.report if run and run.verdict != Verdict.ERROR else None
@@ -52,7 +41,9 @@ def score_of(card: Card, submission: Submission) -> Score:
 def save(card: Card, submission: Submission, entries: Entries, *, tab: Tab | None = None) -> None:
     """Drafts are the scorer's own business, so saving one leaves no audit event."""
     _lock_in(card, Card.State.DRAFT)
-    if tab and tab.revision != card.revision and tab.id != card.saved_from:
+    if tab and tab.is_overtaken(card):
+        return
+    if tab and not tab.may_replace(card):
         raise Stale("This scorecard was changed in another tab, so what is here has not been saved.")
     if isinstance(card, Scorecard):
         if card.submission and card.submission != submission:
@@ -82,6 +73,19 @@ def submit(card: Card, submission: Submission, entries: Entries, *, tab: Tab | N
     if isinstance(card, Scorecard):
         _record(card, "scorecard.submitted", f"Scored version {submission.number} of {submission.exercise}.")
         disputes.reconsider(card.assignment)
+
+
+def is_submitted_with(card: Card, entries: Entries) -> bool:
+    """Submitting clears the answers that the rules did not ask for, so those may differ."""
+    kept = Entries(
+        card.marks,
+        card.misses,
+        entries.wording_only,
+        card.reason or entries.reason,
+        card.notes,
+        card.questions,
+    )
+    return card.is_submitted and kept == entries
 
 
 def _require_counting(submission: Submission) -> None:
@@ -139,7 +143,7 @@ def _lock_in(card: Card, expected: Card.State) -> None:
 
 
 def _revise(card: Card, tab: Tab | None = None) -> None:
-    card.revision, card.saved_from = card.revision + 1, tab.id if tab else ""
+    card.revision, card.saved_from = card.revision + 1, tab.this_save if tab else card.saved_from
     card.save()
 
 

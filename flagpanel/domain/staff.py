@@ -3,10 +3,11 @@
 from django.conf import settings
 from django.contrib.auth.tokens import default_token_generator
 from django.db import transaction
+from django.db.models import Q
 from django.urls import reverse
 from django.utils.http import urlsafe_base64_encode
 
-from flagpanel.domain import audit, mail, panel
+from flagpanel.domain import audit, mail, panel, stale
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.models import Cycle, User
 
@@ -33,8 +34,13 @@ def issue_link(user: User, *, by: User) -> str:
     return f"{settings.SITE_URL}{reverse('password_reset_confirm', args=address)}"
 
 
+def state_of(user: User) -> stale.State:
+    return {"their role": user.role, "their access": user.is_active}
+
+
 @transaction.atomic
-def change_role(user: User, role: str, *, by: User) -> None:
+def change_role(user: User, role: str, *, by: User, seen: str | None = None) -> None:
+    _lock_as_seen(user, seen)
     if role != User.Role.MANAGER:
         _keep_a_manager(user)
     user.role = role
@@ -44,7 +50,8 @@ def change_role(user: User, role: str, *, by: User) -> None:
 
 
 @transaction.atomic
-def set_active(user: User, is_active: bool, *, by: User) -> None:
+def set_active(user: User, is_active: bool, *, by: User, seen: str | None = None) -> None:
+    _lock_as_seen(user, seen)
     if not is_active:
         _keep_a_manager(user)
     user.is_active = is_active
@@ -54,11 +61,16 @@ def set_active(user: User, is_active: bool, *, by: User) -> None:
     audit.record(f"staff.{deed}", f"{deed.capitalize()} {user}.", about=None, by=by)
 
 
+def _lock_as_seen(user: User, seen: str | None) -> None:
+    # The managers too, and in one order, so that two of them cannot remove each other at once.
+    rows = User.objects.filter(Q(role=User.Role.MANAGER) | Q(pk=user.pk)).order_by("pk")
+    list(rows.select_for_update(no_key=True))
+    user.refresh_from_db()
+    stale.require(seen, state_of(user))
+
+
 def _keep_a_manager(leaving: User) -> None:
-    # The lock keeps two managers from removing each other at once.
-    managers = User.objects.select_for_update().filter(
-        role=User.Role.MANAGER, is_active=True, is_demo=leaving.is_demo
-    )
+    managers = User.objects.filter(role=User.Role.MANAGER, is_active=True, is_demo=leaving.is_demo)
     others = [manager for manager in managers if manager != leaving]
     # One who has yet to use their invitation may never do so.
     if leaving in managers and not any(other.last_login or other.has_usable_password() for other in others):

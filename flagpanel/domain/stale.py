@@ -70,6 +70,11 @@ class Tab:
         own = dict(map(_parsed, self.saves.split()))
         return self.revision == row.revision or count <= own.get(load, -1)
 
+    def is_overtaken(self, row: Autosaved) -> bool:
+        """Whether a later save from the same page got here first."""
+        (load, count), (stored_load, stored_count) = _parsed(self.this_save), _parsed(row.saved_from)
+        return load == stored_load and count < stored_count
+
 
 def _parsed(save: str) -> tuple[str, int]:
     load, _, count = save.partition(".")

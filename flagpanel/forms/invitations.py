@@ -7,8 +7,8 @@ from django.db.models import QuerySet
 from flagpanel.domain import candidates, mail, rosters
 from flagpanel.domain.rosters import Person
 from flagpanel.forms.fields import RowField, RowsField, offer
-from flagpanel.forms.stale import EditForm
-from flagpanel.models import Assignment, Candidate, Cycle, Exercise, Submission
+from flagpanel.forms.stale import EditForm, SeenForm
+from flagpanel.models import Candidate, Cycle, Exercise, Submission
 from grading.errors import Refused
 from grading.intake.limits import megabytes
 
@@ -136,20 +136,16 @@ class ExtraTimeForm(ExercisesForm):
         if not self.errors and not any(self.cleaned_data[name] for name in ("days", "minutes", "afresh")):
             raise forms.ValidationError("Give some days or minutes.")
 
-    def among(self, assignments: QuerySet[Assignment]) -> QuerySet[Assignment]:
-        exercises: QuerySet[Exercise] = self.cleaned_data["exercises"]
-        return assignments.filter(exercise__in=exercises)
-
     def extra(self) -> dict[str, Any]:
-        return {name: value for name, value in self.cleaned_data.items() if value and name != "exercises"}
+        return {name: value for name, value in self.cleaned_data.items() if value}
 
 
-class ChoiceForm(forms.Form):
+class ChoiceForm(SeenForm):
     submission = RowField()
     reason = forms.CharField(required=False, max_length=500, help_text="Optional. Only managers see it.")
 
-    def __init__(self, *args: Any, versions: QuerySet[Submission]) -> None:
-        super().__init__(*args)
+    def __init__(self, *args: Any, versions: QuerySet[Submission], **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
         offer(self.fields["submission"], versions)
 
 

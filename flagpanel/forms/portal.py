@@ -1,6 +1,7 @@
 from django import forms
 
 from flagpanel.forms.fields import ZONES
+from flagpanel.forms.stale import AutosavedForm
 from flagpanel.forms.uploads import TypedText
 
 LONGEST_DRAFT = 60_000
@@ -19,9 +20,8 @@ class StartForm(forms.Form):
         return name if name in ZONES else ""
 
 
-class DraftForm(forms.Form):
+class DraftForm(AutosavedForm):
     text = TypedText(label="Your review", max_length=LONGEST_DRAFT, widget=forms.Textarea({"rows": 18}))
-    revision = forms.IntegerField(min_value=0, widget=forms.HiddenInput)
 
 
 class WithdrawalForm(forms.Form):

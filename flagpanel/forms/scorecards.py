@@ -6,8 +6,9 @@ from django import forms
 from django.db.models import QuerySet
 from django.http import QueryDict
 
-from flagpanel.domain.scorecards import Entries, Tab
+from flagpanel.domain.scorecards import Entries
 from flagpanel.forms.fields import LONGEST_TEXT, RowField, offer
+from flagpanel.forms.stale import AutosavedForm
 from flagpanel.models import Card, Scorecard, User
 from grading.rubric import Row, Rubric
 
@@ -17,11 +18,9 @@ def text_field(label: str, **attributes: Any) -> forms.CharField:
     return forms.CharField(label=label, required=False, max_length=LONGEST_TEXT, widget=widget)
 
 
-class ScorecardForm(forms.Form):
+class ScorecardForm(AutosavedForm):
     """Any part may be blank, since drafts are saved through it. The outcome rules judge what is complete."""
 
-    tab = forms.CharField(max_length=32, widget=forms.HiddenInput)
-    revision = forms.IntegerField(widget=forms.HiddenInput)
     misses = forms.MultipleChoiceField(required=False)
     wording_only = forms.NullBooleanField()
     reason = text_field("Written reason", **{"data-key": "r"})
@@ -41,9 +40,6 @@ class ScorecardForm(forms.Form):
         marks = {row_id: points for row_id, points in given.items() if points is not None}
         written = {field.name: self.cleaned_data.get(field.name) for field in fields(Entries)}
         return Entries(**{**written, "marks": marks})  # type: ignore[arg-type]
-
-    def from_tab(self) -> Tab:
-        return Tab(self.cleaned_data["tab"], self.cleaned_data["revision"])
 
 
 def _name(row: Row) -> str:

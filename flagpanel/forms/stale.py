@@ -9,6 +9,8 @@ from django.http import QueryDict
 
 from flagpanel.domain import stale
 
+SAVE = r"(\w{1,32}|\w{1,20}\.[0-9]{1,9})"  # fits `saved_from`
+
 
 class SeenForm(forms.Form):
     """Given the `state` that it acts on, it is invalid if its page showed another.
@@ -88,3 +90,13 @@ def _as_text(field: forms.BoundField, values: list[str]) -> list[str]:
 
 def _takes_several(field: forms.BoundField) -> bool:
     return getattr(field.field.widget, "allow_multiple_selected", False)
+
+
+class AutosavedForm(forms.Form):
+    """Sent as it is typed. static/js/autosave.js fills in `tab`."""
+
+    tab = forms.RegexField(rf"^{SAVE}( {SAVE})*$", required=False, max_length=1000, widget=forms.HiddenInput)
+    revision = forms.IntegerField(min_value=0, widget=forms.HiddenInput)
+
+    def from_tab(self) -> stale.Tab:
+        return stale.Tab(self.cleaned_data["tab"], self.cleaned_data["revision"])

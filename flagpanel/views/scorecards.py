@@ -8,6 +8,7 @@ from django_htmx.http import trigger_client_event
 from flagpanel import access
 from flagpanel.domain import panel, queues, scorecards
 from flagpanel.domain.errors import NotAllowed
+from flagpanel.domain.stale import Stale
 from flagpanel.forms.scorecards import ReopenForm, ScorecardForm, ScorerForm
 from flagpanel.models import Card, Scorecard, Submission
 from flagpanel.views import review
@@ -24,15 +25,19 @@ def save(request: StaffRequest, pk: int) -> HttpResponse:
     if not form.is_valid():
         problems = (f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items())
         return _status(request, card, submission, unsaved=" ".join(problems))
+    if scorecards.is_submitted_with(card, form.entries()):  # a second press, or a retry after a lost reply
+        return _saved(go_to(request, submission.get_absolute_url()), card, form)
     try:
         scorecards.save(card, submission, form.entries(), tab=form.from_tab())
     except NotAllowed as refusal:
-        return _status(
-            request, card, submission, unsaved=refusal, stale=isinstance(refusal, scorecards.Stale)
-        )
+        return _status(request, card, submission, unsaved=refusal, stale=isinstance(refusal, Stale))
     response = _submit(request, card, submission, form) if "then" in request.POST else None
+    return _saved(response or _status(request, card, submission), card, form)
+
+
+def _saved(response: HttpResponse, card: Card, form: ScorecardForm) -> HttpResponse:
     return trigger_client_event(
-        response or _status(request, card, submission), "saved", {"revision": card.revision}
+        response, "saved", {"revision": card.revision, "save": form.from_tab().this_save}
     )
 
 

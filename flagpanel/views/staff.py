@@ -11,6 +11,7 @@ from flagpanel.domain import mail, staff
 from flagpanel.forms.staff import InviteForm, RoleForm
 from flagpanel.models import Cycle, Scorecard, User
 from flagpanel.views.common import StaffRequest, managers_only
+from flagpanel.views.presses import acted
 from flagpanel.views.refusals import refusal_shown
 
 
@@ -27,12 +28,11 @@ def index(request: StaffRequest) -> HttpResponse:
         owed=Count("scorecards", filter=Q(scorecards__state=Scorecard.State.DRAFT)),
         scored=Count("scorecards", filter=Q(scorecards__state=Scorecard.State.SUBMITTED)),
     )
-    return render(
-        request, "staff/index.html", {"form": form, "people": people.order_by("-is_active", "name")}
-    )
+    people = people.order_by("-is_active", "name")
+    states = {person.pk: staff.state_of(person) for person in people}
+    return render(request, "staff/index.html", {"form": form, "people": people, "states": states})
 
 
-@never_cache
 @require_POST
 @managers_only
 def link(request: StaffRequest, pk: int) -> HttpResponse:
@@ -48,20 +48,20 @@ def _show_link(request: StaffRequest, person: User) -> HttpResponse:
         "is_mailed": mail.reaches(person),
         "hours": settings.PASSWORD_RESET_TIMEOUT // 3600,
     }
-    return render(request, "staff/link.html", context)
+    return acted(render(request, "staff/link.html", context))
 
 
 @require_POST
 @managers_only
 def change(request: StaffRequest, pk: int) -> HttpResponse:
     person = get_object_or_404(access.staff(request.user), pk=pk)
-    form = RoleForm(request.POST)
+    form, seen = RoleForm(request.POST), request.POST.get("seen")
     with refusal_shown(request):
         if form.is_valid():
-            staff.change_role(person, form.cleaned_data["role"], by=request.user)
+            staff.change_role(person, form.cleaned_data["role"], by=request.user, seen=seen)
             messages.success(request, f"{person} is now {'a' if person.is_manager else 'an'} {person.role}.")
         elif "active" in request.POST:
-            staff.set_active(person, request.POST["active"] == "yes", by=request.user)
+            staff.set_active(person, request.POST["active"] == "yes", by=request.user, seen=seen)
             news = "can sign in again" if person.is_active else "can no longer sign in. Their scores stay"
             messages.success(request, f"{person} {news}.")
     return redirect("home" if person == request.user else "staff")

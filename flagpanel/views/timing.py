@@ -9,6 +9,7 @@ from flagpanel.domain import clock, drafts, submissions
 from flagpanel.forms.invitations import ChoiceForm, ExtraTimeForm, SelectionForm
 from flagpanel.models import Submission
 from flagpanel.views.common import StaffRequest, managers_only
+from flagpanel.views.refusals import refusal_on
 from grading.text import counted
 
 FROM_DUE = "Extra time is added to when it was due, not to now."
@@ -19,14 +20,14 @@ def extra_time(request: StaffRequest, pk: int) -> HttpResponse:
     cycle = get_object_or_404(access.cycles(request.user), pk=pk)
     chosen = SelectionForm(request.GET, cycle=cycle).candidates()
     assignments = access.assignments(request.user).filter(candidate__in=chosen)
-    form = ExtraTimeForm(request.POST or None, cycle=cycle)
+    form = ExtraTimeForm(request.POST or None, cycle=cycle, state=clock.state_of(assignments))
     if form.is_valid():
-        extended = form.among(assignments)
-        clock.extend(extended, **form.extra(), by=request.user)
-        messages.success(request, "Saved. The table shows when each is now due.")
-        if past := sum(assignment.is_overdue for assignment in extended):
-            messages.warning(request, f"Time is still up for {counted(past, 'exercise')}. {FROM_DUE}")
-        return redirect(request.get_full_path())
+        with refusal_on(form):
+            extended = clock.extend(assignments, **form.extra(), by=request.user, seen=form.seen)
+            messages.success(request, "Saved. The table shows when each is now due.")
+            if past := sum(assignment.is_overdue for assignment in extended):
+                messages.warning(request, f"Time is still up for {counted(past, 'exercise')}. {FROM_DUE}")
+            return redirect(request.get_full_path())
     context = {"cycle": cycle, "form": form, "assignments": assignments.order_by("candidate__name", "pk")}
     return render(request, "invitations/extra_time.html", context)
 

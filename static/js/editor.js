@@ -1,14 +1,16 @@
 // Saves the review as it is typed, one request at a time, and never over another device's text unasked.
+import { autosave } from "./autosave.js";
+
 const form = document.getElementById("editor");
 const part = (name) => form.querySelector(`[data-${name}]`);
 const editor = form.elements.text;
-const [PAUSE, LONGEST_WAIT, RETRY] = [500, 3000, 5000];
+const [PAUSE, LONGEST_WAIT, RETRY, NO_REPLY] = [500, 3000, 5000, 20_000];
 
-let saved = editor.defaultValue;
 let theirs, timer, unsavedSince;
 let saving = Promise.resolve();
 
 const save = () => (saving = saving.then(send));
+const draft = autosave(form, form.dataset.save, saveSoon);
 
 function saveIn(delay) {
   clearTimeout(timer);
@@ -19,9 +21,10 @@ async function send() {
   unsavedSince = null;
   if (theirs) return;
   try {
-    const body = new URLSearchParams(new FormData(form));
-    const response = await fetch(form.dataset.save, { method: "POST", body, headers: { "HX-Request": "true" } });
-    if (response.ok) accept(await response.json());
+    const [sent, body] = [draft.thisSave(), new URLSearchParams(new FormData(form))];
+    const signal = AbortSignal.timeout(NO_REPLY);
+    const response = await fetch(form.dataset.save, { method: "POST", body, signal, headers: { "HX-Request": "true" } });
+    if (response.ok) accept(sent, await response.json());
     else if (response.status === 409) warn(await response.json());
     else if (response.headers.get("Content-Type").startsWith("text/plain")) fail(await response.text());
     else fail("Trying again.");
@@ -30,34 +33,34 @@ async function send() {
   }
 }
 
-function accept({ text, revision, words }) {
-  saved = text;
-  form.elements.revision.value = revision;
+function accept(sent, { revision, words }) {
   const cap = Number(part("count").dataset.cap) || Infinity;
   part("words").textContent = words;
   part("over").hidden = words <= cap;
-  if (editor.value === saved) part("state").textContent = "Draft saved, not yet submitted";
+  if (draft.saved(sent, revision)) part("state").textContent = "Draft saved, not yet submitted";
 }
 
 function fail(reason) {
+  draft.failed();
   part("state").textContent = `Not saved. ${reason}`;
   saveIn(RETRY);
 }
 
-function warn(draft) {
-  theirs = draft;
+function warn(other) {
+  theirs = other;
+  draft.failed();
   part("state").textContent = "Not saved";
   part("conflict").hidden = false;
-  part("conflict").querySelector("pre").textContent = draft.text;
+  part("conflict").querySelector("pre").textContent = other.text;
 }
 
-editor.addEventListener("input", () => {
+function saveSoon() {
   if (theirs) return;
   part("state").textContent = "Saving…";
   unsavedSince ??= performance.now();
   // Someone who types without a pause as time runs out must not lose that last stretch.
   saveIn(Math.min(PAUSE, unsavedSince + LONGEST_WAIT - performance.now()));
-});
+}
 
 part("conflict").addEventListener("click", ({ target: { dataset } }) => {
   if (!dataset.keep) return;
@@ -66,7 +69,7 @@ part("conflict").addEventListener("click", ({ target: { dataset } }) => {
   theirs = null;
   part("conflict").hidden = true;
   editor.focus();
-  save();
+  draft.changed();
 });
 
 form.addEventListener("htmx:confirm", async (event) => {
@@ -75,6 +78,3 @@ form.addEventListener("htmx:confirm", async (event) => {
   await save();
   if (!theirs) event.detail.issueRequest(true);
 });
-
-document.addEventListener("visibilitychange", () => editor.value === saved || save());
-addEventListener("beforeunload", (event) => editor.value === saved || event.preventDefault());

@@ -3,10 +3,6 @@ document.addEventListener("click", (event) => {
   if (question && !confirm(question)) event.preventDefault();
 });
 
-// Extra time adds up and a reissue ends the links before it, so a double click must send one request.
-document.addEventListener("submit", ({ target: form }) => form.method === "post" && (form.inert = true));
-addEventListener("pageshow", () => document.querySelectorAll("form[inert]").forEach((form) => (form.inert = false)));
-
 const selection = document.querySelector("[data-selection]");
 if (selection) {
   const boxes = [...selection.querySelectorAll("[name=candidate]")];

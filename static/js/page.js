@@ -1,4 +1,6 @@
 // What every page needs. Listeners sit on the document, so they survive htmx swaps.
+import "./kept.js";
+
 const on = (type, selector, handle) =>
   document.addEventListener(type, (event) => {
     const element = event.target.closest?.(selector);
@@ -23,9 +25,34 @@ for (const option of document.querySelectorAll("select[data-own-zone] option")) 
 on("submit", "form[data-confirm]", (form, event) => confirm(form.dataset.confirm) || event.preventDefault());
 on("click", "[data-print]", () => print());
 on("click", "[data-copy]", async (button) => {
-  await navigator.clipboard.writeText(button.dataset.copy);
-  button.textContent = "Copied";
+  if (await copy(button.dataset.copy, button)) button.textContent = "Copied";
+  else prompt("Copy this:", button.dataset.copy);
+  button.focus();
 });
+
+async function copy(text, button) {
+  try {
+    await navigator.clipboard.writeText(text);
+    return true;
+  } catch {
+    // Browsers offer that clipboard only over https. The older way copies what is selected.
+    const box = Object.assign(document.createElement("textarea"), { value: text, readOnly: true, className: "visually-hidden" });
+    button.after(box);
+    box.select();
+    const isCopied = document.execCommand("copy");
+    box.remove();
+    return isCopied;
+  }
+}
+
+// The second half of a double click is no press. It may land on the next page, where Pause has become Resume.
+const ignoreSecondClick = (event) => {
+  const button = event.target.closest("button");
+  if (event.detail < 2 || !(button?.matches("[hx-post]") || (button?.form && button.type === "submit"))) return;
+  event.preventDefault();
+  event.stopPropagation();
+};
+document.addEventListener("click", ignoreSecondClick, { capture: true });
 
 // htmx swaps nothing when a request fails, so say that it did. A poll that works is no news of a failed send.
 let sendFailed = false;

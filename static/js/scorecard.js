@@ -1,4 +1,5 @@
 // The draft scorecard: its keys, and saving as you type.
+import { autosave } from "./autosave.js";
 import { isWriting, onKey } from "./keys.js";
 
 const PAUSE = 400; // milliseconds without typing before a save
@@ -52,58 +53,31 @@ function walkRows(rows) {
   mark(rows.findIndex((row) => !row.querySelector(":checked")));
 }
 
-// Until the server has what was typed, the tab keeps a copy, which outlives a reload or a new sign-in.
 function saveAsTyped() {
-  const name = `scorecard:${form.dataset.draft}`;
-  const typed = () => new URLSearchParams(new FormData(form)).toString();
+  const card = form.closest(".scorecard");
   let timer;
-  let sent;
 
   const saveAfter = (wait, news) => {
-    sessionStorage.setItem(name, typed());
     document.querySelector("[data-saving]").textContent = news;
     clearTimeout(timer);
     timer = setTimeout(() => htmx.trigger(form, "save"), wait);
   };
-  const saveSoon = () => saveAfter(PAUSE, "Saving…");
-  const card = form.closest(".scorecard");
-  form.addEventListener("input", saveSoon);
-  card.addEventListener("htmx:beforeSend", ({ detail }) => {
+  const draft = autosave(form, form.getAttribute("hx-post"), () => saveAfter(PAUSE, "Saving…"));
+  let isAllSaved = true;
+
+  card.addEventListener("htmx:beforeSend", ({ detail }) => detail.requestConfig.verb === "post" && clearTimeout(timer));
+  card.addEventListener("saved", ({ detail }) => (isAllSaved = draft.saved(detail.save, detail.revision)));
+  card.addEventListener("htmx:afterSwap", ({ detail }) => {
     if (detail.requestConfig.verb !== "post") return;
-    clearTimeout(timer);
-    sent = typed();
+    if (card.querySelector("[data-unsaved]")) draft.failed();
+    else if (!isAllSaved) saveAfter(PAUSE, "Saving…");
   });
-  card.addEventListener("saved", ({ detail }) => {
-    sessionStorage.setItem(`${name}:revision`, detail.revision);
-    if (sent === typed()) sessionStorage.removeItem(name);
+  card.addEventListener("htmx:afterRequest", ({ detail: { xhr, requestConfig } }) => {
+    if (requestConfig.verb !== "post" || xhr.status === 200) return;
+    draft.failed();
+    saveAfter(RETRY, xhr.status === 403 ? "Not saved: reload the page" : "Not saved yet");
   });
-  card.addEventListener("htmx:afterSwap", () => card.querySelector("[data-stale]") && sessionStorage.removeItem(name));
-  card.addEventListener("htmx:afterRequest", ({ detail }) => {
-    if (detail.successful || detail.requestConfig.verb !== "post") return;
-    saveAfter(RETRY, detail.xhr.status === 403 ? "Not saved: reload the page" : "Not saved yet");
-  });
-  // Following a link within the pause must not leave the last words behind.
-  addEventListener("pagehide", () => {
-    if (!sessionStorage.getItem(name)) return;
-    const headers = JSON.parse(document.body.getAttribute("hx-headers"));
-    fetch(form.getAttribute("hx-post"), { method: "POST", headers, body: new URLSearchParams(typed()), keepalive: true }).catch(() => {});
-  });
-
-  if (sessionStorage.getItem(name)) {
-    fill(new URLSearchParams(sessionStorage.getItem(name)));
-    saveSoon();
-  } else if (Number(sessionStorage.getItem(`${name}:revision`)) > Number(form.elements.revision.value)) {
-    // The page before this one saved while this one was on its way.
-    sessionStorage.removeItem(`${name}:revision`);
-    location.reload();
-  }
-}
-
-function fill(values) {
-  for (const field of form.querySelectorAll("[name]")) {
-    if (field.matches("[type=radio], [type=checkbox]")) field.checked = values.getAll(field.name).includes(field.value);
-    else field.value = values.get(field.name) ?? "";
-  }
+  card.addEventListener("click", ({ target }) => target.matches("[data-discard]") && draft.discard());
 }
 
 // The outcome rules live on the server, whose answer names the fields that they call for.

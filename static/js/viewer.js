@@ -1,5 +1,10 @@
 // A click on a line's number brings the comment form to that line.
+import "./kept.js";
+
 const form = document.getElementById("comment");
+
+// A comment that was begun earlier waits at its line.
+if (form?.elements.text.value) document.querySelector(`[data-line="${Number(form.elements.line.value)}"]`)?.after(form);
 
 document.querySelector(".file")?.addEventListener("click", (event) => {
   const line = event.target;
@@ -10,6 +15,7 @@ document.querySelector(".file")?.addEventListener("click", (event) => {
   scrollTo({ top });
   line.after(form);
   form.elements.line.value = line.dataset.line;
+  form.dispatchEvent(new Event("input"));
   form.elements.text.focus();
 });
 

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from flagpanel.domain import candidate_uploads, drafts, receipts
-from flagpanel.domain.errors import NotAllowed
+from flagpanel.domain.stale import Stale
 from flagpanel.forms.portal import DraftForm
 from flagpanel.forms.uploads import WorkForm
 from flagpanel.models import Assignment, Draft, Submission
@@ -23,8 +23,6 @@ from flagpanel.views.portal.gate import (
 )
 from flagpanel.views.refusals import first_error, refusal_on, toast
 from grading.writing.words import count_words
-
-STALE = "The draft was changed on another device. Press Submit again to send the text that you see here."
 
 
 @by_link
@@ -61,9 +59,9 @@ def draft(request: LinkRequest, pk: int) -> HttpResponse:
     if not form.is_valid():
         return toast(first_error(form), HTTPStatus.BAD_REQUEST)
     try:
-        saved, status = drafts.save(assignment, **form.cleaned_data), HTTPStatus.OK
-    except drafts.Stale as stale:
-        saved, status = stale.draft, HTTPStatus.CONFLICT
+        saved, status = drafts.save(assignment, form.cleaned_data["text"], form.from_tab()), HTTPStatus.OK
+    except Stale:
+        saved, status = drafts.of(assignment), HTTPStatus.CONFLICT
     return JsonResponse(
         {"text": saved.text, "revision": saved.revision, "words": count_words(saved.text)}, status=status
     )
@@ -88,8 +86,8 @@ def receipt(request: LinkRequest, pk: int, number: int) -> HttpResponse:
 def _save_for_submitting(assignment: Assignment, form: DraftForm) -> Draft:
     """The form learns the saved revision either way, so that their next press goes through."""
     try:
-        return drafts.save(assignment, **form.cleaned_data)
-    except drafts.Stale:
-        raise NotAllowed(STALE) from None
+        return drafts.save(assignment, form.cleaned_data["text"], form.from_tab())
+    except Stale as refusal:
+        raise Stale(f"{refusal} Press Submit again to send the text that you see here.") from None
     finally:
         form.data["revision"] = drafts.of(assignment).revision  # type: ignore[index]
