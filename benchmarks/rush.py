@@ -1,15 +1,24 @@
-"""A real `flagpanel serve`: the wait for one report, a deadline rush, and two workers against one."""
+"""A real `flagpanel serve`: the wait for a report, a rush, slow uploads, and two workers against one."""
 
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from http import HTTPStatus
+from itertools import cycle
 from statistics import median
+from threading import Event, Thread
 
 import requests
 
 from benchmarks.measure import p95, seconds, show
 from tests.installation import Installation, Visitor, hand_in, sample_zip
+from tests.slow_upload import SlowUpload
 
 RUSH_CANDIDATES, RUSH_SECONDS = 100, 10
+TRICKLING, PROMPT, ROUNDS = 50, 6, 15
+BYTES_EACH_TICK, TICK_SECONDS = 1024, 0.25
+SLOW_WORK = b"# padding\n" * 50_000
 BATCH = 40
 PACKET = "flag-engine"
 WORK = sample_zip(PACKET, "correct")
@@ -17,6 +26,15 @@ SPAN = """
     runs = Run.objects.all()
     result = (max(run.finished_at for run in runs) - min(run.started_at for run in runs)).total_seconds()
 """
+TIME_RUNS_OUT = """
+    from django.db.models import F
+    from django.utils import timezone
+    from flagpanel.models.candidates import GRACE
+    for each in Assignment.objects.all():
+        left = each.due_at + GRACE - timezone.now()
+        result = Assignment.objects.filter(pk=each.pk).update(started_at=F("started_at") - left)
+"""
+LATE = "result = Submission.objects.filter(late=True).count()"
 
 
 def wait_for_a_report() -> None:
@@ -53,6 +71,57 @@ def rush() -> None:
         show("until the last report", time.monotonic() - start, "s")
 
 
+def slow_lines() -> None:
+    with Installation() as installation:
+        manager = installation.serve(workers=0).first_manager()
+        pages = installation.candidates_at_work([PACKET] * (TRICKLING + PROMPT))
+        slow, prompt = pages[:TRICKLING], pages[TRICKLING:]
+        idle, loaded = [], []
+        browse(manager, prompt[0])
+        for _ in range(ROUNDS):  # in turns, so that a drift in the machine's speed touches both alike
+            idle += browse(manager, prompt[0]) + browse(manager, prompt[0])
+            with ExitStack() as lines, trickling(begin(lines, slow)):
+                loaded += browse(manager, prompt[0]) + browse(manager, prompt[0])
+        show(f"{len(idle)} pages on an idle server, median", 1000 * median(idle), "ms")
+        for name, measure in {"median": median, "95th percentile": p95}.items():
+            what = f"with {TRICKLING} uploads trickling, {name}"
+            show(what, measure(loaded) / measure(idle), "x idle", at_most=2)
+
+        with ExitStack() as lines:
+            uploads = begin(lines, slow)
+            with trickling(uploads):
+                assert all(hand_in(page, WORK) for page in prompt)
+                installation.evaluate(TIME_RUNS_OUT)
+            receipts = sum(upload.finish().status == HTTPStatus.FOUND for upload in uploads)
+        show("begun in time and finished after it: without a receipt", TRICKLING - receipts, "", at_most=0)
+        show(
+            f"of those and {PROMPT} sent meanwhile, stamped late", installation.evaluate(LATE), "", at_most=0
+        )
+        assert hand_in(prompt[0], SLOW_WORK, "flags.py")
+        assert installation.evaluate(LATE), "an upload begun after the time ran out must be late"
+
+
+@contextmanager
+def trickling(uploads: list[SlowUpload]) -> Iterator[None]:
+    done = Event()
+
+    def trickle() -> None:
+        while not done.wait(TICK_SECONDS / len(uploads)):
+            next(turns).send(BYTES_EACH_TICK)
+
+    turns = cycle(uploads)
+    (thread := Thread(target=trickle)).start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+def begin(lines: ExitStack, pages: list[str]) -> list[SlowUpload]:
+    return [lines.enter_context(SlowUpload(page, SLOW_WORK, "flags.py")) for page in pages]
+
+
 def browse(manager: Visitor, candidates_page: str) -> list[float]:
     staff_pages = ["/submissions/", "/queue/", "/cycles/1/pipeline/", "/cycles/1/compare/"]
     visits = [seconds(lambda path=path: manager.get(path).raise_for_status()) for path in staff_pages]
@@ -78,4 +147,5 @@ def scale() -> None:
 if __name__ == "__main__":
     wait_for_a_report()
     rush()
+    slow_lines()
     scale()

@@ -7,6 +7,7 @@ import boto3
 import botocore.exceptions
 import pytest
 
+from flagpanel.domain.pairing import MARKER
 from tests.installation import Installation, free_port, sample_zip
 from tests.waiting import wait_until
 
@@ -60,6 +61,36 @@ def redis_url():
         yield f"redis://127.0.0.1:{port}"
 
 
+SWEEP = """
+    import datetime
+    from django.core.files.base import ContentFile
+    from flagpanel.domain import stored_files
+    stored_files.store((Submission().upload, "abandoned", ContentFile(b"half an upload")))
+    LooseFile.objects.update(created_at=datetime.datetime(2020, 1, 1, tzinfo=datetime.UTC))
+    result = stored_files.delete_strays()
+"""
+
+
+def test_in_a_shared_bucket_the_sweep_takes_only_what_we_abandoned(bucket, capfd):
+    for key in ("uploads/holiday.jpg", f"uploads/{'a' * 32}", "uploads/doctor", "submissions/2024.zip"):
+        bucket.put_object(Key=key, Body=b"a neighbour's")
+    neighbours = {stored.key for stored in bucket.objects.all()}
+    with Installation(FLAGPANEL_S3_BUCKET=bucket.name) as site:
+        site.serve(workers=0).first_manager().upload("flag-review", "Test Applicant", b"Reject.", "a.md")
+        before = {stored.key for stored in bucket.objects.all()}
+        assert "belong together" in site.command("doctor").stdout
+        site.evaluate(SWEEP)
+    assert "Deleted uploads/abandoned" in capfd.readouterr().err
+
+    with Installation(FLAGPANEL_S3_BUCKET=bucket.name) as empty:
+        refused = empty.command("serve", "--bind", f"127.0.0.1:{free_port()}")
+    assert (refused.returncode, f"does not belong with the bucket {bucket.name}" in refused.stderr) == (
+        2,
+        True,
+    )
+    assert {stored.key for stored in bucket.objects.all()} == before > neighbours
+
+
 def test_a_worker_shares_no_disk_with_the_web_server(bucket, redis_url, tmp_path):
     shared = {
         "REDIS_URL": redis_url,
@@ -79,4 +110,4 @@ def test_a_worker_shares_no_disk_with_the_web_server(bucket, redis_url, tmp_path
 
         assert web.command("backup", tmp_path / "backup.zip").returncode == 0
         manager.fill("/candidates/1/erase/").raise_for_status()
-        assert {stored.key.split("/")[0] for stored in bucket.objects.all()} == {"packets"}
+        assert {stored.key.split("/")[0] for stored in bucket.objects.all()} == {"packets", MARKER}
