@@ -119,3 +119,13 @@ def test_too_large_a_body_is_refused_in_words(site, is_stated):
     body = bytes(102 * MB) if is_stated else (bytes(MB) for _ in range(102))
     refused = requests.post(f"{site.url}/sign-in/", data=body, timeout=120)
     assert (refused.status_code, "over the limit" in refused.text) == (413, True)
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [("GET /sign-in/?next=é", 200), ("GET /%ff%00/é", 404), ("HEAD /sign-in/", 200), ("POST /sign-in/", 403)],
+)
+def test_an_unusual_request_reaches_django(site, line, status):
+    with connect(site) as client:
+        client.sendall(f"{line} HTTP/1.0\r\nHost: localhost\r\n\r\n".encode())
+        assert int(client.makefile("rb").read().split()[1]) == status

@@ -11,7 +11,7 @@ from flagpanel.domain.pairing import MARKER
 from flagpanel.domain.stored_files import SAFETY_COPY
 from tests.installation import Installation, free_port, new_database
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.postgres]
 
 FIRST_RELEASE = f"""
     from zipfile import ZipFile

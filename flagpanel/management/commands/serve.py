@@ -95,7 +95,7 @@ def _prepare_database(*, is_trusted: bool) -> None:
         if not is_trusted:
             pairing.require_match()
         upgrade()
-    except (pairing.Mismatch, BackupError) as problem:
+    except (pairing.Mismatch, BackupError, OSError) as problem:
         raise CommandError(problem, returncode=2) from problem
     pairing.pair()
 
