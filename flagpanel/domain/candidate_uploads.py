@@ -27,9 +27,16 @@ def submit(assignment: Assignment, upload: File[bytes], *, began_at: datetime) -
     _count_try(assignment, ANSWER)
     if assignment.is_late(sent_at):
         drafts.collect(assignment)
-    return submissions.receive(
-        assignment, upload, sent_at=sent_at, before=lambda _: drafts.settle(assignment), after=receipts.send
-    )
+
+    def admit(_: Submission) -> None:
+        if assignment.has_scored_interview:
+            raise NotAllowed(
+                "The team is scoring your live interview, so its work can no longer be replaced. "
+                "To add something, write to whoever invited you."
+            )
+        drafts.settle(assignment)
+
+    return submissions.receive(assignment, upload, sent_at=sent_at, before=admit, after=receipts.send)
 
 
 def practise(assignment: Assignment, upload: File[bytes]) -> Submission:

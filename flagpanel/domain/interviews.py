@@ -1,21 +1,33 @@
 """The live hour: its clock, what the interviewers observe, and snapshots of the work."""
 
+from contextlib import nullcontext
+
 from django.core.files import File
 from django.db import transaction
 from django.utils import timezone
 
-from flagpanel.domain import audit, panel, submissions
+from flagpanel.domain import audit, panel, stale, submissions
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
 from flagpanel.models import Assignment, Interview, Observation, Submission, User
 
 
+def clock_state(interview: Interview | None) -> stale.State:
+    return {"the clock": interview and interview.clock_state}
+
+
+def work_state(interview: Interview) -> stale.State:
+    work = work_to_score(interview)
+    return {"the work to score": work.sha256 if work and not work.is_blank else None}
+
+
 @transaction.atomic
-def start(assignment: Assignment, *, by: User) -> Interview:
+def start(assignment: Assignment, *, by: User, seen: str | None = None) -> Interview:
     """Also resumes one that was paused or ended."""
     _require_open(assignment)
     interview, is_new = Interview.objects.select_for_update().get_or_create(assignment=assignment)
     if not interview.running_since:
+        stale.require(seen, clock_state(None if is_new else interview))
         interview.running_since, interview.ended_at = timezone.now(), None
         interview.save()
         _record(interview, "interview.started", "Started" if is_new else "Resumed", by)
@@ -25,10 +37,11 @@ def start(assignment: Assignment, *, by: User) -> Interview:
 
 
 @transaction.atomic
-def stop(interview: Interview, *, by: User, for_good: bool) -> None:
+def stop(interview: Interview, *, by: User, for_good: bool, seen: str | None = None) -> None:
     lock(interview)
     if interview.ended_at or not (for_good or interview.running_since):
         return
+    stale.require(seen, clock_state(interview))
     interview.banked, interview.running_since = interview.elapsed(), None
     interview.ended_at = timezone.now() if for_good else None
     interview.save()
@@ -58,14 +71,38 @@ def take_snapshot(interview: Interview, upload: File[bytes], *, by: User) -> Non
     )
 
 
-def conclude(interview: Interview, *, by: User) -> Submission:
-    """Ends the interview, and makes its last snapshot the version that is scored."""
-    _require_open(interview.assignment)
-    if not (last := interview.snapshots.last()):
-        raise NotAllowed("Upload a snapshot of their work first.")
-    with last.submission.upload.open() as upload:
-        answer = submissions.receive(interview.assignment, File(upload, last.submission.upload_name), by=by)
-    stop(interview, by=by, for_good=True)
+def work_to_score(interview: Interview) -> Submission | None:
+    """The last snapshot, unless a version has come in since: then the version that counts."""
+    assignment, last = interview.assignment, interview.snapshots.last()
+    answers = assignment.submissions.filter(purpose=Submission.Purpose.ANSWER)
+    if last and not answers.filter(pk__gt=last.submission_id).exists():
+        return last.submission
+    return assignment.submission
+
+
+def conclude(interview: Interview, *, by: User, seen: str | None = None) -> Submission:
+    """Ends the interview and returns the version to score, which is blank if no work was saved."""
+    assignment = interview.assignment
+    _require_open(assignment)
+    work, found = work_to_score(interview), stale.fingerprint(work_state(interview))
+
+    def end(_: Submission | None = None) -> None:
+        stale.require(seen or found, work_state(interview))
+        stop(interview, by=by, for_good=True)
+        if Interview.objects.filter(pk=interview.pk, concluded_at=None).update(concluded_at=timezone.now()):
+            _record(interview, "interview.concluded", "Asked for scorecards on", by)
+
+    if work and work.purpose == Submission.Purpose.ANSWER:
+        with transaction.atomic():
+            lock(assignment)
+            end()
+            panel.assign_scorers(assignment)
+        return work
+    with work.upload.open() if work else nullcontext() as upload:
+        copy = File(upload, work.upload_name) if work else None
+        answer = submissions.receive(assignment, copy, by=by, before=end)
+    if answer != assignment.submission:  # the same bytes were sent before, and passed over
+        submissions.choose(answer, by=by)
     return answer
 
 

@@ -26,6 +26,7 @@ LANES = {
 # Most runs end this soon after their verdict, and doing them twice would only lengthen a rush.
 GRACE_SECONDS = 3
 PICK_UP_SECONDS = 1  # an idle worker takes an upload sooner than this
+NO_WORK = "No work was saved from this live interview. Score it from the notes and signs."
 
 
 class GivingWay(Interrupted):
@@ -92,6 +93,8 @@ def report_of(
     has_verdict: bool = False,
 ) -> Report:
     """Grades, with the dependencies that the last report had, and stores nothing. May raise GivingWay."""
+    if submission.is_blank:
+        return _without_checks(version, Verdict.NEEDS_READING, NO_WORK)
     earlier, turn = submission.shown_run(), Turn(has_verdict=has_verdict)
 
     def progress(report: Report) -> None:
@@ -113,9 +116,11 @@ def report_of(
 
 
 def give_up(run: Run, reason: str) -> None:
-    _finish(
-        run, Report(format=FORMAT, packet=run.version.name, verdict=Verdict.ERROR, summary=reason, checks=[])
-    )
+    _finish(run, _without_checks(run.version, Verdict.ERROR, reason))
+
+
+def _without_checks(version: PacketVersion, verdict: Verdict, summary: str) -> Report:
+    return Report(format=FORMAT, packet=version.name, verdict=verdict, summary=summary, checks=[])
 
 
 def _has_verdict(run: Run) -> bool:

@@ -76,7 +76,7 @@ def _unsent(cycle: Cycle) -> Case | Stage:
         return Stage.READY_TO_DECIDE
     if not cycle.deadline:
         return Stage.STARTED
-    lapsed = Q(deadline_extra__lt=timezone.now() - cycle.deadline - GRACE)
+    lapsed = Q(deadline_extra__lt=timezone.now() - cycle.deadline - GRACE, interview=None)
     return Case(When(lapsed, then=Stage.READY_TO_DECIDE), default=Stage.STARTED)
 
 

@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from hashlib import sha256
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from uuid import uuid4
+from zipfile import ZipFile
 
 import msgspec
 from django.core.files import File
@@ -14,7 +16,7 @@ from django.core.files.base import ContentFile
 from django.db import transaction
 
 from flagpanel import archives
-from flagpanel.domain import audit, disputes, runs, stored_files
+from flagpanel.domain import audit, disputes, runs, setups, stored_files
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
 from flagpanel.models import Assignment, Exercise, Submission, User, Work
@@ -26,7 +28,7 @@ Step = Callable[[Submission], object]
 
 def receive(
     target: Assignment | Exercise,
-    upload: File[bytes],
+    upload: File[bytes] | None,
     *,
     by: User | None = None,
     purpose: Submission.Purpose = Submission.Purpose.ANSWER,
@@ -39,7 +41,7 @@ def receive(
 
     Only an upload with a `sent_at` can be late. `before` and `after` run in the transaction that saves the
     submission: `before` may refuse it or fill it in, and `after` runs only if it is new.
-    Raises Refused or NotAllowed, and then keeps nothing.
+    With no upload the submission is blank. Raises Refused or NotAllowed, and then keeps nothing.
     """
     assignment = target if isinstance(target, Assignment) else None
     exercise = target.exercise if isinstance(target, Assignment) else target
@@ -83,7 +85,7 @@ def _previous(submission: Submission) -> Submission | None:
 
 def _save(submission: Submission, lane: Work.Lane | None) -> None:
     submission.save()
-    runs.queue(submission, lane=lane)
+    runs.queue(submission, setups.inherited(submission), lane=lane)
     if submission.assignment and submission.purpose != Submission.Purpose.PRACTICE:
         _record(submission)
     if submission.assignment and submission.purpose == Submission.Purpose.ANSWER:
@@ -161,12 +163,15 @@ def _record(submission: Submission) -> None:
 
 
 @contextmanager
-def _stored(upload: File[bytes], submission: Submission) -> Iterator[None]:
+def _stored(upload: File[bytes] | None, submission: Submission) -> Iterator[None]:
     """Puts the submission's files in storage. They are taken back unless the block saves it."""
     with ExitStack() as undo:
         undo.callback(lambda: submission.files.delete(save=False))
         undo.callback(lambda: submission.upload.delete(save=False))
-        _store(upload, submission)
+        if upload is None:
+            _store_blank(submission)
+        else:
+            _store(upload, submission)
         yield
         if submission.pk:
             undo.pop_all()
@@ -185,6 +190,16 @@ def _store(upload: File[bytes], submission: Submission) -> None:
         stored_files.store(
             (submission.upload, uuid4().hex, upload), (submission.files, f"{uuid4().hex}.zip", File(kept))
         )
+
+
+def _store_blank(submission: Submission) -> None:
+    submission.upload_name, submission.sha256, submission.size = "nothing.txt", sha256().hexdigest(), 0
+    no_files = BytesIO()
+    ZipFile(no_files, "w").close()
+    stored_files.store(
+        (submission.upload, uuid4().hex, ContentFile(b"")),
+        (submission.files, f"{uuid4().hex}.zip", ContentFile(no_files.getvalue())),
+    )
 
 
 def _copy(upload: File[bytes], path: Path) -> str:

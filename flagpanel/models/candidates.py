@@ -130,7 +130,15 @@ class Assignment(models.Model):
     @property
     def is_on_the_clock(self) -> bool:
         """They can still replace their work without being late."""
-        return self.started_at is not None and not self.is_overdue and not self.candidate.withdrawn_at
+        is_running = self.started_at is not None and not self.is_overdue
+        return is_running and not self.candidate.withdrawn_at and not self.has_scored_interview
+
+    @property
+    def has_scored_interview(self) -> bool:
+        """From then on, only staff can change the work."""
+        if not hasattr(self, "interview"):
+            return False
+        return bool(self.interview.concluded_at) or self.scorecards.exclude(submitted_at=None).exists()
 
     @property
     def is_called_off(self) -> bool:

@@ -57,6 +57,11 @@ class Submission(models.Model):
     def candidate(self) -> Candidate | None:
         return self.assignment.candidate if self.assignment else None
 
+    @property
+    def is_blank(self) -> bool:
+        """It stands for a live interview from which no work was saved. Intake takes no empty upload."""
+        return self.size == 0
+
     def latest_run(self) -> "Run":
         return self.runs.latest("pk")
 

@@ -1,17 +1,22 @@
 """Pieces of the manager's pages."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from django import template
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from flagpanel import access
 from flagpanel.domain.results import Result
+from flagpanel.domain.sources import secrets_of
+from flagpanel.models import Comment, Observation
 from flagpanel.templatetags.ui import badge, with_code
 from flagpanel.views import evidence
 from grading import rubric
 from grading.checks import Check, Status
 from grading.oracle.evidence import Blame, Cluster
+from grading.packet import Sign
 from grading.report import Report
 
 register = template.Library()
@@ -49,6 +54,35 @@ def highlights(context: template.RequestContext, result: Result | None) -> Highl
         [check for check in report.checks if check.id in restarts and not check.advisory],
         report.check("narration-own-reasons") or report.check("narration-present"),
     )
+
+
+@dataclass
+class Observed:
+    """What staff wrote down outside their scorecards: in the live interview, and on lines of the work."""
+
+    signs: dict[str, Sign]  # the packet's, by id
+    log: list[Observation]
+    comments: list[Comment]
+
+    @property
+    def notes(self) -> list[Observation]:
+        return [each for each in self.log if each.text]
+
+    @property
+    def signs_seen(self) -> list[tuple[Sign, int]]:
+        counts = Counter(each.sign for each in self.log)
+        return [(sign, counts[sign.id]) for sign in self.signs.values() if counts[sign.id]]
+
+
+@register.simple_tag(takes_context=True)
+def observed(context: template.RequestContext, result: Result) -> Observed:
+    user, assignment, live = context["user"], result.assignment, result.exercise.spec.live
+    comments = access.comments_on(user, assignment).select_related("submission")
+    comments = comments.order_by("-submission", "path", "line", "pk")
+    for comment in comments:  # it may quote the line
+        comment.text = secrets_of(comment.submission.files.name).mask(comment.text)
+    signs = {sign.id: sign for sign in live.signs} if live else {}
+    return Observed(signs, list(access.observations(user, assignment)), list(comments))
 
 
 @register.simple_tag

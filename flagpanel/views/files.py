@@ -103,7 +103,9 @@ def _line_url(pk: int, path: str, line: int) -> str:
 @require_POST
 def remove_comment(request: StaffRequest, pk: int, comment_pk: int) -> HttpResponse:
     submission = get_object_or_404(access.submissions(request.user), pk=pk)
-    comment = get_object_or_404(submission.comments.filter(author=request.user), pk=comment_pk)
+    comment = get_object_or_404(
+        access.comments(request.user, submission).filter(author=request.user), pk=comment_pk
+    )
     comments.remove(comment)
     with sources.opened(submission, request.user) as kept:
         return redirect(_line_url(pk, kept.blot(comment.path), comment.line))

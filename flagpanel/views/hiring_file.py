@@ -41,7 +41,9 @@ def download(request: StaffRequest, pk: int) -> FileResponse:
 
 
 def _add_exercise(archive: ZipFile, folder: str, result: Result, user: User) -> None:
-    for submission in access.submissions(user).filter(assignment=result.assignment).order_by("pk"):
+    for submission in (
+        access.submissions(user).filter(assignment=result.assignment, size__gt=0).order_by("pk")
+    ):
         kind = "version" if submission.purpose == Submission.Purpose.ANSWER else submission.purpose
         _add_submission(archive, f"{folder}/{kind}-{submission.number}", submission, user)
     if cards := [*result.cards, *result.superseded]:

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
 from flagpanel import access
-from flagpanel.domain import interviews, staff_uploads
+from flagpanel.domain import interviews, staff_uploads, stale
 from flagpanel.forms.interviews import IntervieweeForm, ObservationForm
 from flagpanel.forms.uploads import WorkForm
 from flagpanel.models import Assignment, Cycle, Interview, Run, User
@@ -40,14 +40,10 @@ def index(request: StaffRequest) -> HttpResponse:
 @never_cache  # or Back would show the clock as it was
 def detail(request: StaffRequest, pk: int) -> HttpResponse:
     assignment, live = _assignment(request, pk)
-    interview = Interview.objects.filter(assignment=assignment).first()
-    starts = accumulate((stage.minutes for stage in live.stages), initial=0)
     context = {
-        "stages": list(zip(live.stages, starts, strict=False)),
-        "minutes": sum(stage.minutes for stage in live.stages),
         "form": WorkForm(),
         **_observed(request.user, assignment, live),
-        **(_chart(request.user, interview) if interview else {}),
+        **_shared(request.user, assignment, live),
     }
     return render(request, "interviews/detail.html", context)
 
@@ -55,14 +51,14 @@ def detail(request: StaffRequest, pk: int) -> HttpResponse:
 @require_POST
 def clock(request: StaffRequest, pk: int) -> HttpResponse:
     assignment, _ = _assignment(request, pk)
-    action = request.POST.get("action")
+    action, seen = request.POST.get("action"), request.POST.get("seen")
     with refusal_shown(request):
         if action == "start":
-            interviews.start(assignment, by=request.user)
+            interviews.start(assignment, by=request.user, seen=seen)
         elif action == "score":
-            return redirect(interviews.conclude(_interview(assignment), by=request.user))
+            return redirect(interviews.conclude(_interview(assignment), by=request.user, seen=seen))
         else:
-            interviews.stop(_interview(assignment), by=request.user, for_good=action == "end")
+            interviews.stop(_interview(assignment), by=request.user, for_good=action == "end", seen=seen)
     return redirect("interview", pk)
 
 
@@ -88,23 +84,25 @@ def take_back(request: StaffRequest, pk: int, observation_pk: int) -> HttpRespon
 
 @require_POST
 def snapshot(request: StaffRequest, pk: int) -> HttpResponse:
-    interview = _interview(_assignment(request, pk)[0])
+    assignment, live = _assignment(request, pk)
+    interview = _interview(assignment)
     form = WorkForm(request.POST, request.FILES)
     if form.is_valid():
         with refusal_on(form):
             interviews.take_snapshot(interview, form.upload(), by=request.user)
-            return render(request, "interviews/chart.html", _chart(request.user, interview))
+            return render(request, "interviews/update.html", _shared(request.user, assignment, live))
     return toast(first_error(form))
 
 
 def chart(request: StaffRequest, pk: int) -> HttpResponse:
     """Polled, so that everyone on the call sees one clock and the same snapshots."""
-    interview = _interview(_assignment(request, pk)[0])
-    if request.GET.get("clock") != interview.clock_state:
-        return HttpResponseClientRefresh()
-    if request.GET.get("seen") == _grading_state(interview):
+    assignment, live = _assignment(request, pk)
+    interview = Interview.objects.filter(assignment=assignment).first()
+    if not interview or request.GET.get("seen") == _progress(interview):
         return HttpResponse(status=HTTPStatus.NO_CONTENT)
-    return render(request, "interviews/chart.html", _chart(request.user, interview))
+    if "waiting" in request.GET:  # only a page with nothing to type in is ever reloaded
+        return HttpResponseClientRefresh()
+    return render(request, "interviews/update.html", _shared(request.user, assignment, live))
 
 
 def _assignment(request: StaffRequest, pk: int) -> tuple[Assignment, Live]:
@@ -126,8 +124,21 @@ def _observed(user: User, assignment: Assignment, live: Live) -> dict[str, Any]:
     }
 
 
+def _shared(user: User, assignment: Assignment, live: Live) -> dict[str, Any]:
+    """What everyone on the call sees alike: the clock, its buttons and the snapshots."""
+    interview = Interview.objects.filter(assignment=assignment).first()
+    starts = accumulate((stage.minutes for stage in live.stages), initial=0)
+    return {
+        "assignment": assignment,
+        "stages": list(zip(live.stages, starts, strict=False)),
+        "minutes": sum(stage.minutes for stage in live.stages),
+        "clock_state": interviews.clock_state(interview),
+        **(_chart(user, interview) if interview else {}),
+    }
+
+
 def _chart(user: User, interview: Interview) -> dict[str, Any]:
-    seen = _grading_state(interview)  # first, or a run that finishes meanwhile would never be shown
+    seen = _progress(interview)  # first, or a run that finishes meanwhile would never be shown
     snapshots = list(interview.snapshots.select_related("submission"))
     runs = [each.submission.shown_run() for each in snapshots]
     reports = [run and evidence.report_for(user, run) for run in runs]
@@ -135,11 +146,16 @@ def _chart(user: User, interview: Interview) -> dict[str, Any]:
     return {
         "interview": interview,
         "seen": seen,
+        "work": interviews.work_to_score(interview),
+        "work_state": interviews.work_state(interview),
         "snapshots": list(zip(snapshots, reports, strict=True)),
         "lanes": progress.lanes(oracles),
     }
 
 
-def _grading_state(interview: Interview) -> str:
+def _progress(interview: Interview) -> str:
+    """Changes whenever there is something new to show."""
     runs = Run.objects.filter(submission__in=interview.snapshots.values("submission"))
-    return f"{runs.count()}-{runs.filter(state=Run.State.FINISHED).count()}"
+    clock = interview.banked, interview.running_since, interview.ended_at
+    work = interview.assignment.submission_id, list(runs.order_by("pk").values_list("state"))
+    return stale.digest((clock, work))

@@ -1,10 +1,12 @@
 // The live interview. The server keeps the time, and this page only counts on from what it was told.
 import "./keys.js";
 
+let ticking;
 runClock(document.getElementById("clock"));
+document.addEventListener("htmx:load", ({ target }) => target.id === "clock" && runClock(target));
 if (document.getElementById("observed")) {
   countSigns(document.getElementById("observed"));
-  keepNote(document.getElementById("note"));
+  sendNotes(document.getElementById("note"));
   clearWhenSent(document.getElementById("snapshot"));
 }
 
@@ -28,7 +30,8 @@ function runClock(clock) {
     if (label.textContent !== title) label.textContent = title; // or a screen reader repeats it
   };
   tick();
-  if (isRunning) setInterval(tick, 250);
+  clearInterval(ticking);
+  if (isRunning) ticking = setInterval(tick, 250);
 }
 
 function countSigns(log) {
@@ -42,16 +45,27 @@ function countSigns(log) {
   log.addEventListener("htmx:afterSwap", count);
 }
 
-// A half-written note outlives a reload, such as the one that follows a colleague's pause.
-function keepNote(form) {
+// A note leaves the box as it is sent, so that the next can be typed at once, and comes back if it does not arrive.
+function sendNotes(form) {
   const name = `note:${form.dataset.draft}`;
   const box = form.elements.text;
+  const onTheirWay = [];
+  const joined = (...notes) => notes.filter(Boolean).join(" ");
+  const keep = () => sessionStorage.setItem(name, joined(...onTheirWay, box.value));
+
   box.value = sessionStorage.getItem(name) ?? "";
-  box.addEventListener("input", () => sessionStorage.setItem(name, box.value));
+  box.addEventListener("input", keep);
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    const text = box.value;
+    box.value = "";
+    onTheirWay.push(text);
+    htmx.ajax("POST", form.action, { source: form, values: { text } }).catch(() => {});
+  });
   form.addEventListener("htmx:afterRequest", ({ detail }) => {
-    if (!detail.successful) return;
-    box.value = box.value.replace(detail.requestConfig.parameters.text, "");
-    sessionStorage.setItem(name, box.value);
+    const text = onTheirWay.shift();
+    if (!detail.successful) box.value = joined(text, box.value);
+    keep();
   });
   // The box keeps the focus between notes, so its own key may be pressed out of habit.
   box.addEventListener("keydown", (event) => event.key === box.dataset.key && !box.value && event.preventDefault());

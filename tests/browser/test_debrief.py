@@ -3,7 +3,7 @@ from io import BytesIO
 from django.urls import reverse
 from pypdf import PdfReader
 
-from flagpanel.domain import decisions
+from flagpanel.domain import comments, decisions, interviews
 from tests import factories
 from tests.scoring import score
 
@@ -22,6 +22,12 @@ def test_the_fullest_debrief_prints_on_one_page(visit, drain, manager):
         for assignment in candidate.assignments.all():
             misses = [miss.id for miss in assignment.exercise.spec.rubric.misses]
             score(assignment, scorer, total, notes=LONG, questions=LONG, misses=misses)
+            comments.add(assignment.submission, "README.md", 1, LONG, by=scorer)
+            if live := assignment.exercise.spec.live:
+                interview = interviews.start(assignment, by=scorer)
+                for sign in live.signs:
+                    interviews.observe(interview, by=scorer, sign=sign.id)
+                interviews.observe(interview, by=scorer, text=LONG)
     decisions.decide(candidate, "hold", LONG, by=manager)
 
     page = visit(reverse("debrief", args=[candidate.pk]), manager)

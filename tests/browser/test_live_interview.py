@@ -49,3 +49,37 @@ def test_a_live_interview_survives_a_reload_and_feeds_the_scorecard(visit, inter
     expect(page.get_by_label("Scorecard")).to_contain_text("Picks the next step unprompted ×2")
     expect(page.get_by_role("main")).to_contain_text("Checked 2 recipes")
     expect(page.locator(".rubric-row :checked")).to_have_count(0)
+
+
+def test_a_colleague_s_clock_and_a_second_note_give_no_signs(visit, interviewer, manager):
+    assignment = factories.assignment(factories.cycle("flag-engine", panel=[interviewer, manager]))
+    mine, theirs = (
+        visit(reverse("interview", args=[assignment.pk]), user) for user in (interviewer, manager)
+    )
+    theirs.get_by_role("button", name="Start the clock").click()
+    expect(mine.get_by_role("button", name="Pause")).to_be_visible()
+    mine.wait_for_load_state()
+
+    mine.keyboard.type("/Wrote the ")
+    theirs.get_by_role("button", name="Pause").click()
+    expect(mine.get_by_role("button", name="Resume")).to_be_visible()
+    expect(mine.get_by_label("Clock")).to_contain_text("Paused")
+    mine.keyboard.type("test first\nquite true\n")
+    expect(mine.locator("#observed li")).to_have_count(2)
+    mine.keyboard.type("were 2 retries\n")
+    mine.locator("[value=leads]").click()
+    mine.keyboard.type("we try it with no box\n")
+    expect(mine.locator("#observed li")).to_have_count(5)
+    assert [each.sign or each.text for each in assignment.interview.observations.all()] == [
+        "Wrote the test first",
+        "quite true",
+        "were 2 retries",
+        "leads",
+        "we try it with no box",
+    ]
+
+    theirs.get_by_role("button", name="Resume").click()
+    expect(mine.get_by_role("timer")).not_to_have_text(mine.get_by_role("timer").inner_text())
+    mine.route("**/observations/", lambda request: request.abort())
+    mine.keyboard.type("Never arrived\n")
+    expect(mine.get_by_label("Note")).to_have_value("Never arrived")

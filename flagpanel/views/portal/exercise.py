@@ -30,7 +30,7 @@ def exercise(request: LinkRequest, pk: int) -> HttpResponse:
         with suppress(NotAllowed):  # the page says why not
             clock.start(assignment, time_zone=form.cleaned_data["time_zone"])
         return redirect(request.path)
-    if assignment.started_at:
+    if assignment.started_at and not assignment.has_scored_interview:
         return workspace(request, assignment)
     if assignment.submission:
         return to_receipt(request, assignment.submission)

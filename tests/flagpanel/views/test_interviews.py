@@ -6,12 +6,13 @@ from django.core.files.base import ContentFile
 from django.db.models import F
 from django.urls import reverse
 
-from flagpanel.domain import interviews, submissions
+from flagpanel.domain import clock, comments, interviews, links, runs, stale, submissions
 from flagpanel.models import Assignment, Interview, Observation, Run
 from grading.checks import Check, Status
 from grading.report import FORMAT, Report, Verdict
+from grading.setup import Setup
 from tests import factories, scoring
-from tests.desk import signed_in
+from tests.desk import signed_in, unzipped
 
 
 @pytest.fixture
@@ -73,7 +74,6 @@ def test_each_interviewer_sees_and_takes_back_only_their_own(post, assignment, i
 def test_bad_input_gets_a_sentence(post):
     assert post("observe", sign="made-up").status_code == 422
     assert post("take-snapshot", file=ContentFile(b"PK\x05\x06" + bytes(18), "empty.zip")).status_code == 422
-    assert "Upload a snapshot of their work first" in post("interview-clock", action="score").text
 
 
 def test_the_poll_is_quiet_until_a_snapshot_is_graded_or_the_clock_changes(
@@ -82,14 +82,14 @@ def test_the_poll_is_quiet_until_a_snapshot_is_graded_or_the_clock_changes(
     shown = post("take-snapshot", file=submissions.sample_upload(assignment.exercise, "first-match-wins"))
 
     def poll():
-        query = {"seen": shown.context["seen"], "clock": "running"}
+        query = {"seen": shown.context["seen"]}
         return signed_in(interviewer).get(reverse("interview-chart", args=[assignment.pk]), query)
 
     assert poll().status_code == 204
     drain()
     assert "first-match-wins" in poll().text
     post("interview-clock", action="pause")
-    assert poll()["HX-Refresh"] == "true"
+    assert ("Resume" in poll().text, "HX-Refresh" in poll()) == (True, False)
 
 
 def test_whoever_sat_in_scores_the_last_snapshot_and_the_rest_see_their_notes_after(
@@ -121,3 +121,97 @@ def test_a_failure_of_ours_is_not_charted_as_work_that_did_not_run(manager):
     Run.objects.update(state="finished", verdict="error", report_json=msgspec.to_builtins(report))
     page = signed_in(manager).get(interview.get_absolute_url()).text
     assert ("Our error" in page, "Did not run" in page) == (True, False)
+
+
+def snapshot(post, code=b"x = 1"):
+    post("take-snapshot", file=ContentFile(code, "flags.py"))
+    return Interview.objects.get().snapshots.last().submission
+
+
+def counted(assignment):
+    assignment.refresh_from_db()
+    return assignment.submission
+
+
+def test_an_upload_after_the_last_snapshot_is_what_gets_scored(post, assignment):
+    snapshot(post)
+    seen = stale.fingerprint(interviews.work_state(Interview.objects.get()))
+    newer = factories.submission(assignment, text="x = 2", name="flags.py")
+    refused = post("interview-clock", action="score", seen=seen).text
+    assert "The work to score changed" in refused
+    assert "Score uploaded version 1" in refused
+    assert Interview.objects.get().ended_at is None
+    post("interview-clock", action="score")
+    assert (counted(assignment), Interview.objects.get().clock_state) == (newer, "ended")
+
+
+def test_an_old_page_cannot_resume_an_interview_that_has_ended(post):
+    seen = stale.fingerprint(post("interview-clock", action="pause").context["clock_state"])
+    post("interview-clock", action="end")
+    assert "The clock changed" in post("interview-clock", action="start", seen=seen).text
+    assert Interview.objects.get().clock_state == "ended"
+
+
+def test_the_link_cannot_replace_the_work_once_it_is_scored(post, assignment, client):
+    clock.start(assignment)
+    scored = snapshot(post)
+    post("interview-clock", action="score")
+    address = f"{links.mint(assignment.candidate)}{assignment.pk}/"
+    sent = client.post(f"{address}upload/", {"file": ContentFile(b"x = 2", "flags.py")}, follow=True)
+    assert "can no longer be replaced" in sent.text
+    assert counted(assignment).sha256 == scored.sha256
+    assert "nothing more to send" in client.get(address, follow=True).text
+
+
+def test_a_scored_snapshot_keeps_its_set_up_and_comments(post, assignment, interviewer):
+    taken = snapshot(post)
+    runs.regrade(taken, by=interviewer, setup=Setup(entry="flags.py"))
+    comment = comments.add(taken, "flags.py", 1, "Planted comment", by=interviewer)
+    post("interview-clock", action="score")
+    answer, client = counted(assignment), signed_in(interviewer)
+    assert answer.latest_run().setup == Setup(entry="flags.py")
+    assert "Planted comment" in client.get(reverse("files", args=[answer.pk])).text
+    client.post(reverse("remove-comment", args=[answer.pk, comment.pk]))
+    assert not taken.comments.exists()
+
+
+def managers_pages(manager, assignment):
+    def get(route):
+        return signed_in(manager).get(reverse(route, args=[assignment.candidate_id]))
+
+    return [get("candidate").text, get("debrief").text, unzipped(get("hiring-file"))["summary.html"]]
+
+
+def test_notes_signs_and_comments_reach_a_manager_who_is_not_blind(post, assignment, interviewer, manager):
+    post("observe", text="Planted note")
+    post("observe", sign="leads")
+    comments.add(snapshot(post), "flags.py", 1, "Planted comment", by=interviewer)
+    planted = ["Planted note", "Planted comment", "Picks the next step unprompted"]
+
+    def found():
+        return [[each for each in planted if each in page] for page in managers_pages(manager, assignment)]
+
+    assert found() == [planted] * 3
+    post("interview-clock", action="score")
+    assert found() == [planted] * 3
+    signed_in(manager).post(reverse("volunteer", args=[counted(assignment).pk]))
+    assert found() == [[]] * 3
+
+
+def test_an_interview_with_no_snapshot_is_scored_from_the_notes(
+    post, assignment, interviewer, manager, drain
+):
+    def pipeline():
+        return signed_in(manager).get(reverse("pipeline", args=[assignment.exercise.cycle_id]))
+
+    post("observe", text="Planted note")
+    post("interview-clock", action="end")
+    assert "Interview ended" in pipeline().text
+    for _ in range(2):
+        post("interview-clock", action="score")
+    drain()
+    page = signed_in(interviewer).get(assignment.submissions.get().get_absolute_url()).text
+    assert ("No work was saved" in page, "Planted note" in page, "Your scorecard" in page) == (True,) * 3
+    scoring.score(assignment, interviewer, 3)
+    assert pipeline().context["rows"][0].stage.slug == "ready-to-decide"
+    assert all("Planted note" in page for page in managers_pages(manager, assignment))
