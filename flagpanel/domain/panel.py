@@ -6,7 +6,7 @@ from zlib import crc32
 from django.db import transaction
 from django.db.models import Count, F, Q, QuerySet
 
-from flagpanel.domain import audit
+from flagpanel.domain import audit, stale
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
 from flagpanel.models import Assignment, Cycle, Scorecard, Standing, User
@@ -85,9 +85,23 @@ def _loads(cycle: Cycle) -> Counter[int]:
     return Counter(dict(asked.values_list("scorer").annotate(Count("pk"))))
 
 
+def state_of(assignment: Assignment) -> stale.State:
+    cards = assignment.scorecards.current().order_by("pk")
+    return {"the scorers": [(card.pk, card.state, card.revision > 0) for card in cards]}
+
+
 @transaction.atomic
-def ask(assignment: Assignment, scorer: User, *, by: User, instead_of: Scorecard | None = None) -> Scorecard:
+def ask(
+    assignment: Assignment,
+    scorer: User,
+    *,
+    by: User,
+    instead_of: Scorecard | None = None,
+    seen: str | None = None,
+) -> Scorecard:
     """Adds one named scorer, or brings back one who had stepped aside, with their draft."""
+    lock(assignment)
+    stale.require(seen, state_of(assignment))
     if instead_of:
         _release(instead_of, by)
     cards = assignment.scorecards

@@ -5,10 +5,9 @@ from dataclasses import asdict, dataclass, field
 from django.db import transaction
 from django.utils import timezone
 
-from flagpanel.domain import audit, disputes, panel
+from flagpanel.domain import audit, disputes, panel, stale
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
-from flagpanel.domain.stale import Stale, Tab
 from flagpanel.models import Card, Scorecard, Submission
 from grading.outcome import Marks, Score
 from grading.report import Verdict
@@ -38,13 +37,13 @@ def score_of(card: Card, submission: Submission) -> Score:
 
 
 @transaction.atomic
-def save(card: Card, submission: Submission, entries: Entries, *, tab: Tab | None = None) -> None:
+def save(card: Card, submission: Submission, entries: Entries, *, tab: stale.Tab | None = None) -> None:
     """Drafts are the scorer's own business, so saving one leaves no audit event."""
     _lock_in(card, Card.State.DRAFT)
     if tab and tab.is_overtaken(card):
         return
     if tab and not tab.may_replace(card):
-        raise Stale("This scorecard was changed in another tab, so what is here has not been saved.")
+        raise stale.Stale("This scorecard was changed in another tab, so what is here has not been saved.")
     if isinstance(card, Scorecard):
         if card.submission and card.submission != submission:
             raise NotAllowed(f"Your scorecard is on version {card.submission.number}.")
@@ -54,7 +53,7 @@ def save(card: Card, submission: Submission, entries: Entries, *, tab: Tab | Non
 
 
 @transaction.atomic
-def submit(card: Card, submission: Submission, entries: Entries, *, tab: Tab | None = None) -> None:
+def submit(card: Card, submission: Submission, entries: Entries, *, tab: stale.Tab | None = None) -> None:
     """Saves and locks the card. If a rule stands in the way, nothing changes."""
     if submission.assignment:
         lock(submission.assignment)  # or a version that arrives just now would miss this card
@@ -94,10 +93,15 @@ def _require_counting(submission: Submission) -> None:
         raise NotAllowed(f"Only version {counted.number} can be scored, as it is the one that counts.")
 
 
+def state_of(card: Card) -> stale.State:
+    return {"your scorecard": (card.pk, card.revision)}
+
+
 @transaction.atomic
-def reopen(card: Scorecard, reason: str) -> None:
+def reopen(card: Scorecard, reason: str, *, seen: str | None = None) -> None:
     """By now the scorer may have read their colleagues' cards, so what theirs said stays on it."""
     _lock_in(card, Card.State.SUBMITTED)
+    stale.require(seen, state_of(card))
     card.reopenings.append({"total": card.total, "outcome": card.outcome, "reason": reason})
     card.state, card.submitted_at = Card.State.DRAFT, None
     card.total, card.outcome, card.why = None, "", ""
@@ -142,7 +146,7 @@ def _lock_in(card: Card, expected: Card.State) -> None:
         raise NotAllowed(STATE_REFUSALS[card.state])
 
 
-def _revise(card: Card, tab: Tab | None = None) -> None:
+def _revise(card: Card, tab: stale.Tab | None = None) -> None:
     card.revision, card.saved_from = card.revision + 1, tab.this_save if tab else card.saved_from
     card.save()
 

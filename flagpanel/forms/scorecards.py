@@ -8,7 +8,7 @@ from django.http import QueryDict
 
 from flagpanel.domain.scorecards import Entries
 from flagpanel.forms.fields import LONGEST_TEXT, RowField, offer
-from flagpanel.forms.stale import AutosavedForm
+from flagpanel.forms.stale import AutosavedForm, SeenForm
 from flagpanel.models import Card, Scorecard, User
 from grading.rubric import Row, Rubric
 
@@ -46,9 +46,14 @@ def _name(row: Row) -> str:
     return f"row-{row.id}"
 
 
-class ReopenForm(forms.Form):
+class ReopenForm(SeenForm):
     reason = forms.CharField(
-        label="Why reopen it?", max_length=500, help_text="This and your earlier total stay on the card."
+        label="Why reopen it?",
+        max_length=500,
+        help_text="This and your earlier total stay on the card.",
+        error_messages=dict.fromkeys(
+            ["required", "max_length"], "Say in a sentence why you are reopening it."
+        ),
     )
 
 
@@ -57,11 +62,13 @@ class ScorecardField(RowField):
         return card.scorer.name
 
 
-class ScorerForm(forms.Form):
+class ScorerForm(SeenForm):
     scorer = RowField(label="Ask", empty_label=None)
     instead_of = ScorecardField(label="In place of", required=False, empty_label="Nobody: as one more scorer")
 
-    def __init__(self, data: QueryDict | None, *, free: QuerySet[User], drafts: QuerySet[Scorecard]) -> None:
-        super().__init__(data)
+    def __init__(
+        self, data: QueryDict | None, *, free: QuerySet[User], drafts: QuerySet[Scorecard], **kwargs: Any
+    ) -> None:
+        super().__init__(data, **kwargs)
         offer(self.fields["scorer"], free)
         offer(self.fields["instead_of"], drafts)

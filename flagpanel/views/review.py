@@ -96,7 +96,7 @@ def _panel(user: User, assignment: Assignment, card: Card | None) -> dict[str, A
         "has_colleagues": colleagues.exists(),
         "next_card": queues.after(card) if isinstance(card, Scorecard) else waiting.first(),
         "waiting": waiting.count(),
-        "reopen_form": ReopenForm(),
+        "reopen_form": card and ReopenForm(state=scorecards.state_of(card)),
     }
 
 

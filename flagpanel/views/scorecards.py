@@ -13,7 +13,7 @@ from flagpanel.forms.scorecards import ReopenForm, ScorecardForm, ScorerForm
 from flagpanel.models import Card, Scorecard, Submission
 from flagpanel.views import review
 from flagpanel.views.common import StaffRequest, go_to, managers_only
-from flagpanel.views.refusals import refusal_shown
+from flagpanel.views.refusals import first_error, refusal_on, refusal_shown
 
 
 @require_POST
@@ -79,12 +79,12 @@ def volunteer(request: StaffRequest, pk: int) -> HttpResponse:
 @require_POST
 def reopen(request: StaffRequest, pk: int) -> HttpResponse:
     card, _ = _scorecard(request, pk)
-    form = ReopenForm(request.POST)
+    form = ReopenForm(request.POST, state=scorecards.state_of(card))
     if form.is_valid():
         with refusal_shown(request):
-            scorecards.reopen(card, form.cleaned_data["reason"])
+            scorecards.reopen(card, form.cleaned_data["reason"], seen=form.seen)
     else:
-        messages.error(request, "Say in a sentence why you are reopening it.")
+        messages.error(request, first_error(form))
     return redirect(card)
 
 
@@ -112,12 +112,13 @@ def scorers(request: StaffRequest, pk: int) -> HttpResponse:
     assignment = get_object_or_404(access.assignments(request.user).exclude(submission=None), pk=pk)
     cards = assignment.scorecards.current().select_related("scorer").order_by("pk")
     free = panel.not_asked(assignment)
-    form = ScorerForm(request.POST or None, free=free, drafts=cards.filter(state=Scorecard.State.DRAFT))
+    drafts = cards.filter(state=Scorecard.State.DRAFT)
+    form = ScorerForm(request.POST or None, free=free, drafts=drafts, state=panel.state_of(assignment))
     if form.is_valid():
         scorer, card = form.cleaned_data["scorer"], form.cleaned_data["instead_of"]
-        with refusal_shown(request):
-            panel.ask(assignment, scorer, by=request.user, instead_of=card)
-        return redirect("scorers", pk)
+        with refusal_on(form):
+            panel.ask(assignment, scorer, by=request.user, instead_of=card, seen=form.seen)
+            return redirect("scorers", pk)
     context = {
         "submission": assignment.submission,
         "cards": cards,
