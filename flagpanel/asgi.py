@@ -65,8 +65,7 @@ async def application(scope: Message, receive: Any, send: Any) -> None:
 def _environ(scope: Message) -> Message:
     adapter = WsgiToAsgiInstance(wsgi.application, duplicate_header_limit=None)  # type: ignore[no-untyped-call]
     adapter.scope = scope
-    environ: Message = adapter.build_environ(scope | {"query_string": b""}, None)  # type: ignore[no-untyped-call]
-    environ["QUERY_STRING"] = scope["query_string"].decode("latin-1")  # asgiref fails on all but ASCII
+    environ: Message = adapter.build_environ(scope, None)  # type: ignore[no-untyped-call]
     return environ | {middleware.BEGAN_AT: timezone.now()}
 
 

@@ -51,6 +51,6 @@ def _record_interrupted() -> None:
     next_in_each_app = {migration.app_label: migration for migration, _ in reversed(plan)}
     for migration in map(copy, next_in_each_app.values()):
         if migration.app_label != layout.APP:
-            migration.initial = True  # or Django would not look for its tables
+            migration.initial = True  # type: ignore[misc]  # or Django would not look for its tables
         if executor.detect_soft_applied(None, migration)[0]:
-            executor.record_migration(migration)
+            executor.record_migration(migration)  # type: ignore[call-arg, arg-type]
