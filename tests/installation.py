@@ -115,6 +115,7 @@ class Installation:
         """Adds a candidate for each packet name and starts their clock. Returns their pages' addresses."""
         return self.evaluate(f"""
             from flagpanel.domain import candidates, clock, links
+            Exercise.objects.update(wants_variant=False)  # they will send the bundled samples
             result = []
             for number, packet in enumerate({list(packets)!r}):
                 exercise = Exercise.objects.get(version__name=packet)
