@@ -68,8 +68,7 @@ def add_all(
     Assignment.objects.bulk_create(
         Assignment(candidate=candidate, exercise=exercise) for candidate, exercise in product(added, given)
     )
-    for candidate in added:
-        audit.record("candidate.added", "Added to the cycle.", about=candidate, by=by)
+    audit.record_for_each("candidate.added", "Added to the cycle.", added, by=by)
     return added
 
 

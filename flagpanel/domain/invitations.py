@@ -1,8 +1,11 @@
 """Inviting and reminding candidates by email."""
 
-from collections.abc import Callable
-from contextlib import suppress
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from datetime import timedelta
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -16,6 +19,10 @@ from flagpanel.models import Assignment, Candidate, Cycle, User
 NOTICE = timedelta(days=1)  # how long before their deadline a candidate is reminded unasked
 QUIET = timedelta(hours=12)  # after an invitation
 REPEAT = timedelta(minutes=10)  # a second reminder this soon is a slip of the hand
+# SQLite has one writer, and those who wait try every 0.1 s. An upload must get its turn between batches.
+BATCH, BREATHER_SECONDS = 250, 0.11
+
+Action = Callable[..., str | None]  # returns the path of a link to show, if it made one
 
 
 def state_of(candidate: Candidate) -> stale.State:
@@ -27,12 +34,66 @@ def state_of(candidate: Candidate) -> stale.State:
     }
 
 
+class Outcome(NamedTuple):
+    links: list[tuple[Candidate, str]]  # the paths to copy, which cannot be shown again
+    refusals: Counter[str]
+
+
 @transaction.atomic
-def act(action: Callable[..., str | None], candidate: Candidate, *, by: User, seen: str | None) -> str | None:
+def act(action: Action, candidate: Candidate, *, by: User, seen: str | None) -> str | None:
     """Invites, revokes, withdraws and so on, if the candidate is still as the page showed them."""
     lock(candidate)
     stale.require(seen, state_of(candidate))
     return action(candidate, by=by)
+
+
+def act_on_all(
+    action: Action, chosen: list[Candidate], *, by: User, seen: Mapping[int, str | None]
+) -> Outcome:
+    """One candidate's refusal stops nobody else's turn."""
+    outcome = Outcome([], Counter())
+    if action is invite_somehow:  # the one action that takes a whole roster
+        for start in range(0, len(chosen), BATCH):
+            _invite_batch(chosen[start : start + BATCH], outcome, by=by, seen=seen)
+            if start + BATCH < len(chosen):
+                time.sleep(BREATHER_SECONDS)
+        return outcome
+    for candidate in chosen:
+        with _refusal_counted(outcome):
+            if path := act(action, candidate, by=by, seen=seen.get(candidate.pk)):
+                outcome.links.append((candidate, path))
+    return outcome
+
+
+@transaction.atomic
+def _invite_batch(
+    chosen: list[Candidate], outcome: Outcome, *, by: User, seen: Mapping[int, str | None]
+) -> None:
+    fresh = (
+        Candidate.objects.select_for_update(no_key=True)
+        .prefetch_related(
+            "cycle", "links", "mails", "assignments__exercise__cycle", "assignments__exercise__version"
+        )
+        .in_bulk([each.pk for each in chosen])
+    )
+    emailed: list[Candidate] = []
+    linked: list[Candidate] = []
+    for candidate in (fresh[each.pk] for each in chosen if each.pk in fresh):
+        with _refusal_counted(outcome):
+            stale.require(seen.get(candidate.pk), state_of(candidate))
+            by_email = mail.reaches(candidate)
+            (_require_invitable if by_email else _require_time_left)(candidate)
+            (emailed if by_email else linked).append(candidate)
+    _email_invitations(emailed, by=by)
+    outcome.links.extend(zip(linked, links.issue_all(linked, by=by), strict=True))
+
+
+@contextmanager
+def _refusal_counted(outcome: Outcome) -> Iterator[None]:
+    try:
+        yield
+    except NotAllowed as refusal:
+        outcome.refusals[str(refusal)] += 1
 
 
 def uninvited(cycle: Cycle) -> QuerySet[Candidate]:
@@ -46,13 +107,21 @@ def state_of_uninvited(cycle: Cycle) -> stale.State:
 @transaction.atomic
 def invite(candidate: Candidate, *, by: User | None) -> None:
     lock(candidate)
+    _require_invitable(candidate)
+    _email_invitations([candidate], by=by)
+
+
+def _require_invitable(candidate: Candidate) -> None:
     _require_reachable(candidate)
     _require_time_left(candidate)
-    if candidate.mails.filter(kind="invitation", result="").exists():
+    if any(each.kind == "invitation" and not each.result for each in candidate.mails.all()):
         raise NotAllowed("An invitation is on its way already.")
-    links.admit(candidate, by=by)
-    mail.queue(candidate, "invitation")
-    audit.record("candidate.invited", "Invited by email.", about=candidate, by=by)
+
+
+def _email_invitations(candidates: list[Candidate], *, by: User | None) -> None:
+    links.admit(candidates, by=by)
+    mail.queue_for_each(candidates, "invitation")
+    audit.record_for_each("candidate.invited", "Invited by email.", candidates, by=by)
 
 
 def invite_somehow(candidate: Candidate, *, by: User) -> str | None:

@@ -5,6 +5,8 @@ from secrets import token_hex
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import Value
+from django.db.models.functions import Coalesce
 from django.urls import reverse
 from django.utils import timezone
 
@@ -19,9 +21,15 @@ def find(token: str) -> Link | None:
 
 def mint(candidate: Candidate) -> str:
     """The path of a new link, which works beside their others."""
-    token = token_hex(20)  # no punctuation for a mail program to break the address at
-    candidate.links.create(token_hash=_hash(token))
-    return reverse("portal", args=[token])
+    return _mint_all([candidate])[0]
+
+
+def _mint_all(candidates: list[Candidate]) -> list[str]:
+    tokens = [token_hex(20) for _ in candidates]  # no punctuation for a mail program to break the address at
+    Link.objects.bulk_create(
+        Link(candidate=each, token_hash=_hash(token)) for each, token in zip(candidates, tokens, strict=True)
+    )
+    return [reverse("portal", args=[token]) for token in tokens]
 
 
 def absolute(path: str) -> str:
@@ -31,17 +39,26 @@ def absolute(path: str) -> str:
 @transaction.atomic
 def issue(candidate: Candidate, *, by: User | None) -> str:
     """The path of a link to copy. It cannot be shown again."""
-    admit(candidate, by=by)
-    audit.record("link.issued", "Made a link to copy.", about=candidate, by=by)
-    return mint(candidate)
-
-
-def admit(candidate: Candidate, *, by: User | None) -> None:
     lock(candidate)
-    variants.settle(candidate.cycle)
-    candidate.invited_at, candidate.revoked_at = candidate.invited_at or timezone.now(), None
-    candidate.invited_by = by
-    candidate.save(update_fields=["invited_at", "invited_by", "revoked_at"])
+    return issue_all([candidate], by=by)[0]
+
+
+def issue_all(candidates: list[Candidate], *, by: User | None) -> list[str]:
+    admit(candidates, by=by)
+    audit.record_for_each("link.issued", "Made a link to copy.", candidates, by=by)
+    return _mint_all(candidates)
+
+
+def admit(candidates: list[Candidate], *, by: User | None) -> None:
+    """Marks candidates as invited. The caller holds their locks."""
+    for cycle in {each.cycle for each in candidates}:
+        variants.settle(cycle)
+    now = timezone.now()
+    for each in candidates:
+        each.invited_at, each.revoked_at, each.invited_by = each.invited_at or now, None, by
+    Candidate.objects.filter(pk__in=[each.pk for each in candidates]).update(
+        invited_at=Coalesce("invited_at", Value(now)), revoked_at=None, invited_by=by
+    )
 
 
 @transaction.atomic

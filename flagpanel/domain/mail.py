@@ -44,6 +44,12 @@ def queue(recipient: Candidate | User, kind: str, **context: object) -> Mail | N
     return mail
 
 
+def queue_for_each(candidates: list[Candidate], kind: str) -> None:
+    """The same email for many candidates whom it can reach, in one write."""
+    for mail in Mail.objects.bulk_create(Mail(candidate=each, kind=kind) for each in candidates):
+        work.enqueue(mail)
+
+
 def perform(mail: Mail) -> None:
     if reason := _why_outdated(mail):
         work.finish(mail, result=Mail.Result.CANCELLED, problem=reason)

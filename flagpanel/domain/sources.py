@@ -88,7 +88,7 @@ def stored_zip(name: str) -> Iterator[ZipFile]:
         yield archive
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=32)
 def secrets_of(stored_name: str) -> Secrets:
     """A secret in one file is masked in all, so every file is read, once for each process."""
     with stored_zip(stored_name) as archive:

@@ -32,9 +32,6 @@ class Mask:
         self._wholes, self._endings = (array("q", sorted(set(each))) for each in (wholes, endings))
         self._runs = re.compile(f"[{re.escape(''.join(alphabet))}]{{{SHORTEST},}}") if alphabet else None
 
-    def __bool__(self) -> bool:
-        return self._runs is not None
-
     def apply(self, text: str) -> str:
         return self._runs.sub(self._hide, text) if self._runs else text
 

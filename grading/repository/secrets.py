@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from grading.repository.masking import Mask
 TEST_PATH = re.compile(r"(?:^|[/_.-])(?:tests?|specs?|fixtures?|conftest|mocks?|t(?=/))[/_.-]", re.IGNORECASE)
 # Anyone can make up a value for a test; nobody makes up a vendor's format by accident.
 GENERIC = {"key or token", "password", "password in a URL", "authorization header"}
+MOST_LISTED = 100
 
 
 class Secret(NamedTuple):
@@ -24,8 +26,9 @@ class Secret(NamedTuple):
 
 class Secrets:
     def __init__(self, found: Iterable[Secret]) -> None:
-        self.found = list(found)
-        self._mask = Mask(secret.value for secret in self.found)
+        remaining = iter(found)
+        self.found = list(islice(remaining, MOST_LISTED))  # all are masked
+        self._mask = Mask(secret.value for secret in chain(self.found, remaining))
 
     def __bool__(self) -> bool:
         return bool(self.found)

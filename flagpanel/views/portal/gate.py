@@ -6,7 +6,6 @@ from functools import wraps
 from http import HTTPStatus
 from typing import Any
 
-from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import ObjectDoesNotExist, RequestDataTooBig
 from django.db import IntegrityError
@@ -23,8 +22,7 @@ from flagpanel.domain.candidate_uploads import SLOWEST_UPLOAD
 from flagpanel.middleware import BEGAN_AT
 from flagpanel.models import Assignment, Candidate, Cycle, Submission
 from flagpanel.views.common import go_to
-from flagpanel.views.refusals import toast
-from grading.intake.limits import MB
+from flagpanel.views.refusals import paste_less, toast
 
 View = Callable[..., HttpResponseBase]
 
@@ -68,7 +66,7 @@ def by_link(view: View) -> View:
             response = _explain(request, Shut("Nothing here", MISTYPED, HTTPStatus.NOT_FOUND))
         except RequestDataTooBig:
             response = _explain(
-                request, Shut("Too much text", _paste_less(), HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+                request, Shut("Too much text", paste_less(), HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
             )
         response["Referrer-Policy"] = "strict-origin"
         return response
@@ -147,10 +145,6 @@ def _candidate(token: str) -> Candidate:
     if link.is_expired:
         raise Shut("This link has expired", EXPIRED, HTTPStatus.GONE)
     return link.candidate
-
-
-def _paste_less() -> str:
-    return f"Pasted text is limited to {settings.DATA_UPLOAD_MAX_MEMORY_SIZE / MB:g} MB. Send it as a file."
 
 
 def _explain(request: LinkRequest, shut: Shut) -> HttpResponse:

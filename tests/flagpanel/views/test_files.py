@@ -1,4 +1,6 @@
+import gc
 import subprocess
+import tracemalloc
 from hashlib import sha256
 from html import unescape
 
@@ -7,6 +9,7 @@ from django.urls import reverse
 from django.utils.html import strip_tags
 
 from flagpanel import archives
+from flagpanel.domain import sources
 from flagpanel.models import Comment
 from flagpanel.views import listing
 from tests import factories
@@ -119,6 +122,20 @@ def test_secrets_are_masked_in_the_viewer_and_the_diff_but_not_in_the_upload(ass
         assert PASSWORD not in page.text
         assert TOKEN not in page.text
     assert TOKEN in unzipped(read("download", second))["a.py"]
+
+
+def test_a_file_full_of_tokens_is_masked_without_staying_in_memory(assignment, read):
+    tokens = ["ghp_" + sha256(b"%d" % number).hexdigest()[:36] for number in range(2_000)]
+    files = {"a.py": "x = 1", "tokens.json": str(tokens), "b.txt": f"x{tokens[-1]}y"}
+    read("file", upload(assignment, {"a.py": TOKEN}), "a.py")  # loads what every process loads once
+    submission = upload(assignment, files)
+    tracemalloc.start()
+    sources.secrets_of(submission.files.name)
+    gc.collect()
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < 2_000_000
+    assert f"x{'•' * 40}y" in read("file", submission, "b.txt").text
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import Client
 from django.urls import reverse
 
 from flagpanel.domain import rosters
@@ -107,3 +108,18 @@ def test_a_closed_cycle_takes_nobody(client, cycle):
     Cycle.objects.update(state="closed")
     assert "The cycle is closed" in add_one(client, cycle, name="Kim Test").text
     assert not Candidate.objects.exists()
+
+
+@pytest.mark.parametrize("route", ["preview-roster", "upload"])
+def test_a_paste_over_the_limit_is_told_the_limit(manager, cycle, route):
+    browser = Client(enforce_csrf_checks=True)
+    browser.force_login(manager)
+    address = reverse(route, args=[cycle.pk] if route == "preview-roster" else [])
+    browser.get(reverse("add-candidates", args=[cycle.pk]))
+    page = browser.post(address, {"text": "x" * 3_000_000})
+    assert page.status_code == 413
+    assert "Pasted text is limited to 2.5 MB. Send it as a file." in text_of(page)
+    assert (
+        "limited to 2.5 MB"
+        in browser.post(address, {"text": "x" * 3_000_000}, headers={"HX-Request": "true"}).text
+    )
