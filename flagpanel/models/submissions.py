@@ -11,6 +11,7 @@ from flagpanel.models.cycles import Exercise
 from flagpanel.models.packets import PacketVersion
 from flagpanel.models.staff import User
 from flagpanel.models.work import Work
+from grading.received import HistorySearch
 from grading.report import Report, Verdict
 from grading.setup import Setup
 
@@ -37,6 +38,7 @@ class Submission(models.Model):
     files = models.FileField(upload_to="submissions")  # a zip of what intake kept
     notices = models.JSONField(default=list, blank=True)
     history = models.JSONField(default=list, blank=True)
+    history_search_json = models.JSONField(null=True, blank=True)  # none for uploads from before the search
     late = models.BooleanField(default=False)
     from_draft = models.BooleanField(default=False)  # what the editor held when time ran out
     uploaded_by = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
@@ -61,6 +63,14 @@ class Submission(models.Model):
     def is_blank(self) -> bool:
         """It stands for a live interview from which no work was saved. Intake takes no empty upload."""
         return self.size == 0
+
+    @property
+    def history_search(self) -> HistorySearch:
+        """What the search for secrets found in the git history that came with the upload."""
+        if self.history_search_json is None:
+            has_history = self.history or any(".git" in notice for notice in self.notices)
+            return HistorySearch(is_whole=not has_history)
+        return msgspec.convert(self.history_search_json, HistorySearch)
 
     def latest_run(self) -> "Run":
         return self.runs.latest("pk")
