@@ -52,6 +52,9 @@ def stop(interview: Interview, *, by: User, for_good: bool, seen: str | None = N
 def observe(interview: Interview, *, by: User, sign: str = "", text: str = "") -> Observation:
     """Like a draft scorecard, observations are their author's own business and leave no audit event."""
     _join(interview, by)
+    last = interview.observations.filter(author=by).order_by("pk").last()
+    if text and last and (last.sign, last.text) == (sign, text):  # sent again, as after a lost reply
+        return last
     return interview.observations.create(author=by, at=interview.elapsed(), sign=sign, text=text)
 
 

@@ -10,7 +10,8 @@ import msgspec
 from django.db import transaction
 
 from flagpanel import archives
-from flagpanel.domain import audit, work
+from flagpanel.domain import audit, stale, work
+from flagpanel.domain.locks import lock
 from flagpanel.models import Assignment, PacketVersion, Run, Submission, User, Work
 from grading.checks import Status
 from grading.engine import grade
@@ -64,11 +65,22 @@ def queue(submission: Submission, setup: Setup | None = None, *, lane: Work.Lane
     return run
 
 
+def state_of(submission: Submission) -> stale.State:
+    return {"the set-up": submission.latest_run().setup}
+
+
 @transaction.atomic
 def regrade(
-    submission: Submission, *, by: User, setup: Setup | None = None, lane: Work.Lane | None = None
+    submission: Submission,
+    *,
+    by: User,
+    setup: Setup | None = None,
+    lane: Work.Lane | None = None,
+    seen: str | None = None,
 ) -> Run:
     """Grades again, with the last run's set-up unless another is given."""
+    lock(submission)
+    stale.require(seen, state_of(submission))
     latest = submission.latest_run()
     setup = setup or latest.setup
     if not latest.is_finished and (latest.setup, latest.version) == (setup, submission.exercise.version):

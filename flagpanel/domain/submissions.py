@@ -16,7 +16,7 @@ from django.core.files.base import ContentFile
 from django.db import transaction
 
 from flagpanel import archives
-from flagpanel.domain import audit, disputes, runs, setups, stored_files
+from flagpanel.domain import audit, disputes, runs, setups, stale, stored_files
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
 from flagpanel.models import Assignment, Exercise, Submission, User, Work
@@ -110,12 +110,21 @@ def count(assignment: Assignment, submission: Submission) -> None:
     disputes.follow_version(assignment)
 
 
+def state_of(assignment: Assignment) -> stale.State:
+    sent = assignment.submissions.filter(purpose=Submission.Purpose.ANSWER).order_by("pk")
+    return {
+        "the versions": list(sent.values_list("pk", "late")),
+        "the version that counts": assignment.submission_id,
+    }
+
+
 @transaction.atomic
-def choose(submission: Submission, *, by: User, reason: str = "") -> None:
+def choose(submission: Submission, *, by: User, reason: str = "", seen: str | None = None) -> None:
     """The manager's choice among versions, such as a late one and the one that was on time."""
     assignment = submission.assignment
     assert assignment
     lock(assignment)
+    stale.require(seen, state_of(assignment))
     count(assignment, submission)
     summary = f"Chose version {submission.number} of {submission.exercise} as the one that counts."
     audit.record("submission.chosen", summary, about=assignment.candidate, by=by, note=reason)

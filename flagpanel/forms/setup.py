@@ -5,6 +5,8 @@ import msgspec
 from django import forms
 from django.http import QueryDict
 
+from flagpanel.domain import stale
+from flagpanel.forms.stale import EditForm
 from grading.packet import Spec
 from grading.setup import Lines, Setup
 
@@ -22,7 +24,7 @@ class LinesField(forms.CharField):
         return Lines(match[1].strip(), int(match[2]), int(match[3] or match[2]))
 
 
-class SetupForm(forms.Form):
+class SetupForm(EditForm):
     """Blank fields fall back to the submission's flagpanel.toml, then to what is detected."""
 
     root = forms.CharField(
@@ -46,9 +48,15 @@ class SetupForm(forms.Form):
     )
 
     def __init__(
-        self, data: QueryDict | None, *, spec: Spec, current: Setup, hide_name: Callable[[str], str]
+        self,
+        data: QueryDict | None,
+        *,
+        spec: Spec,
+        current: Setup,
+        hide_name: Callable[[str], str],
+        state: stale.State,
     ) -> None:
-        super().__init__(data)
+        super().__init__(data, state=state)
         self.current = msgspec.structs.asdict(current)
         for name, field in self.fields.items():  # a path may hold a hidden name
             self.initial[name] = hide_name(str(field.prepare_value(self.current[name]) or ""))

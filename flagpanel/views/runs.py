@@ -11,6 +11,7 @@ from flagpanel.forms.setup import SetupForm
 from flagpanel.models import Run
 from flagpanel.views import evidence as arranged
 from flagpanel.views.common import StaffRequest
+from flagpanel.views.refusals import refusal_on
 
 
 def evidence(request: StaffRequest, pk: int) -> HttpResponse:
@@ -45,13 +46,15 @@ def setup(request: StaffRequest, pk: int) -> HttpResponse:
     submission = get_object_or_404(access.submissions(request.user), pk=pk)
     form = SetupForm(
         request.POST or None,
+        state=runs.state_of(submission),
         spec=submission.exercise.spec,
         current=submission.latest_run().setup,
         hide_name=access.name_hider(request.user, submission.candidate),
     )
     if form.is_valid():
-        runs.regrade(submission, by=request.user, setup=form.setup())
-        return redirect(submission)
+        with refusal_on(form):
+            runs.regrade(submission, by=request.user, setup=form.setup(), seen=form.seen)
+            return redirect(submission)
     return render(
         request, "runs/setup.html", {**arranged.of_submission(request.user, submission), "form": form}
     )

@@ -36,11 +36,17 @@ def extra_time(request: StaffRequest, pk: int) -> HttpResponse:
 def versions(request: StaffRequest, pk: int) -> HttpResponse:
     assignment = get_object_or_404(access.assignments(request.user), pk=pk)
     sent = assignment.submissions.filter(purpose=Submission.Purpose.ANSWER).order_by("-number")
-    form = ChoiceForm(request.POST or None, versions=sent)
+    form = ChoiceForm(
+        request.POST or None,
+        versions=sent,
+        initial={"submission": assignment.submission_id},
+        state=submissions.state_of(assignment),
+    )
     if form.is_valid():
-        submissions.choose(**form.cleaned_data, by=request.user)
-        messages.success(request, f"Version {form.cleaned_data['submission'].number} counts.")
-        return redirect("versions", pk)
+        with refusal_on(form):
+            submissions.choose(**form.cleaned_data, by=request.user, seen=form.seen)
+            messages.success(request, f"Version {form.cleaned_data['submission'].number} counts.")
+            return redirect("versions", pk)
     context = {
         "assignment": assignment,
         "cycle": assignment.exercise.cycle,

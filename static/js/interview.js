@@ -1,4 +1,5 @@
 // The live interview. The server keeps the time, and this page only counts on from what it was told.
+import { slot } from "./kept.js";
 import "./keys.js";
 
 let ticking;
@@ -47,13 +48,13 @@ function countSigns(log) {
 
 // A note leaves the box as it is sent, so that the next can be typed at once, and comes back if it does not arrive.
 function sendNotes(form) {
-  const name = `note:${form.dataset.draft}`;
+  const place = slot(form.dataset.draft, form);
   const box = form.elements.text;
   const onTheirWay = [];
   const joined = (...notes) => notes.filter(Boolean).join(" ");
-  const keep = () => sessionStorage.setItem(name, joined(...onTheirWay, box.value));
+  const keep = () => place.set({ unsent: joined(...onTheirWay, box.value) });
 
-  box.value = sessionStorage.getItem(name) ?? "";
+  box.value = place.get()?.unsent ?? "";
   box.addEventListener("input", keep);
   form.addEventListener("submit", (event) => {
     event.preventDefault();
