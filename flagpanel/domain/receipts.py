@@ -32,6 +32,7 @@ class Practice(NamedTuple):
     reason: str = ""
     attempts: list[Attempt] = []
     logs: list[Log] = []
+    notices: list[str] = []
 
 
 def send(submission: Submission) -> None:
@@ -71,17 +72,19 @@ def practice(submission: Submission) -> Practice:
     run = submission.latest_run()
     if not run.is_finished or not run.report:
         return Practice("waiting")
-    return Practice("ours") if run.report.verdict == Verdict.ERROR else _start_of(run.report)
+    if run.report.verdict == Verdict.ERROR:
+        return Practice("ours")
+    found = _start_of(run.report)
+    return found._replace(notices=[notice for notice in run.report.notices if notice not in found.reason])
 
 
 def _start_of(report: Report) -> Practice:
-    starts = report.check("starts")
-    if starts and starts.status == Status.PASS:
-        if (finishes := report.check("finishes")) and finishes.status == Status.FAIL:
-            return Practice("stops-short", finishes.summary, logs=report.logs)
-        return Practice("starts", attempts=[attempt for attempt in report.attempts if attempt.chosen])
-    if report.verdict == Verdict.NEEDS_SETUP:
-        return Practice("does-not-start", "We found no way to start it.", report.attempts, report.logs)
-    if starts and starts.status == Status.FAIL:
-        return Practice("does-not-start", starts.summary, report.attempts, report.logs)
-    return Practice("unsure", starts.summary if starts else "", report.attempts, report.logs)
+    """In the words that staff would read."""
+    starts, finishes = report.check("starts"), report.check("finishes")
+    if not starts or starts.status != Status.PASS:
+        is_theirs = starts and starts.status == Status.FAIL and report.verdict == Verdict.FAIL
+        reason = starts.summary if starts else report.summary
+        return Practice("does-not-start" if is_theirs else "unsure", reason, report.attempts, report.logs)
+    if finishes and finishes.status == Status.FAIL:
+        return Practice("stops-short", finishes.summary, logs=report.logs)
+    return Practice("starts", attempts=[attempt for attempt in report.attempts if attempt.chosen])

@@ -1,39 +1,42 @@
 """Grades a flag evaluator."""
 
 import re
+from functools import partial
 
 from grading.checks import Check, Location, Status
-from grading.errors import NeedsSetup
+from grading.flags.answers import Answers
+from grading.flags.board import Board
+from grading.flags.clusters import Mismatches
 from grading.flags.dataset import parse_data, read_data
 from grading.flags.judgement import judge
 from grading.flags.probes import make_probes
 from grading.flags.reference import decide
-from grading.flags.running.bench import NotStarted, Started, open_bench
-from grading.flags.running.start import start
+from grading.flags.running.bench import Bench, Evaluator, open_bench
+from grading.flags.running.functions import Functions
 from grading.flags.running.ways import find_ways
 from grading.job import Job
+from grading.launch.attempts import Command, Failed, Started, excused, start
+from grading.launch.build import built
 from grading.packet import Packet
-from grading.report import Attempt, Report, Verdict
+from grading.report import Report, Verdict
 from grading.sandbox.outcome import Ending
 
 # The innermost line of theirs in the stack that the Python harness dumps shortly before the time limit.
 LAST_SEEN = re.compile(r'^Timeout \(.*\n(?:.*\n){0,50}?  File "/submission/([^"\n]+)", line (\d{1,7})', re.M)
+NONE_FOUND = "No evaluator was found: no entry function, no script that reads `flags.json`, no `run` command."
 
 
 def examine(job: Job, report: Report) -> None:
     assert job.packet.spec.flags
-    ways = find_ways(job)
-    if not ways:
-        raise _nothing_found(report)
     with open_bench(job, job.packet.spec.flags) as bench:
         probes = {} if job.practice else make_probes(bench.dataset)
-        run = start(bench, ways, list(probes.values()), report)
+        run = start(job, report, find_ways(job), partial(_attempt, bench, list(probes.values())), NONE_FOUND)
+        if not run or (run.answers and _excused(bench, run.answers, report)):
+            return
         if run.outcome.cut:
             report.notices.append(
                 "The program printed a great deal, so its log is cut. That costs it nothing."
             )
-        if isinstance(run, NotStarted):
-            return _did_not_start(run, report)
         report.checks += [Check("starts", Status.PASS, f"Started {run.what}."), _finishes(run, bench.seconds)]
         if not run.answers:
             report.verdict, report.summary = Verdict.FAIL, report.checks[-1].summary
@@ -41,7 +44,9 @@ def examine(job: Job, report: Report) -> None:
             report.verdict, report.summary = Verdict.PASS, f"We found {run.what}, and it runs."
         else:
             judge(bench.dataset, run.answers, dict(zip(probes, run.probed(), strict=True)), run.ask, report)
-    return None
+    if report.oracle and report.verdict is not Verdict.PASS:  # the probes may be the first to show it
+        errors = [each.error for cluster in report.oracle.clusters for each in cluster.examples if each.error]
+        excused(job, report, errors, wrong=True)
 
 
 def warm(packet: Packet) -> None:
@@ -53,28 +58,25 @@ def warm(packet: Packet) -> None:
         decide(board, dataset.truth)
 
 
-def _nothing_found(report: Report) -> NeedsSetup:
-    report.attempts += [
-        Attempt("flagpanel.toml", "There is no `run` command."),
-        Attempt(
-            "evaluate_all_users, evaluate_all_flags, evaluate_flag", "No Python or JavaScript defines one."
-        ),
-        Attempt("flags.json", "No Python or JavaScript script reads it."),
-    ]
-    summary = "No evaluator was found: no entry function, no script and no `run` command."
-    report.checks.append(Check("starts", Status.INCONCLUSIVE, summary))
-    return NeedsSetup(summary)
+def _attempt(bench: Bench, probes: list[Board], command: Command) -> Started[Evaluator] | Failed:
+    what = f"`{command.text}`"
+    if command.module:
+        run = Functions(bench, command.module, command.function).start(what, probes)
+    else:
+        from grading.flags.running import command as by_command  # on use: most submissions need no command
+
+        bench.lay_handout()
+        run = by_command.Command(bench, built(bench.job, bench.box, command.text)).start(what, probes)
+    return run if isinstance(run, Failed) else Started(run, run.outcome.log, what=run.what.replace("`", ""))
 
 
-def _did_not_start(run: NotStarted, report: Report) -> None:
-    summary = f"Nothing was graded: {run.reason}."
-    report.checks.append(Check("starts", Status.FAIL if run.broken else Status.INCONCLUSIVE, summary))
-    if not run.broken:
-        raise NeedsSetup(summary)
-    report.verdict, report.summary = Verdict.FAIL, summary
+def _excused(bench: Bench, answers: Answers, report: Report) -> bool:
+    errors = [oddity.text for oddity in answers.odd if oddity.kind == "error"]
+    wrong = not bench.job.practice and bool(Mismatches(bench.dataset, answers).theirs)
+    return excused(bench.job, report, errors, wrong=wrong)
 
 
-def _finishes(run: Started, seconds: int) -> Check:
+def _finishes(run: Evaluator, seconds: int) -> Check:
     if run.answers:
         return Check("finishes", Status.PASS, "It got through all the users within the time limit.")
     limit = f" of {seconds} seconds" if run.outcome.ended_by is Ending.TIMEOUT else ""

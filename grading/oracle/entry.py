@@ -7,9 +7,12 @@ from pathlib import Path
 from grading import layout
 from grading.errors import NeedsSetup
 from grading.job import Job
+from grading.launch import causes
+from grading.launch.attempts import Command, Failed, Started, start
+from grading.launch.build import built
 from grading.oracle.cases import Case
 from grading.oracle.program import Program, Start
-from grading.report import Attempt, Log
+from grading.report import Report
 from grading.sandbox.box import Sandbox
 from grading.sandbox.outcome import Ending
 
@@ -23,35 +26,35 @@ LEFT_BEHIND = re.compile(
 HOW = 'Give the command, or put it in flagpanel.toml as run = "COMMAND".'
 
 
-def find_program(
-    job: Job, box: Sandbox, cases: list[Case], attempts: list[Attempt], logs: list[Log]
-) -> tuple[Program, Start]:
-    """The first command that answers, with its start on these cases. Right answers play no part in it."""
+def find_program(job: Job, box: Sandbox, cases: list[Case], report: Report) -> tuple[Program, Start] | None:
+    """The first command that answers, with its start on these cases. If none does, the report says why."""
     assert job.packet.spec.oracle
-    commands = _commands(job)
-    if not commands:
-        raise NeedsSetup(f"No Python or JavaScript program was found. {HOW}")
-    for command in commands:
-        program = Program(box, command, job.packet.spec.oracle.seconds)
-        start = program.start(cases)
-        problem = _problem(program, start, cases)
-        attempts.append(Attempt(command, problem or "It starts.", chosen=not problem))
-        if start.log:
-            logs.append(Log(f"Output of {command}", start.log))
-        if not problem:
-            return program, start
-        box.reset()
-    raise NeedsSetup(f"`{commands[0]}` gave no answer. {attempts[0].outcome} {HOW}")
+    seconds = job.packet.spec.oracle.seconds
+
+    def attempt(command: Command) -> Started[tuple[Program, Start]] | Failed:
+        program = Program(box, built(job, box, command.text), seconds)
+        first = program.start(cases)
+        if failed := _failure(job, program, first, cases):
+            box.reset()
+            return failed
+        return Started((program, first), first.log, "It starts.")
+
+    commands = map(Command, _commands(job))
+    return start(job, report, commands, attempt, f"No Python or JavaScript program was found. {HOW}")
 
 
-def _problem(program: Program, start: Start, cases: list[Case]) -> str | None:
-    if start.answers or (start.outcome.ok and not cases) or start.outcome.ended_by is not Ending.EXIT:
+def _failure(job: Job, program: Program, first: Start, cases: list[Case]) -> Failed | None:
+    if first.answers or (first.outcome.ok and not cases):
         return None
-    if start.outcome.ok:
-        return 'It ended without printing a line of the form {"id": ..., "output": ...}.'
+    if first.outcome.ok:
+        return Failed('ends without printing a line of the form `{"id": ..., "output": ...}`', first.log)
+    if causes.hindrance(job.code, first.log):
+        return Failed.of(first.outcome)
+    if first.outcome.ended_by is not Ending.EXIT:
+        return None
     # One that fails alike with no input never got as far as a case.
-    idle = program.start([]) if cases else start
-    return f"{start.error.rstrip('.')}." if not idle.outcome.ok and idle.error == start.error else None
+    idle = program.start([]) if cases else first
+    return Failed.of(first.outcome) if not idle.outcome.ok and idle.error == first.error else None
 
 
 def _commands(job: Job) -> list[str]:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from grading.checks import Check, Status
-from grading.errors import NeedsSetup, PacketError
+from grading.errors import PacketError
 from grading.job import Job
+from grading.launch.attempts import excused
 from grading.oracle.cases import Case, Cases, cases_in
 from grading.oracle.clusters import Clustering
 from grading.oracle.compare import same, shown
@@ -18,7 +19,7 @@ from grading.oracle.protocol import Answers, Failure, Trouble
 from grading.oracle.spec import PUBLISHED_CASES, OracleSpec
 from grading.oracle.symptoms import Mismatch, symptom
 from grading.packet import Packet, Sample
-from grading.report import Report, Verdict
+from grading.report import FORMAT, Report, Verdict
 from grading.sandbox.box import Sandbox
 from grading.text import counted
 
@@ -39,14 +40,14 @@ def examine(job: Job, report: Report) -> None:
     cases = cases_in(job.packet.folder)
     asked = cases.published if job.practice else cases.published + cases.sealed
     with _sandbox(job) as box:
-        try:
-            program, start = find_program(job, box, asked, report.attempts, report.logs)
-        except NeedsSetup as problem:
-            report.checks.append(Check("starts", Status.FAIL, str(problem)))
-            raise
+        if not (found := find_program(job, box, asked, report)):
+            return
+        program, start = found
+        if excused(job, report, _errors(start.answers), wrong=False):
+            return
         answered = bool(start.answers) or start.outcome.ok
         if job.practice:
-            report.checks.append(_starts(program, answered, start.error))
+            report.checks.append(_starts(report, answered, start.error))
             report.verdict, report.summary = (
                 Verdict.PASS if answered else Verdict.FAIL,
                 report.checks[-1].summary,
@@ -54,9 +55,15 @@ def examine(job: Job, report: Report) -> None:
             return
         answers = program.answer(asked, start)
         answered = answered or any(type(answer) is not Failure for answer in answers.values())
-        report.checks.append(_starts(program, answered, start.error))
+        report.checks.append(_starts(report, answered, start.error))
         report.checks.append(_run_again(program, asked, answers, spec))
-    _judge(job.packet, cases, mismatches_in(asked, answers, spec), report)
+    mismatches = mismatches_in(asked, answers, spec)
+    if not (mismatches and excused(job, report, _errors(answers), wrong=True)):
+        _judge(job.packet, cases, mismatches, report)
+
+
+def _errors(answers: Answers) -> list[str]:
+    return [answer.message for answer in answers.values() if type(answer) is Failure]
 
 
 def mismatches_in(cases: list[Case], answers: Answers, spec: OracleSpec) -> list[Mismatch]:
@@ -83,10 +90,11 @@ def _sandbox(job: Job) -> Sandbox:
     return job.sandbox(files={name: handout[name].read_bytes() for name in names})
 
 
-def _starts(program: Program, answered: bool, error: str) -> Check:
+def _starts(report: Report, answered: bool, error: str) -> Check:
+    command = next(attempt.what for attempt in report.attempts if attempt.chosen)
     if answered:
-        return Check("starts", Status.PASS, f"`{program.command}` starts and reads the cases.")
-    return Check("starts", Status.FAIL, f"`{program.command}` gave no answer. {error.rstrip('.')}.")
+        return Check("starts", Status.PASS, f"`{command}` starts and reads the cases.")
+    return Check("starts", Status.FAIL, f"`{command}` gave no answer. {error.rstrip('.')}.")
 
 
 def _run_again(program: Program, cases: list[Case], answers: Answers, spec: OracleSpec) -> Check:
@@ -145,11 +153,10 @@ def _wrong_samples(packet: Packet, cases: list[Case]) -> Iterator[tuple[Sample, 
             continue
         job = Job(packet, folder)
         with _sandbox(job) as box:
-            try:
-                program, start = find_program(job, box, cases, attempts=[], logs=[])
-            except NeedsSetup:  # `verify` reports a sample that does not start
-                continue
-            yield sample, mismatches_in(cases, program.answer(cases, start), _spec(packet))
+            unread = Report(format=FORMAT, packet="", verdict=Verdict.ERROR, summary="", checks=[])
+            if found := find_program(job, box, cases, unread):  # `verify` reports one that does not start
+                program, start = found
+                yield sample, mismatches_in(cases, program.answer(cases, start), _spec(packet))
 
 
 def _tally(name: str, tally: Tally) -> Check:

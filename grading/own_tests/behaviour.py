@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from grading.job import Job
+from grading.launch.build import built
 from grading.own_tests.spec import OwnTestsSpec
 from grading.service.client import Reply
 from grading.service.server import Launch, NotUp, Server
@@ -23,7 +24,7 @@ def observe(job: Job, spec: OwnTestsSpec, command: str, changes: Mapping[str, by
     if not (job.packet.spec.service and spec.use and spec.read and spec.limit):
         return None
     with job.sandbox(files=changes) as box:
-        server = Server(box, job.packet.spec.service, Launch(command, job.setup.port))
+        server = Server(box, job.packet.spec.service, Launch(built(job, box, command), job.setup.port))
         try:
             return _Key(server, spec.use, spec.read).observe(spec.limit + SPARE_TRIES)
         except NotUp:

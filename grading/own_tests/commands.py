@@ -15,6 +15,7 @@ TALKATIVE = (
     (r" --test-(?:reporter(?:-destination)?|concurrency)[= ]\S+", ""),
     (r"(?<=\s)--test(?=\s|$)", "--test --test-concurrency=1 --test-reporter=tap"),
     (r"(?<![\w.-])prove(?=\s|$)", "prove -v"),
+    (r"(\bjest\b[^&;|]*?) (?:--maxWorkers|--max-workers|-w)[= ]\S+", r"\1"),  # it excludes --runInBand
     (r"(?<![\w.-])jest(?:\.js)?(?=\s|$)", r"\g<0> --verbose --runInBand --forceExit"),
     (r"(?<![\w.-])vitest(?: run)?(?=\s|$)", "vitest run --reporter=tap --no-file-parallelism"),
     (r"(?<![\w.-])mocha(?=\s|$)(?!.*(?:--reporter|-R))", "mocha --reporter tap --exit"),

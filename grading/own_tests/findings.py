@@ -4,24 +4,19 @@ import re
 from collections.abc import Iterable
 
 from grading.checks import Check, Location, Status
+from grading.languages.base import Project
+from grading.launch import causes
+from grading.launch.causes import Blame, Cause, Reached
 from grading.own_tests.evidence import Fault, Finding, OwnTest, Result, Weakness
 from grading.own_tests.kinds import Kind
 from grading.own_tests.source import Source
-from grading.own_tests.suite import SuiteRun
+from grading.own_tests.suite import FAILED_A_CHECK, SuiteRun
 from grading.sandbox.outcome import Ending
 
 PRESENT, PASS, REAL_CODE = "tests-present", "tests-pass", "tests-use-real-code"
 STATUS = {Finding.CAUGHT: Status.PASS, Finding.MISSED: Status.FAIL, Finding.INCONCLUSIVE: Status.INCONCLUSIVE}
 MOST_LOCATIONS = 5
-# Signs that the sandbox, and not their work, may be what stopped the tests.
-OUR_SURROUNDINGS = re.compile(
-    r"No module named '?[\w.]+|Cannot find (?:module|package) '[^./][^']*'|Can't locate [\w/]+\.pm"
-    r"|[\w.-]+: (?:command )?not found|Could not locate the bindings file"
-    r"|fixture '\w+' not found|unrecognized arguments: \S+|bad option: \S+"
-    r"|Network is unreachable|Temporary failure in name resolution|EAI_AGAIN|ECONNREFUSED|Connection refused"
-    r"|Read-only file system|async def functions are not natively supported"
-    r"|ERR_UNKNOWN_(?:BUILTIN_MODULE|FILE_EXTENSION)|ERR_REQUIRE_ESM"
-)
+ASSERTED = re.compile(r"(?i)assert|(?:Error: )?expect")
 SET_THE_COMMAND = "Staff can enter a test command and grade again."
 
 
@@ -48,9 +43,12 @@ def present(tests: list[OwnTest], files: list[Source]) -> Check:
     return check(PRESENT, Status.PASS, f"Found {_count(len(tests)) if tests else 'tests'}{where}.", places)
 
 
-def passing(command: str | None, run: SuiteRun | None, tests: list[OwnTest], *, is_flaky: bool) -> Check:
+def passing(
+    project: Project, command: str | None, run: SuiteRun | None, tests: list[OwnTest], *, is_flaky: bool
+) -> Check:
     if not run:
-        return check(PASS, Status.INCONCLUSIVE, f"No way was found to run the tests. {SET_THE_COMMAND}")
+        reason = causes.unsupported(project) or "No command was found that runs the tests"
+        return check(PASS, Status.INCONCLUSIVE, f"{reason}. {SET_THE_COMMAND}")
     if is_flaky:
         return check(PASS, Status.INCONCLUSIVE, f"`{command}` failed once and passed once on the same code.")
     passed, failed = (
@@ -60,26 +58,46 @@ def passing(command: str | None, run: SuiteRun | None, tests: list[OwnTest], *, 
         skipped = len(run.having(Result.SKIPPED))
         rest = f", and {skipped} skipped" if skipped else ""
         return check(PASS, Status.PASS, f"{_count(len(passed))} passed under `{command}`{rest}.")
-    if doubt := _doubt(run):
-        return check(PASS, Status.INCONCLUSIVE, f"`{command}` {doubt}. {SET_THE_COMMAND}", failed)
-    if not failed:
-        return check(PASS, Status.INCONCLUSIVE, f"`{command}` {run.outcome.ending}, though no test failed.")
-    summary = (
-        f"{len(failed)} of {_count(len(passed) + len(failed))} failed under `{command}`, on the code as sent."
-    )
-    return check(PASS, Status.FAIL, summary, failed, "Did the tests pass for you, and how did you run them?")
+    ran = len(passed) + len(failed)
+    judged = [(test, *_cause(project, run, test)) for test in failed or [None]]
+    theirs = [test for test, cause, _ in judged if test and cause.blame is Blame.CODE]
+    if not theirs:
+        _, cause, error = judged[0]
+        happened = f"stops with `{causes.error_line(error)}`" if error else _ending(run)
+        return check(
+            PASS, Status.INCONCLUSIVE, f"{cause.told(f'`{command}` {happened}')} {SET_THE_COMMAND}", failed
+        )
+    summary = f"{len(theirs)} of {_count(ran)} failed under `{command}`, on the code as sent."
+    if others := len(failed) - len(theirs):
+        summary += f" Another {others} could not run here."
+    return check(PASS, Status.FAIL, summary, theirs, "Did the tests pass for you, and how did you run them?")
 
 
-def _doubt(run: SuiteRun) -> str | None:
-    messages = [run.results[key].message for key in run.having(Result.FAILED)]
-    failed_on_its_merits = any(re.match(r"(?i)assert|expected", message) for message in messages)
-    if failed_on_its_merits:
-        return None
+def _cause(project: Project, run: SuiteRun, test: OwnTest | None) -> tuple[Cause, str]:
+    """Whose fault a red test is, or a red run with no red test, and the error that shows it."""
+    is_asserted = test and ASSERTED.match(test.message or "")
+    if run.outcome.ended_by is not Ending.EXIT and not is_asserted:
+        return Cause(Blame.UNKNOWN), ""
+    if not test:
+        error = "" if run.outcome.ok or run.results else run.outcome.log
+        return causes.cause_of(project, error) if error else Cause(Blame.UNKNOWN), error
+    # Runners report a file that they could not load as a test that failed, which is written nowhere.
+    was_called = test.last_line or is_asserted or FAILED_A_CHECK.search(run.outcome.log)
+    error = test.message if test.message and (test.last_line or is_asserted) else run.outcome.log
+    cause = causes.cause_of(project, error, Reached.CALL if was_called else Reached.START)
+    if (
+        cause.blame is Blame.CODE
+        and not is_asserted
+        and (reason := causes.obstacle(project, [run.outcome.log]))
+    ):
+        return Cause(Blame.SANDBOX, reason), run.outcome.log  # as from a server that the test started
+    return cause, error
+
+
+def _ending(run: SuiteRun) -> str:
     if run.outcome.ended_by is not Ending.EXIT:
         return run.outcome.ending
-    if sign := OUR_SURROUNDINGS.search(" ".join([*messages, run.outcome.log])):
-        return f"stopped on something that may be missing only here ({sign[0]})"
-    return None if run.having(Result.PASSED) or messages else "ran no tests"
+    return f"{run.outcome.ending}, though no test failed" if run.having(Result.PASSED) else "ran no tests"
 
 
 def real_code(tests: list[OwnTest], faults: list[Fault], *, reach_it: bool, all_replace_some: bool) -> Check:

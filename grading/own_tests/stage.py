@@ -53,7 +53,7 @@ def examine(job: Job, report: Report) -> None:
     report.own_tests = OwnTestsEvidence(command, tests, faults)
     report.checks += [
         findings.present(tests, files),
-        findings.passing(command, run, tests, is_flaky=bool(plain and plain.is_flaky)),
+        findings.passing(job.code, command, run, tests, is_flaky=bool(plain and plain.is_flaky)),
         findings.real_code(
             tests,
             faults,
@@ -74,13 +74,17 @@ def _run_plain(
     for way in ways:
         suite = Suite(job, way, files, spec.seconds)
         run = suite.run()
+        if not run.results and run.red and way.command != way.shown:  # our options may clash with theirs
+            suite = Suite(job, way._replace(command=way.shown), files, spec.seconds)
+            run = suite.run()
         if not run.green and (beside_server := suite.with_server(run, server)):
             suite, run = beside_server, beside_server.run()
         if run.green or run.outcome.ended_by is Ending.TIMEOUT:
             return Plain(suite, run)
         attempts.append(Plain(suite, run))
     # A test that waits a fixed time can fail on a busy worker, so red counts only if it comes twice.
-    return attempts[0]._replace(is_flaky=attempts[0].suite.run().green) if attempts else None
+    telling = min(attempts, key=lambda plain: not plain.run.results, default=None)
+    return telling and telling._replace(is_flaky=telling.suite.run().green)
 
 
 def _try_faults(

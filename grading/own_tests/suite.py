@@ -25,6 +25,7 @@ WATCH_UNITTEST = (
 NOTHING_RAN = re.compile(
     r"Ran 0 tests|no tests ran|^# tests 0$|No tests? (?:files )?found|NOTESTS|^0 passing", re.MULTILINE
 )
+FAILED_A_CHECK = re.compile(r"Assertion|\bFAIL(?!.*(?:setup|build) failed)|\b[Ee]xpected\b.*\b(?:got|was)\b")
 NO_SERVER = re.compile(
     r"ECONNREFUSED|Connection refused|fetch failed|(?:Could not|Couldn't|Failed to) connect"
 )
@@ -78,7 +79,13 @@ class Suite:
             outcome = box.run(command, env=self._environment(box.root), timeout=self.seconds, keep=4 * MB)
             output = b"\n".join((outcome.stdout, outcome.stderr)).decode(errors="replace")
             results = results_in(box.read(RESULTS) or b"", output)
-            if not results and outcome.ended_by is Ending.EXIT and not NOTHING_RAN.search(output):
+            is_judged = outcome.ok or FAILED_A_CHECK.search(output)  # else its runner may never have started
+            if (
+                not results
+                and is_judged
+                and outcome.ended_by is Ending.EXIT
+                and not NOTHING_RAN.search(output)
+            ):
                 results[self.way.shown] = Reported(
                     self.way.shown, Result.PASSED if outcome.ok else Result.FAILED
                 )

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from grading import layout
 from grading.job import Job
+from grading.launch.attempts import Command
 from grading.service.entry_files import LISTENS, entry_commands
 from grading.service.readme_commands import Standing, commands_in, folders_made_in, only_once, with_variables
 
@@ -28,10 +29,10 @@ class Way(NamedTuple):
     command: str
 
 
-def ways_to_start(job: Job) -> Iterator[Way]:
+def ways_to_start(job: Job) -> Iterator[Command]:
     """Lazy, since the first is nearly always right. A command that a person gave is the only one."""
     if job.setup.run:
-        yield Way("staff" if job.entered.run else "flagpanel.toml", job.setup.run)
+        yield Command(job.setup.run, "staff" if job.entered.run else "flagpanel.toml")
         return
     readmes = {path.name: layout.read(path) for path in layout.readmes(job.folder)[:MOST_READMES]}
     folders = " ".join(folder for text in readmes.values() for folder in folders_made_in(text))
@@ -42,7 +43,7 @@ def ways_to_start(job: Job) -> Iterator[Way]:
             command = f"mkdir -p {folders} && {command}"
         if (plain := command.replace("python3 ", "python ").replace(" ./", " ")) not in seen:
             seen.add(plain)
-            yield Way(source, command)
+            yield Command(command, source)
 
 
 def _detected(job: Job) -> Iterator[Way]:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 PROGRAMS = (
     r"(?:python[\d.]*|py)(?: -\w)* (?:-m [\w.]+|\S+\.py)|(?:npm|yarn|pnpm) (?:start|run \S+)|npx \S+"
-    r"|(?:node|perl|ruby|php|java|tsx|bash|sh|make|go run) \S*[\w./-]|\./[\w./-]+"
+    r"|(?:node|perl|ruby|php|java|tsx|bash|sh|make|go run) \S*[\w./-]|\./\.?\w[\w./-]*"
     r"|flask (?:\S+ ){0,4}(?:run|init\S*)|fastapi (?:run|dev)"
     r"|(?:uvicorn|gunicorn|hypercorn|waitress-serve|daphne) \S+"
 )
-START = re.compile(rf"(?<![\w./-])(?:[A-Z_]{{1,40}}=\S{{0,200}} ){{0,6}}(?:{PROGRAMS})")
+START = re.compile(rf"(?<![\w./-])(?<!exec:)(?:[A-Z_]{{1,40}}=\S{{0,200}} ){{0,6}}(?:{PROGRAMS})")
 NOT_A_START = re.compile(
     r"(?<![a-z])(?:(?:py|unit)?tests?|specs?|install|pip|venv|lint|ruff|mypy|coverage|clean|check|curl)(?![a-z])"
     r"|-m http\.server|--(?:help|version)"
@@ -127,7 +127,9 @@ def _command(part: str, project: Path) -> str | None:
     rest = PROSE.split(part[match.end() :])[0]
     if not LEADS_IN.search(part[: match.start()]) and (arguments := ARGUMENTS.match(rest)):
         rest = arguments[0]
-    command = re.sub(r"^(?:py|python3\.\d+) ", "python ", match[0].rstrip(".") + rest).rstrip(" &")
+    command = re.sub(
+        r"^(?:py|python3\.\d+) ", "python ", re.sub(r"(?<=[^ ])\.+$", "", match[0]) + rest
+    ).rstrip(" &")
     return None if NOT_A_START.search(command) or _is_a_sentence(command, project) else command
 
 

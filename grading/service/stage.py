@@ -1,37 +1,35 @@
 """Starts the service, plays the packet's scripts against it, and gives the verdict."""
 
 import re
-from itertools import islice
+from collections.abc import Iterator
+from functools import partial
 
 from grading import layout
 from grading.checks import Check, Status
-from grading.errors import NeedsSetup
 from grading.job import Job
-from grading.report import Attempt, Log, Report, Verdict
+from grading.launch.attempts import Command, Failed, Started, excused, start
+from grading.launch.build import built
+from grading.report import Log, Report, Verdict
 from grading.sandbox.box import Sandbox
 from grading.sandbox.outcome import MB
 from grading.service.commands import ways_to_start
-from grading.service.evidence import Loss, ServiceEvidence, Timeline
+from grading.service.evidence import Exchange, Loss, ServiceEvidence, Timeline
 from grading.service.examination import Examination
 from grading.service.server import OFFERED_PORT, Launch, NotUp, Server
 from grading.service.spec import STARTS, ServiceSpec
 from grading.service.trial import Trial
 
-MOST_ATTEMPTS, MOST_SLOW_ATTEMPTS = 8, 2
 FIRST_SYSTEM_PORT = 32768
-NOTHING_FOUND = {
-    "flagpanel.toml, Procfile, package.json": "None is there with a start command.",
-    "README, *.sh, Makefile, Dockerfile": "None is there with a command that starts a server.",
-    "Source files": "None opens a port or defines a Flask or FastAPI app.",
-}
+NONE_FOUND = "No start command was found in a manifest, README or script, and no source file opens a port."
 
 
 def examine(job: Job, report: Report) -> None:
     spec = _spec(job)
     with job.sandbox() as box:
-        server = _start(job, box, report)
-        report.service = ServiceEvidence(server.launch.command, _port(server))
-        started = f"Started with `{server.launch.command}` and opened {report.service.port}."
+        if not (server := start(job, report, ways_to_start(job), partial(_attempt, job, box), NONE_FOUND)):
+            return
+        report.service = ServiceEvidence(report.attempts[-1].what, _port(server))
+        started = f"Started with `{report.service.command}` and opened {report.service.port}."
         report.checks.append(Check(STARTS, Status.PASS, started))
         if job.practice:
             report.verdict, report.summary = Verdict.PASS, started
@@ -40,6 +38,8 @@ def examine(job: Job, report: Report) -> None:
         for advisory in (False, True):
             examination.run([script for script in spec.checks if script.advisory is advisory])
         _record(report, report.service, examination)
+    if report.verdict is not Verdict.PASS:
+        excused(job, report, _errors(examination), wrong=True)
     if server.outlasted_sigterm:
         report.notices.append(f"The service outlasted SIGTERM by {spec.stop_seconds:g} s and was killed.")
 
@@ -49,36 +49,23 @@ def _spec(job: Job) -> ServiceSpec:
     return job.packet.spec.service
 
 
-def _start(job: Job, box: Sandbox, report: Report) -> Server:
-    slow_attempts = 0
-    for source, command in islice(ways_to_start(job), MOST_ATTEMPTS):
-        server = Server(box, _spec(job), Launch(command, job.setup.port))
-        try:
-            server.start()
-        except NotUp as problem:
-            report.attempts.append(Attempt(command, f"It {problem}.", source=source))
-            report.logs.append(Log(f"Output of {command}", server.log()))
-            slow_attempts += problem.slow
-            if slow_attempts == MOST_SLOW_ATTEMPTS:
-                break
-            box.reset()
-        else:
-            report.attempts.append(
-                Attempt(command, f"It opened {_port(server)}.", chosen=True, source=source)
-            )
-            return server
-    raise _no_server(report)
+def _attempt(job: Job, box: Sandbox, command: Command) -> Started[Server] | Failed:
+    server = Server(box, _spec(job), Launch(built(job, box, command.text), job.setup.port))
+    try:
+        server.start()
+    except NotUp as problem:
+        log, outcome = server.log(), box.poll()
+        box.reset()
+        return Failed(str(problem), log, log if outcome and not outcome.ok else "", slow=problem.slow)
+    return Started(server, said=f"It opened {_port(server)}.")
 
 
-def _no_server(report: Report) -> NeedsSetup:
-    if report.attempts:
-        first = report.attempts[0]
-        summary = f"No server came up: `{first.what}` {first.outcome.removeprefix('It ')}"
-    else:
-        report.attempts += [Attempt(place, outcome) for place, outcome in NOTHING_FOUND.items()]
-        summary = "No start command was found, and no source file looks like a server."
-    report.checks.append(Check(STARTS, Status.FAIL, summary))
-    return NeedsSetup(summary)
+def _errors(examination: Examination) -> Iterator[str]:
+    """What the service printed or replied where a required check went wrong."""
+    for trial in examination.trials.values():
+        if not (trial.passing or trial.script.advisory):
+            yield trial.log
+            yield from (each.actual for each in trial.events if isinstance(each, Exchange) and not each.held)
 
 
 def _port(server: Server) -> str:

@@ -21,20 +21,14 @@ HARNESS = Path(__file__).parent / "harness"
 
 
 @dataclass
-class Started:
+class Evaluator:
+    """A submission that has started."""
+
     what: str
     outcome: Outcome
     answers: Answers | None  # for the whole handout, or None if it never finished
     probed: Callable[[], list[Answers]]
     ask: Ask
-
-
-@dataclass
-class NotStarted:
-    reason: str  # completes a sentence whose subject is the way
-    outcome: Outcome
-    erred: bool = False  # with an error, rather than by having nothing to offer
-    broken: bool = False  # by a fault in the code, which no set-up would mend
 
 
 class Bench:

@@ -11,16 +11,17 @@ from grading.flags.answers import MARKS, Answers, Oddity
 from grading.flags.board import Board
 from grading.flags.model import Flag, User
 from grading.flags.reference import holds
-from grading.flags.running.bench import Bench, NotStarted, Started
-from grading.sandbox.outcome import MB, Ending, Outcome
+from grading.flags.running.bench import Bench, Evaluator
+from grading.launch import causes
+from grading.launch.attempts import Failed
+from grading.launch.causes import Reached
+from grading.sandbox.outcome import MB, Ending, Outcome, as_log
 from grading.text import shortened
 
 KEPT = 32 * MB
 MOST_RUNS = 300  # to find which cases a crash belongs to
 MOST_FALSE_STARTS = 20
 DECISIONS = re.compile(r'\{\s*"\d+"\s*:\s*\{')
-ERROR_LINE = re.compile(r"(?i:error|exception|panic)\b| line \d+")
-NO_SET_UP = re.compile(r"not found|No such file|No module named|Cannot find module|Can't locate|ENOENT", re.I)
 
 
 class Batch(NamedTuple):
@@ -35,17 +36,19 @@ class Command:
         self._bench, self._command = bench, command
         self._hung = False
 
-    def start(self, what: str, probes: Sequence[Board]) -> Started | NotStarted:
+    def start(self, what: str, probes: Sequence[Board]) -> Evaluator | Failed:
         dataset = self._bench.dataset
         self._bench.lay_handout()
         outcome = self._run()
         rows = printed_decisions(outcome.stdout)
+        if not rows and causes.hindrance(self._bench.job.code, outcome.log):
+            return _failed(outcome)
         if not rows and outcome.ended_by is not Ending.EXIT:
-            return Started(what, outcome, None, list, self.ask)
+            return Evaluator(what, outcome, None, list, self.ask)
         # An empty object is an answer of the right shape, with every decision missing.
         if not rows and outcome.stdout.strip() != b"{}" and (outcome.ok or not self._ever_answers()):
-            return _not_started(outcome)
-        return Started(
+            return _failed(outcome)
+        return Evaluator(
             what, outcome, self._answer(dataset.board, outcome), lambda: self._probe(probes), self.ask
         )
 
@@ -187,18 +190,11 @@ def _gaps(board: Board, at: int) -> list[tuple[str, bool]]:
 
 def _error(outcome: Outcome) -> str:
     """The most telling line of standard error, less the ids that would set like errors apart."""
-    lines = [
-        line for line in outcome.stderr[-8000:].decode(errors="replace").splitlines() if line[:1].strip()
-    ]
-    telling = [line for line in lines if ERROR_LINE.search(line)] or lines or [f"it {outcome.ending}"]
-    return shortened(re.sub(r"\d{5,}", "…", telling[-1].replace("\0", "")), 200)
+    line = causes.error_line(as_log(outcome.stderr)) or f"it {outcome.ending}"
+    return re.sub(r"\d{5,}", "…", line)
 
 
-def _not_started(outcome: Outcome) -> NotStarted:
+def _failed(outcome: Outcome) -> Failed:
     if outcome.ok:
-        return NotStarted("prints no JSON of the form `{user_id: {flag_key: bool}}`", outcome)
-    error = _error(outcome)
-    broken = bool(outcome.stderr.strip()) and not NO_SET_UP.search(outcome.log)
-    return NotStarted(
-        f"stops with `{error}`", outcome, erred=True, broken=broken and outcome.exit_code not in (126, 127)
-    )
+        return Failed("prints no JSON of the form `{user_id: {flag_key: bool}}`", outcome.log)
+    return Failed.of(outcome, Reached.INPUT)

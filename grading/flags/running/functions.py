@@ -10,7 +10,9 @@ from grading import layout
 from grading.flags.answers import Answers, Oddity
 from grading.flags.board import Board
 from grading.flags.model import User
-from grading.flags.running.bench import Bench, NotStarted, Started
+from grading.flags.running.bench import Bench, Evaluator
+from grading.launch.attempts import Failed
+from grading.launch.causes import Reached
 from grading.sandbox.outcome import Ending, Outcome
 from grading.sandbox.runtimes import SUBMISSION
 from grading.text import shortened
@@ -28,6 +30,7 @@ class Line(msgspec.Struct):
     function: str = ""
     problem: str = ""
     error: str = ""
+    skipped: list[int] = []
     marks: str = ""
     oddities: list[Oddity] = []
 
@@ -37,7 +40,7 @@ class Functions:
         self._bench, self._path, self._name = bench, path, name
         self._reads_files = False
 
-    def start(self, what: str, probes: Sequence[Board]) -> Started | NotStarted:
+    def start(self, what: str, probes: Sequence[Board]) -> Evaluator | Failed:
         """Runs the handout and the probes in one process."""
         dataset = self._bench.dataset
         self._bench.lay_handout()
@@ -46,10 +49,13 @@ class Functions:
             dataset.prepare()  # while the sandbox works
         outcome, (head, *lines) = self._finish()
         if not head.function and outcome.ended_by is Ending.EXIT:
-            return _not_started(head, outcome)
+            return _failed(head, outcome)
+        if head.skipped:
+            line = f"Line {head.skipped[0]} of {self._bench.job.relative(self._path)}"
+            self._bench.job.notices.append(f"{line} needs a person or a notebook, so it was stepped over.")
         what = f"`{shortened(head.function, 80)}` in {what}" if head.function else what
         answers, *probed = _answers([dataset.board, *probes], lines)
-        return Started(what, outcome, answers if lines else None, lambda: self._settle(probed), self.ask)
+        return Evaluator(what, outcome, answers if lines else None, lambda: self._settle(probed), self.ask)
 
     def ask(self, boards: Sequence[Board], roster: Sequence[User] | None = None) -> list[Answers]:
         if self._reads_files:
@@ -99,9 +105,7 @@ def _answers(boards: Sequence[Board], lines: Sequence[Line]) -> list[Answers]:
     ]
 
 
-def _not_started(head: Line, outcome: Outcome) -> NotStarted:
-    if head.error:
-        return NotStarted(
-            f"stops with `{shortened(head.error, 300)}`", outcome, erred=True, broken=head.problem == "broken"
-        )
-    return NotStarted(PROBLEMS.get(head.problem, f"{outcome.ending} before it gave a decision"), outcome)
+def _failed(head: Line, outcome: Outcome) -> Failed:
+    happened = PROBLEMS.get(head.problem, f"{outcome.ending} before it gave a decision")
+    reached = Reached.CALL if head.problem == "call" else Reached.START
+    return Failed(happened, outcome.log, shortened(head.error, 300), reached)

@@ -6,13 +6,13 @@ import shlex
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 from grading import layout
 from grading.errors import NeedsSetup
 from grading.flags.model import FLAGS_FILE
 from grading.flags.running.ranking import Ranking
 from grading.job import Job
+from grading.launch.attempts import Command
 
 INTERPRETERS = {"python": "python", "javascript": "node"}
 SCOPES = ("all_?users", "all_?flags", "flag")  # the outermost first
@@ -27,26 +27,15 @@ ENTRY_NAME = re.compile(rf"\bevaluate_?({'|'.join(SCOPES)})\b", re.IGNORECASE)
 MOST_RANKED = 40  # of each kind, the shallowest first: ranking reads every file for each
 
 
-class Way(NamedTuple):
-    """A function in a file, or a command."""
-
-    what: str
-    path: Path | None = None
-    function: str | None = None  # where staff have named one
-    command: str | None = None
-    set_aside: bool = False  # the submission itself marks it as not the real one
-    second_chance: bool = False  # a file whose functions gave nothing, run as a script
-
-
-def find_ways(job: Job) -> list[Way]:
+def find_ways(job: Job) -> list[Command]:
     if job.setup.run:
-        return [Way(f"`{job.setup.run}`", command=job.setup.run)]
+        return [Command(job.setup.run)]
     if job.setup.entry:
         return _entered(job, job.setup.entry)
     return sorted(_detected(job), key=lambda way: way.set_aside)
 
 
-def _detected(job: Job) -> Iterator[Way]:
+def _detected(job: Job) -> Iterator[Command]:
     texts = {path: layout.read(path) for path in layout.code_files(job.project) if _runnable(path)}
     # A solution may be named `coding_test.py`.
     sources = [path for path in texts if not layout.is_test(path.relative_to(job.project))]
@@ -61,7 +50,7 @@ def _detected(job: Job) -> Iterator[Way]:
             yield way(job, path)._replace(set_aside=ranking.set_aside(path), second_chance=again)
 
 
-def _entered(job: Job, entry: str) -> list[Way]:
+def _entered(job: Job, entry: str) -> list[Command]:
     name, _, function = entry.strip().replace("\\", "/").partition(":")
     files = {
         posixpath.relpath(path, base): path
@@ -77,14 +66,14 @@ def _entered(job: Job, entry: str) -> list[Way]:
     return [module] if function else [module, _script(job, path)._replace(second_chance=True)]
 
 
-def _module(job: Job, path: Path) -> Way:
-    return Way(f"`{job.relative(path)}`", path)
+def _module(job: Job, path: Path) -> Command:
+    return Command(job.relative(path), module=path)
 
 
-def _script(job: Job, path: Path) -> Way:
+def _script(job: Job, path: Path) -> Command:
     script = shlex.quote(posixpath.relpath(path, job.project))
     command = f"{INTERPRETERS[str(layout.language(path))]} {script}"
-    return Way(f"`{command}`", command=command)
+    return Command(command)
 
 
 def _runnable(path: Path) -> bool:

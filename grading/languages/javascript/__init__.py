@@ -56,7 +56,7 @@ class JavaScript(Language):
     obstacles = {
         r"Cannot find (?:module|package) '([^./][^']*)'": "The package `{0}` is not installed",
         r"No such built-in module: ([\w:/]+)": "{runtime} has no `{0}`",
-        rf"ReferenceError: ({GLOBALS}) is not defined": "{runtime} has no `{0}`",
+        rf"\b({GLOBALS}) is not defined": "{runtime} has no `{0}`",
         r"module '([^./][^']*)' does not provide an export named '(\w+)'": "{runtime} has no `{0}.{1}`",
         r"node: bad option: (\S+)": "{runtime} has no option `{0}`",
         r"ERR_REQUIRE_ESM|Cannot use import statement outside|Unexpected token 'export'": (
@@ -87,7 +87,9 @@ class JavaScript(Language):
         if reason := super().obstacle(error, project):
             return reason
         code = project.code(self)
-        for callee in re.findall(r"TypeError: (.{1,200}?) is not a (?:function|constructor)", error):
+        for callee in re.findall(
+            r"((?:[\w$.()]|intermediate value){1,200}) is not a (?:function|constructor)", error
+        ):
             owner, method = re.split(r"[.(]", callee)[0], callee.rpartition(".")[2]
             imported = IMPORTED.format(name=re.escape(owner), built_ins=BUILT_INS)
             is_theirs = not (re.fullmatch(BUILT_INS, owner) or (owner and re.search(imported, code)))

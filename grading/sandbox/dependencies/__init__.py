@@ -84,6 +84,7 @@ class Dependencies:
         wanted = python_manifests.read(manifests, self.folder, self.notices)
         wanted = self._with_guesses(wanted, guessed)
         folder, self._installed["python"] = python_packages.install(wanted, self.pinned.python, self.notices)
+        self._compare_locks(("uv.lock", "poetry.lock", "Pipfile.lock", "pdm.lock"), wanted, "python", "==")
         return folder
 
     @cached_property
@@ -106,7 +107,25 @@ class Dependencies:
 
         wanted = self._with_guesses(node_packages.read(manifests, self.notices), guessed)
         folder, self._installed["node"] = node_packages.install(wanted, self.pinned.node, self.notices)
+        self._compare_locks(("package-lock.json", "yarn.lock", "pnpm-lock.yaml"), wanted, "node", "@")
         return folder
+
+    def _compare_locks(self, names: tuple[str, ...], wanted: dict[str, str], kind: str, sign: str) -> None:
+        """Lock files are not obeyed, so a notice names each package that came at another version."""
+        installed = dict(pin.rsplit(sign, 1) for pin in self._installed[kind])
+        for path in (path for path in self._files if path.name in names):
+            text = layout.read(path)
+            # Every format gives a package's version shortly after its name.
+            others = [
+                f"{name} {version}"
+                for name, version in installed.items()
+                if name in wanted
+                and not re.search(rf"(?is){re.escape(name)}\W.{{0,400}}?\b{re.escape(version)}\b", text)
+            ]
+            if others:
+                self.notices.append(
+                    f"{path.name} was not followed, and these were used: {', '.join(others)}."
+                )
 
     def _with_guesses(self, wanted: dict[str, str], guessed: list[str]) -> dict[str, str]:
         if unlisted := [name for name in guessed if name not in wanted]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from grading import layout
 from grading.errors import GraderError
+from grading.languages.base import satisfies, version_in
 from grading.sandbox.dependencies import store
 from grading.sandbox.dependencies.store import Wanted
 
@@ -61,7 +62,10 @@ def install(wanted: Wanted, pinned: list[str], notices: list[str]) -> tuple[Path
     except store.TooLarge:
         notices.append(store.too_large("Node"))
         return None, []
-    for name in wanted:
+    installed = dict(pin.rsplit("@", 1) for pin in versions)
+    for name, asked in wanted.items():
+        if name in installed and not satisfies(version_in(installed[name]), asked):
+            notices.append(f"{name} {asked} is not in the registry, so {installed[name]} was used.")
         if not (folder / name).is_dir():
             notices.append(f"{name} was not installed: the registry does not have it, or all that it needs.")
         elif (folder / name / "binding.gyp").exists() and not (folder / name / "prebuilds").exists():

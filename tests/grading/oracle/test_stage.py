@@ -81,7 +81,7 @@ def test_the_untouched_starter_may_call_their_code(run, doubling):
 
 def test_the_starter_is_not_graded_in_place_of_a_broken_program(run, doubling):
     report = run({"main.py": (doubling.handout / "main.py").read_text(), "mine.py": RIGHT + "def ("})
-    assert (report.verdict, "SyntaxError" in report.summary, report.oracle) == ("needs-setup", True, None)
+    assert (report.verdict, "SyntaxError" in report.summary, report.oracle) == ("fail", True, None)
 
 
 def test_a_file_opened_in_the_wrong_case_gives_the_traceback_and_no_mismatches(run):

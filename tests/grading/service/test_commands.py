@@ -101,7 +101,7 @@ def package(**scripts):
     ],
 )
 def test_the_first_way_to_start(tmp_path, files, command):
-    assert next(ways_to_start(Job(RETRY_GATE, write(tmp_path, files)))).command == command
+    assert next(ways_to_start(Job(RETRY_GATE, write(tmp_path, files)))).text == command
 
 
 @pytest.mark.parametrize(
@@ -156,7 +156,7 @@ def test_a_set_up_step_runs_once_and_not_at_the_restart(tmp_path):
 )
 def test_a_guess_comes_after_the_plain_entry_file(tmp_path, files, last):
     ways = list(ways_to_start(Job(RETRY_GATE, write(tmp_path, files))))
-    assert (ways[0].source, ways[-1].command) == ("the source", last)
+    assert (ways[0].source, ways[-1].text) == ("the source", last)
 
 
 def test_each_way_that_was_tried_is_listed_with_its_log(tmp_path):
@@ -164,7 +164,7 @@ def test_each_way_that_was_tried_is_listed_with_its_log(tmp_path):
     assert [
         (attempt.source, attempt.what, attempt.outcome, attempt.chosen) for attempt in report.attempts
     ] == [
-        ("Procfile", "python gone.py", "It exited with status 2 and opened no port.", False),
+        ("Procfile", "python gone.py", f"It stops with `{report.logs[0].text}`.", False),
         ("the source", "python server.py", "It opened the port given in PORT.", True),
     ]
     assert "No such file" in report.logs[0].text

@@ -13,18 +13,21 @@ const MARKS = "abcdefghijklmnopqrstuvwxyz";
 const SAMPLE = 25;
 const MISSING = Symbol("missing");
 const OPENED = "opened-by-flagpanel.";
-const SET_UP_ERRORS = /^(ENOENT|(ERR_)?MODULE_NOT_FOUND|ERR_UNKNOWN_FILE_EXTENSION)$/;
+const PROMPTED = "it waits at the top level for input";
 
 /** The first error of a type from a line goes in the log, and stands for the rest. */
 class Raised {
   static #known = new Map();
 
+  static ofLoading; // what kept the rest of the file from being defined
+
   static of(error) {
+    if (Raised.ofLoading && / before initialization$/.test(error?.message)) return Raised.ofLoading;
     const place = /\/submission\/(?!node_modules)([^\n:]+:\d+)/.exec(error?.stack)?.[1].replace(OPENED, "");
     const key = `${error?.name}@${place}`;
     if (!Raised.#known.has(key)) {
       const words = `${error}`.split("\n")[0].slice(0, 200) + (place ? ` (${place})` : "");
-      Raised.#known.set(key, Object.assign(new Raised(), { words, code: error?.code }));
+      Raised.#known.set(key, Object.assign(new Raised(), { words }));
       console.error(error?.stack ?? words);
     }
     return Raised.#known.get(key);
@@ -36,10 +39,12 @@ const reply = (line) => writeFileSync(3, `${JSON.stringify(line)}\n`);
 const isClass = (value) => typeof value === "function" && /^class\b/.test(value);
 
 async function load(path) {
+  // With nothing left to run, a prompt at the top level would end the process.
+  const idle = new Promise((_, reject) => process.once("beforeExit", () => setImmediate(reject, PROMPTED)));
   try {
-    return { exports: await import(pathToFileURL(path)) };
+    return { exports: await Promise.race([import(pathToFileURL(path)), idle]) };
   } catch (error) {
-    return { failure: Raised.of(error) };
+    return { failure: (Raised.ofLoading ??= Raised.of(error)) };
   }
 }
 
@@ -107,13 +112,14 @@ function onInstance(Owner, name) {
 
 /** The first function that answers anything for a few users, or else what went wrong. */
 async function choose(found, { users, flags }, failure) {
+  const problem = failure ? "load" : "call";
   for (const entry of found) {
     const answers = (await decide(entry, ...copies(users.slice(0, SAMPLE), flags))).flat();
     if (answers.some((answer) => answer != null && answer !== MISSING && !(answer instanceof Raised))) return { entry };
     failure ??= answers.find((answer) => answer instanceof Raised);
   }
   if (!failure) return { problem: found.length ? "unanswered" : "absent" };
-  return { problem: SET_UP_ERRORS.test(failure.code) ? "set-up" : "broken", error: failure.words };
+  return { problem, error: failure.words };
 }
 
 /** Asks for as much at once as the function takes, and on an exception for each part alone. */

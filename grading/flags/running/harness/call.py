@@ -6,8 +6,10 @@ call.mjs does the same for JavaScript.
 
 import faulthandler
 import gc
+import io
 import json
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -15,7 +17,7 @@ from importlib import import_module
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
-from types import CoroutineType, ModuleType
+from types import CodeType, CoroutineType, FrameType, ModuleType, TracebackType
 from typing import Any, NamedTuple
 
 NAMES = {
@@ -26,7 +28,8 @@ NAMES = {
 MARKS = "abcdefghijklmnopqrstuvwxyz"
 SAMPLE = 25
 MISSING = object()
-SET_UP_ERRORS = (OSError, ImportError)
+MOST_READS = 5  # of standard input, by one statement
+NOTEBOOK = re.compile(r"name '(get_ipython|display)' is not|No module named '(IPython|google\b)")
 
 Function = Callable[..., Any]
 Rows = list[list[Any]]  # for each user, an answer for each flag
@@ -44,6 +47,7 @@ class Raised(NamedTuple):
 
 
 RAISED: dict[tuple[type, str], Raised] = {}
+UNDEFINED: dict[str | None, Raised] = {}  # for a name of the top level, the error that kept it undefined
 LENT: list[Any] = []  # kept alive, since a submission may cache by id()
 
 
@@ -52,46 +56,127 @@ def main() -> None:
     faulthandler.dump_traceback_later(request["seconds"] * 0.9)  # shows where an endless loop spins
     handout = {"users": read("user.json"), "flags": read("flags.json")}
     gc.freeze()  # or each collection would walk our 10,000 users, at the submission's expense
-    module, failure = load(Path(request["path"]))
-    entry, problem = choose(list(entries(module, request["name"])), handout, failure)
-    print(json.dumps({"function": entry.name} if entry else problem), file=reply)
-    if entry:
-        for board in request["boards"]:
-            print(json.dumps(encode(decide(entry, **(board or handout)))), file=reply)
+
+    def answer(loader: Loader) -> None:
+        found = [entry for entry in entries(loader.module, request["name"]) if entry.name not in loader.lost]
+        entry, problem = choose(found, handout, loader.failure)
+        head = {"function": entry.name, "skipped": loader.skipped} if entry else problem
+        print(json.dumps(head), file=reply)
+        if entry:
+            for board in request["boards"]:
+                print(json.dumps(encode(decide(entry, **(board or handout)))), file=reply)
+        with suppress(ValueError):  # they may have closed it
+            sys.stdout.flush()
+        os._exit(0)  # their threads and exit handlers are no part of the answer
+
+    Loader(Path(request["path"]), then=answer).start()
 
 
 def read(name: str) -> Any:
     return json.loads(Path(name).read_bytes())
 
 
-def load(path: Path) -> tuple[ModuleType, Raised | None]:
-    """The module as far as it got: a script that ends in an exit or an error still has its functions."""
-    top = path.parent
-    while (top / "__init__.py").exists() and top != top.parent:
-        top = top.parent
-    here = Path.cwd()
-    base = top if top != path.parent or not path.is_relative_to(here) else here
-    parts = [part for part in path.relative_to(base).with_suffix("").parts if part != "__init__"]
-    name = ".".join(part.replace(".", "_") for part in parts)
-    sys.path[:1] = map(str, dict.fromkeys([top, here, here / "src"]))
-    sys.path.append(str(path.parent))
-    sys.argv = [str(path)]
-    loader = SourceFileLoader(name, str(path))
-    spec = spec_from_loader(name, loader)
-    assert spec
-    module = module_from_spec(spec)
-    try:
-        if base == top and len(parts) > 1:
+class Loader(io.RawIOBase):
+    """Runs a module as far as it gets: a script that ends in an exit or an error still has its functions.
+
+    Statements that need a person or a notebook are stepped over. To see a prompt, this is also the module's
+    standard input. A menu may catch every exception and ask again for ever, so the work goes on from inside
+    that read, and `then` must end the process.
+    """
+
+    def __init__(self, path: Path, then: Callable[["Loader"], None]) -> None:
+        self.path, self.then = path, then
+        self.source = path.read_bytes()
+        self.failure: Raised | None = None
+        self.skipped: list[int] = []
+        self.lost: set[str] = set()  # functions whose last definition was never reached
+        self.reads = 0
+
+    def start(self) -> None:
+        top = self.path.parent
+        while (top / "__init__.py").exists() and top != top.parent:
+            top = top.parent
+        here = Path.cwd()
+        base = top if top != self.path.parent or not self.path.is_relative_to(here) else here
+        parts = [part for part in self.path.relative_to(base).with_suffix("").parts if part != "__init__"]
+        name = ".".join(part.replace(".", "_") for part in parts)
+        sys.path[:1] = map(str, dict.fromkeys([top, here, here / "src"]))
+        sys.path.append(str(self.path.parent))
+        sys.argv = [str(self.path)]
+        spec = spec_from_loader(name, SourceFileLoader(name, str(self.path)))
+        assert spec
+        self.module = module_from_spec(spec)
+        self.run(lambda: self.import_as(name, in_package=base == top and len(parts) > 1))
+
+    def import_as(self, name: str, *, in_package: bool) -> None:
+        if in_package:
             import_module(name.rpartition(".")[0])
-        if getattr(sys.modules.get(name), "__file__", None) == str(path):
-            return sys.modules[name], None
-        sys.modules[name] = module
-        loader.exec_module(module)
-    except SystemExit:
-        pass
-    except BaseException as error:
-        return module, raised(error)
-    return module, None
+        if getattr(sys.modules.get(name), "__file__", None) == str(self.path):
+            self.module = sys.modules[name]
+        else:
+            sys.modules[name] = self.module
+            exec(self.compiled(), vars(self.module))
+
+    def compiled(self) -> CodeType:
+        """With a notebook's `!pip` and `%magic` lines blanked."""
+        while True:
+            try:
+                return compile(self.source, self.path, "exec")
+            except SyntaxError as error:
+                lines, at = self.source.splitlines(keepends=True), (error.lineno or 0) - 1
+                if not (0 <= at < len(lines) and (magic := re.match(rb"(\s*)[!%]+[a-z]", lines[at]))):
+                    raise
+                lines[at] = magic[1] + b"pass\n"
+                self.source = b"".join(lines)
+                self.skipped.append(at + 1)
+
+    def run(self, code: Callable[[], None]) -> None:
+        self.reads, sys.stdin = 0, io.TextIOWrapper(io.BufferedReader(self))
+        try:
+            code()
+        except BaseException as error:
+            self.stopped(error)
+        self.finish()
+
+    def stopped(self, error: BaseException) -> None:
+        """Goes on after the statement that raised the error, if that was no fault of the module's."""
+        exited = isinstance(error, SystemExit)
+        if exited and not self.reads and any(entries(self.module, None)):
+            return
+        self.failure = self.failure or raised(error)
+        top_level = ((frame, line) for frame, line in frames(error) if frame.f_code.co_name == "<module>")
+        if not (lines := [line for frame, line in top_level if frame.f_globals is vars(self.module)]):
+            return
+        ast = import_module("ast")
+        tree = ast.parse(self.source)
+        futures = [node for node in tree.body if getattr(node, "module", "") == "__future__"]
+        rest = [node for node in tree.body if node.end_lineno >= lines[-1]][1:]
+        UNDEFINED.update(dict.fromkeys(self.compiled().co_names, self.failure))
+        if self.reads or self.skipped or exited or NOTEBOOK.search(str(error)):
+            self.skipped.append(lines[-1])
+            tree.body = futures + rest
+            self.run(lambda: exec(compile(tree, self.path, "exec"), vars(self.module)))
+        self.lost = {node.name for node in rest if isinstance(node, ast.FunctionDef)}
+
+    def finish(self) -> None:
+        sys.stdin = io.StringIO()
+        self.then(self)
+
+    def readable(self) -> bool:
+        return True
+
+    def close(self) -> None:
+        """It stays open, to serve each `sys.stdin` in turn."""
+
+    def readinto(self, buffer: Any) -> int:
+        self.reads += 1
+        if self.reads > MOST_READS:
+            stack, frame = None, sys._getframe().f_back
+            while frame:
+                stack, frame = TracebackType(stack, frame, frame.f_lasti, frame.f_lineno), frame.f_back
+            self.stopped(EOFError("EOF when reading a line").with_traceback(stack))
+            self.finish()
+        return 0
 
 
 def entries(module: ModuleType, only: str | None) -> Iterator[Entry]:
@@ -158,10 +243,7 @@ def choose(found: list[Entry], handout: Any, failure: Raised | None) -> tuple[En
     error = failure or next((error for error in errors if error.kind is not NotImplementedError), None)
     if error is None:
         return None, {"problem": "unanswered" if found else "absent"}
-    return None, {
-        "problem": "set-up" if issubclass(error.kind, SET_UP_ERRORS) else "broken",
-        "error": error.words,
-    }
+    return None, {"problem": "load" if failure else "call", "error": error.words}
 
 
 def decide(entry: Entry, users: list[Any], flags: list[Any]) -> Rows:
@@ -215,6 +297,8 @@ def attempt(function: Function, user: Any, flag: Any) -> Any:
 
 def raised(error: BaseException) -> Raised:
     """The first error of a type from a line goes in the log, and stands for the rest."""
+    if isinstance(error, NameError) and error.name in UNDEFINED:
+        return UNDEFINED[error.name]
     key = (type(error), origin(error))
     if key not in RAISED:
         words = f"{type(error).__name__}: {error}"[:200].rstrip(": ")
@@ -225,12 +309,16 @@ def raised(error: BaseException) -> Raised:
 
 def origin(error: BaseException) -> str:
     """The innermost line of the submission in a traceback."""
-    place, step = "", error.__traceback__
+    places = [f"{frame.f_code.co_filename}:{line}" for frame, line in frames(error)]
+    theirs = [place.removeprefix("/submission/") for place in places if place.startswith("/submission/")]
+    return theirs[-1] if theirs else ""
+
+
+def frames(error: BaseException) -> Iterator[tuple[FrameType, int]]:
+    step = error.__traceback__
     while step:
-        if (file := step.tb_frame.f_code.co_filename).startswith("/submission/"):
-            place = f"{file.removeprefix('/submission/')}:{step.tb_lineno}"
+        yield step.tb_frame, step.tb_lineno
         step = step.tb_next
-    return place
 
 
 def show(error: BaseException) -> None:
@@ -266,6 +354,3 @@ def as_json(value: Any) -> str:
 
 if __name__ == "__main__":
     main()
-    with suppress(ValueError):  # they may have closed it
-        sys.stdout.flush()
-    os._exit(0)  # their threads and exit handlers are no part of the answer

@@ -90,6 +90,14 @@ def test_work_that_does_not_start_gets_its_log(drain):
     assert "SyntaxError" in outcome(visitor)
 
 
+def test_the_candidate_is_told_what_the_sandbox_lacks(drain):
+    visitor = started("flag-engine")
+    practise(visitor, "import left_at_home\ndef evaluate_flag(user, flag): ...\n", "evaluator.py")
+    drain()
+    assert "We could not run it here." in outcome(visitor)
+    assert "is not installed" in outcome(visitor)
+
+
 def test_a_failure_of_ours_is_called_ours_and_can_be_tried_again(coder):
     practise(coder, "print('mine')")
     runs.give_up(work.claim(Run, Run.objects.get().pk), "The sandbox at /srv/private is missing.")

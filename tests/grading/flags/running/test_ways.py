@@ -35,7 +35,7 @@ DRAFT = REAL + "def evaluate_all_users(users, flags): ...\n"
 )
 def test_the_real_solution_comes_first(tmp_path, files):
     ways = find_ways(Job(PACKET, write(tmp_path, {"rules.py": REAL, **files})))
-    assert ways[0].what == "`rules.py`"
+    assert ways[0].text == "rules.py"
 
 
 @pytest.mark.parametrize(
@@ -50,4 +50,4 @@ def test_the_real_solution_comes_first(tmp_path, files):
     ],
 )
 def test_less_usual_layouts(tmp_path, files, first):
-    assert find_ways(Job(PACKET, write(tmp_path, files)))[0].what == f"`{first}`"
+    assert find_ways(Job(PACKET, write(tmp_path, files)))[0].text == first

@@ -60,6 +60,16 @@ def test_a_package_that_does_not_exist_costs_only_itself(submit, registry):
     assert [notice.split()[0] for notice in job.notices] == ["absent", "broken"]
 
 
+def test_a_version_other_than_the_one_asked_for_or_locked_is_named(submit):
+    lock = json.dumps({"packages": {"node_modules/top": {"version": "7.2.0"}}})
+    job = submit({**needing(top="^7"), "package-lock.json": lock})
+    assert run_in(job, VERSIONS).ok
+    assert job.notices == [
+        "top ^7 is not in the registry, so 1.0.0 was used.",
+        "package-lock.json was not followed, and these were used: top 1.0.0.",
+    ]
+
+
 def test_a_second_submission_is_served_from_the_cache(submit, registry):
     run_in(submit(needing(top="*")), "true")
     registry.requests.clear()

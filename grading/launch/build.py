@@ -1,0 +1,75 @@
+"""Builds a program once for a run, however often the run then starts it."""
+
+import re
+import shlex
+
+from grading.job import Job
+from grading.languages import LANGUAGES
+from grading.languages.base import Project
+from grading.sandbox.box import Sandbox
+
+SECONDS = 120
+SEPARATOR = re.compile(r"(&&|;|\n)")
+SCRIPT = re.compile(r"(?:(?:ba)?sh +|\./)([\w./-]+)(?: .*)?")
+# Steps that may stand before a compiler. The first kind serves the run too, and the second only the build.
+SETS_THE_SCENE = re.compile(r"|#.*|(?:set|cd|export|echo|mkdir -p) .*|\w+=(?:\S*|\".*\")")
+PREPARES_A_BUILD = re.compile(r"rm -r?f (?:\./)?(?:out|build|bin|classes|target|\*\.class)/?|find .*\.java.*")
+
+
+def built(job: Job, box: Sandbox, command: str) -> str:
+    """Runs the steps of a command that compile, and returns a command that does the rest.
+
+    What was built lasts through `box.reset`. A command that compiles nothing, or fails to, comes back as it
+    is, so that running it shows its own error.
+    """
+    called = SCRIPT.fullmatch(command)
+    script = called[1] if called and job.project / called[1] in job.code.files else None
+    if not (parts := _split(job.code.read(script) if script else command, job.code)):
+        return command
+    build, run = parts
+    job.step("Building it")
+    with job.budget.paused():
+        before = box.snapshot()
+        if script:  # in its own place, since a script may find its folder by its name
+            box.write(script, build.encode())
+        outcome = box.run(command if script else build, timeout=SECONDS)
+        if not outcome.ok:
+            box.reset()
+            return command
+        if script:
+            box.write(script, run.encode())
+        box.keep(name for name, state in box.snapshot().items() if before.get(name) != state)
+    return command if script else run
+
+
+def _split(text: str, project: Project) -> tuple[str, str] | None:
+    """Shell text as two: up to its last compiler, and all of it without the compiling."""
+    compiler = "|".join(language.compiler for language in LANGUAGES.values() if language.compiler)
+    pieces = SEPARATOR.split(text.replace("\\\n", " "))
+    build, run, end = list(pieces), list(pieces), 0
+    for at in range(0, len(pieces), 2):
+        step = re.sub(r"^mkdir (?!-)", "mkdir -p ", pieces[at].strip())
+        if not (step.startswith("#") or _is_whole(step)):
+            break
+        apart = (language.compile_apart(step, project) for language in LANGUAGES.values())
+        if both := next(filter(None, apart), None):
+            (build[at], run[at]), end = both, at + 1
+            break
+        if re.fullmatch(compiler, step):
+            run[at], end = " true ", at + 1
+        elif SETS_THE_SCENE.fullmatch(step):
+            run[at] = step
+        elif PREPARES_A_BUILD.fullmatch(step):
+            run[at] = " true "
+        else:
+            break
+    return ("".join(build[:end]), "".join(run[:end] + pieces[end:])) if end else None
+
+
+def _is_whole(step: str) -> bool:
+    """False where a separator was inside quotes or brackets."""
+    try:
+        shlex.split(step)
+    except ValueError:
+        return False
+    return step.count("(") == step.count(")")
