@@ -25,6 +25,10 @@ class HistorySearch(Struct, frozen=True):
     secrets: list[HistorySecret] = []
     is_whole: bool = True
 
+    @property
+    def is_clear(self) -> bool:
+        return self.is_whole and not self.secrets
+
 
 class Received(Struct, frozen=True):
     folder: Path

@@ -118,7 +118,12 @@ def report_of(
         archives.extract(submission.files.name, Path(scratch))
         return grade(
             version.packet,
-            Received(Path(scratch), submission.notices, msgspec.convert(submission.history, list[Commit])),
+            Received(
+                Path(scratch),
+                submission.notices,
+                msgspec.convert(submission.history, list[Commit]),
+                submission.history_search,
+            ),
             setup=setup,
             pinned=earlier.report.dependencies if earlier and earlier.report else None,
             practice=submission.purpose == Submission.Purpose.PRACTICE,

@@ -195,6 +195,7 @@ def _store(upload: File[bytes], submission: Submission) -> None:
             source, Path(scratch, "kept"), name=submission.upload_name, packet=submission.exercise.packet
         )
         submission.notices, submission.history = received.notices, msgspec.to_builtins(received.history)
+        submission.history_search_json = msgspec.to_builtins(received.history_search)
         archives.pack(received.folder, kept)
         stored_files.store(
             (submission.upload, uuid4().hex, upload), (submission.files, f"{uuid4().hex}.zip", File(kept))

@@ -126,7 +126,8 @@ def difference(request: StaffRequest, pk: int) -> HttpResponse:
 
 def download(request: StaffRequest, pk: int) -> FileResponse:
     submission = get_object_or_404(access.submissions(request.user), pk=pk)
-    if _gets_upload(request, submission):
+    knows = "original" in request.GET or submission.history_search.is_clear  # of any secret in its history
+    if knows and _gets_upload(request, submission):
         upload, name = submission.upload.open(), submission.upload_name
         return FileResponse(
             upload, as_attachment=True, filename=name, content_type="application/octet-stream"

@@ -10,10 +10,11 @@ from django.utils.html import strip_tags
 
 from flagpanel import archives
 from flagpanel.domain import sources
-from flagpanel.models import Comment
+from flagpanel.models import Comment, Submission
 from flagpanel.views import listing
 from tests import factories
 from tests.desk import signed_in, unzipped, upload
+from tests.grading.uploads import contents, repository
 
 # Put together here, so that no scanner takes this file for a leak.
 TOKEN = "ghp_" + sha256(b"for tests").hexdigest()[:36]
@@ -122,6 +123,30 @@ def test_secrets_are_masked_in_the_viewer_and_the_diff_but_not_in_the_upload(ass
         assert PASSWORD not in page.text
         assert TOKEN not in page.text
     assert TOKEN in unzipped(read("download", second))["a.py"]
+
+
+@pytest.fixture
+def leaky_history(tmp_path):
+    commits = ("Begin", {"a.py": f'use("{TOKEN}")'}), ("Take the token out", {"a.py": "use(token)"})
+    return contents(repository(tmp_path / "work", *commits))
+
+
+def test_a_history_with_a_secret_is_downloaded_only_on_purpose(interviewer, read, leaky_history, drain):
+    submission = upload(
+        factories.assignment(factories.cycle("retry-gate", panel=[interviewer])), leaky_history
+    )
+    drain()
+    assert submission.latest_run().report.check("no-secrets").summary.startswith("The git history holds")
+    assert unzipped(read("download", submission)) == {"a.py": "use(token)"}
+    assert "git history may hold a secret" in read("files", submission).text
+    assert sha256(read("download", submission, original="").getvalue()).hexdigest() == submission.sha256
+
+
+def test_a_history_from_before_the_search_is_not_taken_for_clean(assignment, read, leaky_history):
+    submission = upload(assignment, leaky_history)
+    Submission.objects.update(history_search_json=None)
+    assert unzipped(read("download", submission)) == {"a.py": "use(token)"}
+    assert "was not searched in full" in read("files", submission).text
 
 
 def test_a_file_full_of_tokens_is_masked_without_staying_in_memory(assignment, read):
