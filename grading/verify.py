@@ -63,6 +63,8 @@ def _surprises(sample: Sample, report: Report) -> Iterator[str]:
     for check_id, status in sample.checks.items():
         if (check := report.check(check_id)) is None:
             yield f"There is no check {check_id}.{suggestion(check_id, [made.id for made in report.checks])}"
+        elif (check_id, status, report.verdict) == ("starts", Status.FAIL, Verdict.NEEDS_SETUP):
+            continue  # frozen packets say "did not start" in this way, and cannot be edited
         elif check.status != status:
             yield f"Expected {check_id} to be {status}, got {check.status}: {check.summary}"
     if set(report.causes) != set(sample.causes):

@@ -48,3 +48,11 @@ def test_without_a_sandbox_nothing_is_held_against_the_packet(tmp_path, monkeypa
 
 def test_the_bundled_oracle_packet_holds():
     assert [check for check in verify(load("split-bill")) if check.status != "pass"] == []
+
+
+def test_a_packet_may_expect_starts_to_fail_where_nothing_starts(tmp_path):
+    folder = new(tmp_path / "packet").folder
+    sample = '[[samples]]\nname = "empty"\ntitle = "None"\nverdict = "needs-setup"\nchecks.starts = "fail"\n'
+    text = (folder / "packet.toml").read_text().replace("[[samples]]", f"{sample}[[samples]]", 1)
+    write(folder, {"packet.toml": text, "samples/empty/README.md": "To follow."})
+    assert [check for check in verify(load(folder)) if check.status != "pass"] == []
