@@ -16,6 +16,7 @@ from flagpanel.models import Assignment, Candidate, Cycle, Exercise, Scorecard, 
 
 # The domains that are reserved for examples, and so are nobody's.
 MADE_UP_ADDRESS = re.compile(r"[@.](example\.(com|net|org)|example|invalid|test)$", re.IGNORECASE)
+MAY_BE_KNOWN = "Someone of this name is here with no email. If it is the same person, add it on their page."
 
 
 def offered(cycle: Cycle) -> QuerySet[Exercise]:
@@ -27,10 +28,11 @@ def untouched(assignments: QuerySet[Assignment]) -> QuerySet[Assignment]:
     return assignments.filter(started_at=None, submissions=None, scorecards=None, interview=None)
 
 
-def name_key(name: str) -> frozenset[str]:
-    """A name's words, whatever their order, case, accents and punctuation."""
+def name_key(name: str) -> tuple[str, ...]:
+    """A name's words without case, accents or punctuation. "Last, First" gives those of "First Last"."""
     plain = "".join(char for char in normalize("NFKD", name.casefold()) if not "\u0300" <= char <= "\u036f")
-    return frozenset(re.sub(r"[.'’]", "", re.sub(r"[,()-]", " ", plain)).split())
+    last, _, first = re.sub(r"[.'’]", "", plain).partition(",")
+    return tuple(re.sub(r"[,()-]", " ", f"{first} {last}").split())
 
 
 def namesakes(cycle: Cycle, name: str) -> QuerySet[Candidate]:
@@ -39,7 +41,12 @@ def namesakes(cycle: Cycle, name: str) -> QuerySet[Candidate]:
     return cycle.candidates.filter(pk__in=[pk for pk, theirs in everyone if name_key(theirs) == key])
 
 
-def require_fit(cycle: Cycle, email: str) -> None:
+def require_present(candidate: Candidate) -> None:
+    if candidate.withdrawn_at:
+        raise NotAllowed("This candidate has withdrawn. A manager can undo the withdrawal.")
+
+
+def _require_made_up(cycle: Cycle, email: str) -> None:
     if cycle.is_demo and email and not MADE_UP_ADDRESS.search(email):
         raise NotAllowed("The demo is for made-up people. Give an address at example.com, or none.")
 
@@ -63,7 +70,7 @@ def add_all(
         )
     new = [Candidate(cycle=cycle, name=name, email=email.lower()) for name, email in people]
     for candidate in new:
-        require_fit(cycle, candidate.email)
+        _require_made_up(cycle, candidate.email)
     added = Candidate.objects.bulk_create(new)
     Assignment.objects.bulk_create(
         Assignment(candidate=candidate, exercise=exercise) for candidate, exercise in product(added, given)
@@ -93,7 +100,7 @@ def correct(
     """A new address ends their links, as the old address may be a stranger's. Work begun stays assigned."""
     lock(candidate)
     stale.require(seen, details_of(candidate))
-    require_fit(candidate.cycle, email)
+    _require_made_up(candidate.cycle, email)
     if candidate.email not in ("", email) and candidate.invited_at:
         links.revoke(candidate, by=by)
     candidate.name, candidate.email = name, email
@@ -102,6 +109,15 @@ def correct(
     for exercise in exercises:
         candidate.assignments.get_or_create(exercise=exercise)
     audit.record("candidate.corrected", "Changed their name, email or exercises.", about=candidate, by=by)
+
+
+@transaction.atomic
+def give_email(candidate: Candidate, email: str, *, by: User) -> None:
+    """For someone who was known only by name."""
+    _require_made_up(candidate.cycle, email)
+    candidate.email = email
+    candidate.save(update_fields=["email"])
+    audit.record("candidate.corrected", "Added their email.", about=candidate, by=by)
 
 
 @transaction.atomic

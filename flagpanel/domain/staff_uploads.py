@@ -2,6 +2,7 @@
 
 from django.core.files import File
 from django.db import transaction
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from flagpanel import access
@@ -9,6 +10,12 @@ from flagpanel.domain import audit, candidates, submissions
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
 from flagpanel.models import Assignment, Candidate, Cycle, Exercise, Submission, User
+
+
+def open_to(user: User) -> QuerySet[Exercise]:
+    """The exercises that take work from this user, newest cycle first. Only demo accounts get the demo's."""
+    running = access.exercises(user).filter(cycle__state=Cycle.State.OPEN, cycle__is_demo=user.is_demo)
+    return running.order_by("-cycle__created_at", F("version__retired_at").asc(nulls_first=True), "pk")
 
 
 def receive(
@@ -19,17 +26,21 @@ def receive(
     email: str,
     acknowledged: bool,
     replaces: bool,
+    namesake: bool = False,
     by: User,
 ) -> Submission:
     def assign(submission: Submission) -> None:
         """After intake, so that a refused file leaves no candidate behind."""
-        assignment = assignment_for(exercise, name=name, email=email, acknowledged=acknowledged, by=by)
+        is_known_by_email = bool(email) and exercise.cycle.candidates.filter(email=email.lower()).exists()
+        assignment = assignment_for(
+            exercise, name=name, email=email, acknowledged=acknowledged, namesake=namesake, by=by
+        )
         counted = assignment.submission
-        if counted and counted.sha256 != submission.sha256 and not (email or replaces):
+        if counted and counted.sha256 != submission.sha256 and not (is_known_by_email or replaces):
             # A name alone could put one person's work in place of their namesake's.
             raise NotAllowed(
-                "Someone of this name has sent this exercise already. If it is the same person, "
-                "tick that this replaces their work. If not, give an email."
+                "Someone of this name has sent this exercise already. If it is the same person, tick that "
+                "this replaces their work. If not, give an email and tick that this is another person."
             )
         submission.assignment = assignment
 
@@ -37,9 +48,15 @@ def receive(
 
 
 @transaction.atomic
-def assignment_for(exercise: Exercise, *, name: str, email: str, acknowledged: bool, by: User) -> Assignment:
+def assignment_for(
+    exercise: Exercise, *, name: str, email: str, acknowledged: bool, namesake: bool = False, by: User
+) -> Assignment:
+    """Finds the candidate, or adds them. `namesake` says that they are not the one of that name."""
     lock(cycle := exercise.cycle)  # or a double click adds two
-    candidate = _known(cycle, name, email) or candidates.add(cycle, name, email, by=by, exercises=[exercise])
+    email = email.lower()
+    candidate = _by_email(cycle, name, email, by) or _by_name(cycle, name, email, namesake, by)
+    candidate = candidate or candidates.add(cycle, name, email, by=by, exercises=[exercise])
+    candidates.require_present(candidate)
     assignment, _ = candidate.assignments.get_or_create(exercise=exercise)
     if not access.sees_names(by, cycle):
         audit.record(
@@ -50,13 +67,32 @@ def assignment_for(exercise: Exercise, *, name: str, email: str, acknowledged: b
     return assignment
 
 
-def _known(cycle: Cycle, name: str, email: str) -> Candidate | None:
+def _by_email(cycle: Cycle, name: str, email: str, by: User) -> Candidate | None:
+    """The name must fit too. It may have more words or fewer, unless that makes it another candidate's."""
+    if not (owner := cycle.candidates.filter(email=email).exclude(email="").first()):
+        return None
+    typed, theirs = set(candidates.name_key(name)), set(candidates.name_key(owner.name))
+    is_close = typed < theirs or theirs < typed
+    if typed == theirs or (is_close and not candidates.namesakes(cycle, name).exists()):
+        return owner
+    whose = f"that of {owner.name}" if access.sees_names(by, cycle) else "that of a candidate of another name"
+    raise NotAllowed(f"This email is {whose}, so nothing was stored. Check the name and the email.")
+
+
+def _by_name(cycle: Cycle, name: str, email: str, namesake: bool, by: User) -> Candidate | None:
+    """With an email that is new to the cycle, only someone who has none can be meant. They get it."""
+    if namesake and not email:
+        raise NotAllowed("Give an email, to tell the two people of this name apart.")
+    found = candidates.namesakes(cycle, name)
+    found = found.filter(email="") if email else found
+    if namesake or not (candidate := found.first()):
+        return None
+    if len(found) > 1:
+        remedy = "A manager can add the email on the right one's page" if email else "Give the email as well"
+        raise NotAllowed(f"More than one candidate has this name. {remedy}.")
     if email:
-        return cycle.candidates.filter(email=email.lower()).first()
-    namesakes = list(cycle.candidates.filter(name__iexact=name)[:2])
-    if len(namesakes) > 1:
-        raise NotAllowed("More than one candidate has this name. Give the email as well.")
-    return next(iter(namesakes), None)
+        candidates.give_email(candidate, email, by=by)
+    return candidate
 
 
 def _record_acknowledgement(assignment: Assignment, by: User) -> None:

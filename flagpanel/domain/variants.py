@@ -1,11 +1,12 @@
 """The bundled flag-engine's answers are public, so a cycle gets a fresh variant of it unless it opts out."""
 
 from django.db import transaction
+from django.db.models import Q
 
 from flagpanel.domain import audit, packets, verifications, work
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
-from flagpanel.models import Cycle, Exercise, Interview, PacketVersion, Submission, Verification
+from flagpanel.models import Assignment, Cycle, Exercise, PacketVersion, Verification
 from grading.errors import PacketError
 from grading.flags.model import FLAGS_FILE
 from grading.flags.variant import require_reseedable
@@ -49,7 +50,7 @@ def verify(verification: Verification) -> None:
 def settle(cycle: Cycle) -> None:
     """Call before a candidate is given a way into a cycle that is open already, such as the first one.
 
-    If work has come in, it was done on the public data, and the cycle keeps that.
+    If work has begun, it is on the public data, and the cycle keeps that.
     """
     for exercise in cycle.exercises.filter(wants_variant=True, cycle__state=Cycle.State.OPEN):
         lock(exercise)
@@ -67,10 +68,8 @@ def replace_now(exercise: Exercise) -> None:
 
 
 def _has_work(cycle: Cycle) -> bool:
-    return (
-        Submission.objects.filter(assignment__exercise__cycle=cycle).exists()
-        or Interview.objects.filter(assignment__exercise__cycle=cycle).exists()
-    )
+    begun = Q(started_at__isnull=False) | Q(submissions__isnull=False) | Q(interview__isnull=False)
+    return Assignment.objects.filter(begun, exercise__cycle=cycle).exists()
 
 
 def _make(exercise: Exercise) -> PacketVersion:

@@ -39,7 +39,7 @@ class CandidateForm(ExercisesForm):
 
     def __init__(self, *args: Any, candidate: Candidate | None = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.others = self.cycle.candidates.all()
+        self.others, self.is_new = self.cycle.candidates.all(), candidate is None
         if candidate:
             self.others = self.others.exclude(pk=candidate.pk)
             assigned = list(candidate.assignments.values_list("exercise", flat=True))
@@ -56,8 +56,15 @@ class CandidateForm(ExercisesForm):
 
     def clean(self) -> None:
         name, email = self.cleaned_data.get("name"), self.cleaned_data.get("email")
-        if name and email == "" and self.others.filter(name__iexact=name).exists():
+        if not name or email is None:
+            return
+        namesakes = self.others & candidates.namesakes(self.cycle, name)
+        if not email and namesakes.exists():
             self.add_error("email", "Someone in this cycle has this name. Give an email to tell them apart.")
+        elif self.is_new and namesakes.filter(email="").exists():
+            self.fields["namesake"] = forms.BooleanField(label="This is another person of the same name")
+            if not self.data.get("namesake"):
+                self.add_error("namesake", candidates.MAY_BE_KNOWN)
 
 
 class RosterForm(forms.Form):

@@ -58,7 +58,13 @@ class StaffUploadForm(WorkForm):
     )
     acknowledged = forms.BooleanField(label="They acknowledged the written data rule", required=False)
     replaces = forms.BooleanField(label="This replaces work that they sent before", required=False)
+    namesake = forms.BooleanField(label="This is another person of the same name", required=False)
 
     def __init__(self, *args: Any, exercises: QuerySet[Exercise], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         offer(self.fields["exercise"], exercises)
+        cycle = self.initial.get("cycle")
+        if cycle and "exercise" not in self.initial:
+            self.initial["exercise"] = next((each for each in exercises if str(each.cycle_id) == cycle), None)
+            if not self.initial["exercise"]:  # another cycle's must not be taken for it
+                self.fields["exercise"].empty_label = "That cycle takes no uploads. Pick an exercise"  # type: ignore[attr-defined]

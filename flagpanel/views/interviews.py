@@ -14,7 +14,7 @@ from flagpanel import access
 from flagpanel.domain import interviews, staff_uploads, stale
 from flagpanel.forms.interviews import IntervieweeForm, ObservationForm
 from flagpanel.forms.uploads import WorkForm
-from flagpanel.models import Assignment, Cycle, Interview, Run, User
+from flagpanel.models import Assignment, Interview, Run, User
 from flagpanel.views import evidence
 from flagpanel.views.common import StaffRequest, page_of
 from flagpanel.views.refusals import first_error, refusal_on, refusal_shown, toast
@@ -23,11 +23,11 @@ from grading.packet import Live
 
 
 def index(request: StaffRequest) -> HttpResponse:
-    running = access.exercises(request.user).filter(cycle__state=Cycle.State.OPEN)
+    running = staff_uploads.open_to(request.user)
     exercises = running.filter(pk__in=[exercise.pk for exercise in running if exercise.spec.live])
     form = IntervieweeForm(request.POST or None, exercises=exercises)
     if form.is_valid():
-        with refusal_shown(request):
+        with refusal_on(form):
             assignment = staff_uploads.assignment_for(**form.cleaned_data, by=request.user)
             return redirect("interview", assignment.pk)
     assignments = access.assignments(request.user).filter(

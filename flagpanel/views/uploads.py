@@ -2,16 +2,15 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from flagpanel import access
 from flagpanel.domain import staff_uploads
 from flagpanel.forms.uploads import StaffUploadForm
-from flagpanel.models import Cycle, Submission
+from flagpanel.models import Submission
 from flagpanel.views.common import StaffRequest, go_to
 from flagpanel.views.refusals import refusal_on
 
 
 def upload(request: StaffRequest) -> HttpResponse:
-    exercises = access.exercises(request.user).filter(cycle__state=Cycle.State.OPEN).order_by("-cycle", "pk")
+    exercises = staff_uploads.open_to(request.user)
     form = StaffUploadForm(
         request.POST or None, request.FILES or None, exercises=exercises, initial=request.GET.dict()
     )
@@ -24,5 +23,7 @@ def upload(request: StaffRequest) -> HttpResponse:
 
 
 def _receive(request: StaffRequest, form: StaffUploadForm) -> Submission:
-    about = {field: form.cleaned_data[field] for field in ("name", "email", "acknowledged", "replaces")}
+    about = {
+        field: form.cleaned_data[field] for field in ("name", "email", "acknowledged", "replaces", "namesake")
+    }
     return staff_uploads.receive(form.cleaned_data["exercise"], form.upload(), by=request.user, **about)

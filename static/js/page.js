@@ -1,22 +1,12 @@
 // What every page needs. Listeners sit on the document, so they survive htmx swaps.
 import "./kept.js";
+import "./upload.js";
 
 const on = (type, selector, handle) =>
   document.addEventListener(type, (event) => {
     const element = event.target.closest?.(selector);
     if (element) handle(element, event);
   });
-
-on("dragenter", ".dropzone", (zone) => zone.classList.add("active"));
-on("dragleave", ".dropzone", (zone) => zone.classList.remove("active"));
-on("change", ".dropzone", (zone, event) => {
-  const [file] = event.target.files;
-  zone.classList.toggle("active", Boolean(file));
-  if (file) zone.querySelector("[data-chosen]").textContent = file.name;
-});
-on("htmx:xhr:progress", "form:has(.dropzone)", (form, { detail }) => {
-  if (detail.total) Object.assign(form.querySelector("progress"), { hidden: false, value: detail.loaded / detail.total });
-});
 
 for (const option of document.querySelectorAll("select[data-own-zone] option")) {
   if (option.value === Intl.DateTimeFormat().resolvedOptions().timeZone) option.selected = true;

@@ -1,38 +1,55 @@
-// The upload form stays on the page through refusals and practice checks, so its file needs looking after.
-const form = document.querySelector("[data-most-bytes]");
-const { file: chooser, text: pasted } = form.elements;
-const label = form.querySelector("[data-chosen]");
-const prompt = label.textContent;
+// A dropzone stays on the page through refusals and practice checks, so its file needs looking after.
+const on = (type, handle) =>
+  document.addEventListener(type, (event) => {
+    const zone = event.target.closest?.("form")?.querySelector(".dropzone");
+    if (zone) handle(zone, event);
+  });
 
-function forgetFile() {
-  chooser.value = "";
-  label.textContent = prompt;
-  chooser.closest(".dropzone").classList.remove("active");
+const fileIn = (zone) => zone.querySelector("input").files[0];
+
+function show(zone) {
+  const label = zone.querySelector("[data-chosen]");
+  label.dataset.chosen ||= label.textContent;
+  label.textContent = fileIn(zone)?.name ?? label.dataset.chosen;
+  zone.classList.toggle("active", Boolean(fileIn(zone)));
 }
 
-function refuse(reason) {
-  forgetFile();
+function forgetFile(zone) {
+  zone.querySelector("input").value = "";
+  show(zone);
+}
+
+function refuse(zone, reason) {
+  forgetFile(zone);
+  const [outcome, trouble] = ["outcome", "trouble"].map((id) => document.getElementById(id));
+  Object.assign(trouble, { textContent: outcome ? "" : reason, hidden: Boolean(outcome) });
   const notice = Object.assign(document.createElement("p"), { className: "notice error", role: "alert", textContent: reason });
-  document.getElementById("outcome").replaceChildren(notice);
+  outcome?.replaceChildren(notice);
   notice.scrollIntoView({ block: "nearest" });
 }
 
-chooser.addEventListener("change", () => {
-  const most = form.dataset.mostBytes;
-  if (chooser.files[0]?.size > most) refuse(`That is over the limit of ${most / 2 ** 20} MB. Leave out dependencies and build output.`);
+on("dragenter", (zone, { target }) => zone.contains(target) && zone.classList.add("active"));
+on("dragleave", (zone, { target }) => zone.contains(target) && show(zone));
+on("change", (zone) => {
+  show(zone);
+  const most = zone.closest("form").dataset.mostBytes;
+  if (fileIn(zone)?.size > most) refuse(zone, `That is over the limit of ${most / 2 ** 20} MB. Leave out dependencies and build output.`);
 });
-
-pasted?.addEventListener("input", forgetFile);
+// Each form takes a file or one of these.
+on("input", (zone, { target }) => target.matches("[name=text], [name=case], [name=expected]") && forgetFile(zone));
 
 // A browser will not send a file that was saved again after it was chosen, and does not say why.
-form.addEventListener("htmx:sendError", async () => {
+on("htmx:sendError", async (zone) => {
   try {
-    await chooser.files[0]?.slice(0, 1).arrayBuffer();
+    await fileIn(zone)?.slice(0, 1).arrayBuffer();
   } catch {
-    refuse("Nothing was sent, as the file has changed since you chose it. Choose it again.");
-    document.getElementById("trouble").hidden = true;
+    refuse(zone, "Nothing was sent, as the file has changed since you chose it. Choose it again.");
   }
 });
 
-form.addEventListener("htmx:afterRequest", () => (form.querySelector("progress").hidden = true));
+on("htmx:xhr:progress", (zone, { detail }) => {
+  if (detail.total) Object.assign(zone.querySelector("progress"), { hidden: false, value: detail.loaded / detail.total });
+});
+// htmx:beforeOnLoad comes before a swap takes the form away, and htmx:afterRequest also after a failure.
+for (const end of ["htmx:beforeOnLoad", "htmx:afterRequest"]) on(end, (zone) => (zone.querySelector("progress").hidden = true));
 document.addEventListener("htmx:afterSwap", ({ target }) => target.id === "outcome" && target.scrollIntoView({ block: "nearest" }));

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from flagpanel import archives
 from flagpanel.domain import first_start
+from flagpanel.models import Exercise
 from grading.packet import load
 from tests.factories import PASSWORD
 from tests.waiting import wait_until
@@ -103,7 +104,8 @@ def do_both_exercises(candidate, folder):
     home = candidate.url
     start(candidate, ENGINE)
     with (folder / "work.zip").open("wb") as upload:
-        archives.pack(ENGINE.sample_folder("first-match-wins"), upload)
+        variant = Exercise.objects.get(source__isnull=False).packet
+        archives.pack(variant.sample_folder("first-match-wins"), upload)
     candidate.locator(".dropzone input").set_input_files(folder / "work.zip")
     press(candidate, "Submit")
     expect(candidate.get_by_role("heading", level=1)).to_contain_text("We have version 1")

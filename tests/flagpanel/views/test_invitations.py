@@ -1,11 +1,14 @@
 import re
+from datetime import timedelta
 
 import pytest
+import time_machine
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
+from django.utils import timezone
 
-from flagpanel.domain import candidates
+from flagpanel.domain import candidates, clock
 from flagpanel.models import Candidate, Cycle, Mail
 from tests import factories
 from tests.visitor import Visitor, text_of
@@ -138,3 +141,38 @@ def test_the_list_takes_as_many_queries_for_many_as_for_one(client, smtp, cycle)
     for _ in range(10):
         factories.candidate(cycle)
     assert queries() == for_one
+
+
+@pytest.mark.parametrize("email", ["late@example.com", ""])
+def test_nobody_is_invited_after_their_deadline(client, smtp, cycle, manager, email):
+    Cycle.objects.update(deadline=timezone.now() - timedelta(hours=1))
+    candidate = candidates.add(cycle, "Late Comer", email, by=None)
+    assert "Their deadline has passed" in act(client, cycle, "invite", candidate).text
+    assert (Mail.objects.count(), Candidate.objects.get().invited_at) == (0, None)
+    clock.extend(candidate.assignments.all(), days=1, by=manager)
+    act(client, cycle, "invite", candidate)
+    assert Candidate.objects.get().invited_at
+
+
+def test_a_link_can_be_reissued_after_the_deadline_with_no_invitation(client, smtp, cycle):
+    visitor = Visitor(cycle)
+    Cycle.objects.update(deadline=timezone.now() - timedelta(hours=1))
+    [path] = paths_in(act(client, cycle, "reissue", visitor.candidate))
+    assert (client.get(path).status_code, client.get(visitor.home).status_code) == (200, 410)
+    assert not Mail.objects.exists()
+
+
+@pytest.mark.parametrize("action", ["invite", "remind"])
+@pytest.mark.parametrize("meanwhile", ["withdrew", "deadline passed"])
+def test_an_email_that_waited_until_it_had_no_point_is_not_sent(
+    client, smtp, drain, cycle, action, meanwhile
+):
+    Cycle.objects.update(deadline=timezone.now() + timedelta(minutes=5))
+    candidate = Visitor(cycle).candidate
+    act(client, cycle, action, candidate)
+    if meanwhile == "withdrew":
+        act(client, cycle, "withdraw", candidate)
+    with time_machine.travel(timezone.now() + timedelta(minutes=0 if meanwhile == "withdrew" else 10)):
+        drain()
+    assert (smtp.messages, Mail.objects.get().result) == ([], "cancelled")
+    assert meanwhile in index(client, cycle).text

@@ -153,3 +153,19 @@ def test_replaced_days_stay_off_the_clock_if_they_were_off_it(
     extend(client, cycle, visitor, days=in_their_place, afresh="on")
     assert visitor.now().time_box == timedelta(days=on_the_clock, minutes=90)
     assert visitor.now().deadline_extra == timedelta(days=in_their_place)
+
+
+def test_a_manager_who_owes_a_scorecard_still_sees_that_work_was_late(client, manager):
+    client.force_login(manager)
+    cycle = factories.cycle(panel=[manager])
+    with time_machine.travel(timezone.now() - timedelta(hours=2)):
+        visitor = Visitor(cycle).start()
+    visitor.submit()
+    assert visitor.now().scorecards.get().scorer == manager
+    pages = [
+        reverse("candidate", args=[visitor.candidate.pk]),
+        reverse("pipeline", args=[cycle.pk]),
+        reverse("submissions"),
+        visitor.now().submission.get_absolute_url(),
+    ]
+    assert [page for page in pages if "Late" not in text_of(client.get(page)).split()] == []

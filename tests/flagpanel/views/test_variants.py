@@ -83,6 +83,7 @@ def test_a_correction_of_the_newest_version_is_offered(client, manager):
     assert offered(client) == [regrade.revision]
 
 
+@pytest.mark.slow
 def test_a_new_cycle_opens_on_a_proven_variant(client, public, drain):
     cycle = draft(client, public)
     assert PacketVersion.objects.count() == 1  # no page waits for the generator
