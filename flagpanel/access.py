@@ -1,11 +1,10 @@
 """Who sees what. Views look things up through these querysets, so a wrong id is a 404."""
 
-import re
 from collections.abc import Callable
 
 from django.db.models import F, Q, QuerySet
-from django.utils.text import slugify
 
+from flagpanel import names
 from flagpanel.models import (
     Assignment,
     Candidate,
@@ -127,15 +126,5 @@ def name_hider(user: User, candidate: Candidate | None) -> Callable[[str], str]:
     """Blots a hidden name out of the candidate's own text. Lengths stay, as highlights rely on them."""
     if candidate is None or sees_names(user, candidate.cycle):
         return str
-    pattern = re.compile("|".join(_spellings(candidate)), re.IGNORECASE)
-    return lambda text: pattern.sub(lambda match: "•" * len(match[0]), text)
-
-
-def _spellings(candidate: Candidate) -> list[str]:
-    """Whole names only: blotting out each word would cut `mark` and `grant` from the code."""
-    spellings = [re.escape(candidate.email)] if candidate.email else []
-    for name in (candidate.name, slugify(candidate.name)):
-        if words := re.findall(r"[^\W_]+", name):
-            for order in (words, words[-1:] + words[:-1], words[:1] + words[1:][-1:]):
-                spellings.append(r"(?<![^\W_])" + r"[-_.,'’ ]{0,2}".join(order) + r"(?![^\W\d_])")
-    return spellings or [re.escape(candidate.name)]
+    sought = names.spellings(candidate.name, candidate.email)
+    return lambda text: names.replace(text, sought, lambda found: "•" * len(found))

@@ -1,42 +1,48 @@
 """Erasure: the one exception to "added, never edited"."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from functools import partial
 
+from axes.models import AccessAttempt
 from django.core.files.storage import default_storage
 from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from flagpanel.domain import audit, mentions, stored_files
-from flagpanel.models import Assignment, Candidate, Cycle, Submission, User
+from flagpanel.models import Candidate, Cycle, Submission, User
+
+
+def erase_candidate(candidate: Candidate, *, by: User) -> None:
+    _erase([candidate], "on request", by)
 
 
 @transaction.atomic
-def erase_candidate(candidate: Candidate, *, by: User | None) -> None:
+def _erase(people: Sequence[Candidate], reason: str, by: User | None) -> None:
     """Queued and running work goes too: a worker writes only through a row that it still holds."""
-    list(Assignment.objects.filter(candidate=candidate).select_for_update())  # waits for an upload under way
-    _delete_files_of(Submission.objects.filter(assignment__candidate=candidate))
-    candidate.events.update(note="")
-    mentions.erase_from_cycle(candidate)
-    if by:  # at the end of the retention period, the others go too
-        mentions.erase_from_other_candidates(candidate)
-    reason = "on request" if by else "at the end of the retention period"
-    audit.record("candidate.erased", f"Erased a candidate {reason}.", about=candidate.cycle, by=by)
-    candidate.delete()
+    for candidate in people:
+        list(candidate.assignments.select_for_update())  # waits for an upload under way
+        _delete_files_of(Submission.objects.filter(assignment__candidate=candidate))
+        candidate.events.update(note="")
+        AccessAttempt.objects.filter(username=candidate.email).delete()  # they tried the staff's sign-in
+        audit.record("candidate.erased", f"Erased a candidate {reason}.", about=candidate.cycle, by=by)
+        candidate.delete()
+    mentions.erase(people)
+    _delete_copies()
 
 
 @transaction.atomic
 def erase_cycle(cycle: Cycle) -> None:
     _delete_files_of(Submission.objects.filter(exercise__cycle=cycle))
     cycle.delete()
+    _delete_copies()
 
 
 def erase_expired() -> None:
     for cycle in Cycle.objects.filter(state=Cycle.State.CLOSED, candidates__isnull=False).distinct():
         if cycle.closed_at and cycle.closed_at + timedelta(days=cycle.retention_days) <= timezone.now():
-            for candidate in cycle.candidates.all():
-                erase_candidate(candidate, by=None)
+            _erase(list(cycle.candidates.all()), "at the end of the retention period", by=None)
 
 
 def empty_write_ahead_log() -> None:
@@ -50,5 +56,8 @@ def _delete_files_of(submissions: QuerySet[Submission]) -> None:
     for names in submissions.values_list("upload", "files"):
         for name in names:
             transaction.on_commit(partial(default_storage.delete, name), robust=True)
+
+
+def _delete_copies() -> None:
     transaction.on_commit(stored_files.delete_safety_copy, robust=True)
     transaction.on_commit(empty_write_ahead_log, robust=True)

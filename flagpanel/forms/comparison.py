@@ -5,9 +5,8 @@ from typing import Any
 
 from django import forms
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
-from django.db.models.functions import Lower
 
-from flagpanel import access
+from flagpanel import access, names
 from flagpanel.domain import pipeline, stages
 from flagpanel.domain.stages import Stage
 from flagpanel.forms.fields import VERDICTS
@@ -27,11 +26,7 @@ class CandidateSearch(forms.Form):
         return str(self.cleaned_data.get(name) or "")
 
     def search(self, candidates: QuerySet[Candidate]) -> QuerySet[Candidate]:
-        for word in self.chosen("q").split()[:10]:
-            candidates = candidates.filter(
-                Q(name__icontains=word) | Q(email__icontains=word) | Q(alias__icontains=word)
-            )
-        return candidates
+        return candidates.filter(names.search(self.chosen("q"), "name", "email", "alias"))
 
 
 class PipelineFilter(CandidateSearch):
@@ -132,7 +127,7 @@ class ComparisonFilter(CandidateSearch):
     def _sorted(self, candidates: QuerySet[Candidate]) -> QuerySet[Candidate]:
         order = self.chosen("sort")
         if not order:
-            return candidates.order_by(Lower("name"), "pk")
+            return candidates.order_by("name__folded", "pk")
         if order == "newest":
             return candidates.order_by("-pk")
         # By the lowest total that was not outvoted, since a mean would let one high mark hide a low one.
@@ -141,4 +136,4 @@ class ComparisonFilter(CandidateSearch):
         )
         totals = [Subquery(standings.values(total)) for total in ("sort_total", "lowest", "highest")]
         keys = [(each.desc if order.startswith("-") else each.asc)(nulls_last=True) for each in totals]
-        return candidates.order_by(*keys, Lower("name"), "pk")
+        return candidates.order_by(*keys, "name__folded", "pk")

@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 from django.db.models import Q, QuerySet
 
-from flagpanel import access
+from flagpanel import access, names
 from flagpanel.forms.fields import VERDICTS, RowField, offer
 from flagpanel.models import Assignment, User
 
@@ -39,7 +39,7 @@ class SubmissionFilter(forms.Form):
         return assignments.filter(**{lookups[name]: value for name, value in chosen.items()})
 
     def _named(self, text: str) -> Q:
-        by_name = Q(candidate__name__icontains=text)
+        by_name = names.search(text, "candidate__name")
         if not self.user.is_manager:  # or a search would tell whose alias is whose
             by_name &= Q(exercise__cycle__hide_names=False)
-        return by_name | Q(candidate__alias__icontains=text)
+        return by_name | names.search(text, "candidate__alias")

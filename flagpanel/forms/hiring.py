@@ -1,6 +1,7 @@
 from django import forms
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
+from flagpanel import names
 from flagpanel.forms.fields import LONGEST_TEXT
 from flagpanel.forms.stale import EditForm, SeenForm
 from flagpanel.models import AuditEvent, Decision
@@ -28,6 +29,4 @@ class HistoryFilter(forms.Form):
         """Never by note: a search would give away one that is withheld."""
         if not self.is_valid() or not (text := self.cleaned_data["q"]):
             return events
-        return events.filter(
-            Q(summary__icontains=text) | Q(actor__name__icontains=text) | Q(candidate__name__icontains=text)
-        )
+        return events.filter(names.search(text, "summary", "actor__name", "candidate__name"))

@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 
 from django.contrib import messages
 from django.core.exceptions import BadRequest
-from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
-from django.db.models.functions import Lower
+from django.db.models import Case, Exists, OuterRef, QuerySet, Subquery, When
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from flagpanel import access
+from flagpanel import access, names
 from flagpanel.domain import candidates, invitations, links, mail, stale
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.forms.invitations import CandidateForm, SelectionForm
@@ -45,12 +44,11 @@ ACTIONS = {
 @managers_only
 def index(request: StaffRequest, pk: int) -> HttpResponse:
     cycle = get_object_or_404(access.cycles(request.user), pk=pk)
-    rows = _with_latest_mail(cycle.candidates.order_by(Lower("name"), "pk"))
+    rows = _with_latest_mail(cycle.candidates.order_by("name__folded", "pk"))
     failed = rows.filter(unreached=True)
     if "failed" in request.GET:
         rows = failed
-    if text := request.GET.get("q", "").replace("\0", "").strip():
-        rows = rows.filter(Q(name__icontains=text) | Q(email__icontains=text))
+    rows = rows.filter(names.search(request.GET.get("q", ""), "name", "email"))
     page = page_of(request, rows.prefetch_related("links"))
     context = {
         "cycle": cycle,

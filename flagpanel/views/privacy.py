@@ -6,17 +6,22 @@ from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from flagpanel import access
-from flagpanel.domain import erasure, personal_data
+from flagpanel.domain import erasure, mentions, personal_data
 from flagpanel.views.common import StaffRequest, managers_only
+from grading.text import listed
 
 
 @managers_only
 def erase(request: StaffRequest, pk: int) -> HttpResponse:
     candidate = get_object_or_404(access.candidates(request.user), pk=pk)
+    others = access.candidates(request.user).filter(mentions.elsewhere(candidate))
     if request.method != "POST":
-        return render(request, "privacy/erase.html", {"candidate": candidate})
+        return render(request, "privacy/erase.html", {"candidate": candidate, "others": others})
+    cycles = sorted({f"“{other.cycle}”" for other in others})
     erasure.erase_candidate(candidate, by=request.user)
     messages.success(request, "The candidate is erased. Older backups still hold their data.")
+    if cycles:
+        messages.warning(request, f"Someone with their name or address is still in {listed(cycles)}.")
     return redirect(candidate.cycle)
 
 

@@ -66,5 +66,5 @@ def test_nothing_is_deleted_from_another_installations_storage(submission, sweep
 def test_an_erasure_takes_the_safety_copy_with_it(submission, django_capture_on_commit_callbacks):
     default_storage.save(stored_files.SAFETY_COPY, ContentFile(b"everyone"))
     with django_capture_on_commit_callbacks(execute=True):
-        erasure.erase_candidate(submission.candidate, by=None)
+        erasure.erase_candidate(submission.candidate, by=factories.user())
     assert not default_storage.exists(stored_files.SAFETY_COPY)
