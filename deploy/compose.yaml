@@ -12,7 +12,20 @@ services:
       - 127.0.0.1:8000:8000
     environment:
       FLAGPANEL_URL: ${FLAGPANEL_URL:-http://127.0.0.1:8000}
-      EMAIL_URL: ${EMAIL_URL:-}
+      # Each of these is passed on if it is set where compose runs, or in its .env file.
+      EMAIL_URL:
+      FLAGPANEL_FROM_EMAIL:
+      FLAGPANEL_SECRET_KEY:
+      FLAGPANEL_CACHE_MB:
+      FLAGPANEL_OIDC_ISSUER:
+      FLAGPANEL_OIDC_CLIENT_ID:
+      FLAGPANEL_OIDC_CLIENT_SECRET:
+      DATABASE_URL:
+      REDIS_URL:
+      FLAGPANEL_S3_BUCKET:
+      AWS_ACCESS_KEY_ID:
+      AWS_SECRET_ACCESS_KEY:
+      AWS_ENDPOINT_URL:
     volumes:
       - data:/data
     mem_limit: 8g

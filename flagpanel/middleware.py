@@ -1,12 +1,9 @@
 import errno
-import shutil
-import tempfile
 from collections.abc import Callable
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlencode
 
-from django.conf import settings
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
@@ -15,11 +12,11 @@ from django.utils.deprecation import MiddlewareMixin
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
+from flagpanel import storage
 from grading.intake.limits import MAX_UPLOAD_BYTES, MB, megabytes
 
 BEGAN_AT = "flagpanel.began_at"  # a key of request.META that no header can set
 FORM_OVERHEAD = 1 * MB
-DISK_RESERVE = 20 * MB  # so that the database can still record what is already stored
 TOO_LARGE = (
     f"That is over the limit of {megabytes(MAX_UPLOAD_BYTES)}. Leave out dependencies and build output."
 )
@@ -43,15 +40,10 @@ def no_room_for(size: int, content_type: str) -> HttpResponse | None:
     """The refusal for a request's body of this size, or None if it may be read."""
     if size > MAX_UPLOAD_BYTES + FORM_OVERHEAD:
         return refusal(TOO_LARGE, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
-    # An upload is stored twice: as it came, and as intake kept it.
     needs_disk = content_type.startswith("multipart/form-data") or size > FORM_OVERHEAD
-    if needs_disk and _free_bytes() < 2 * size + DISK_RESERVE:
+    if needs_disk and not storage.has_room_for(size):
         return refusal(DISK_FULL, HTTPStatus.INSUFFICIENT_STORAGE)
     return None
-
-
-def _free_bytes() -> int:
-    return min(shutil.disk_usage(folder).free for folder in (settings.DATA_DIR, tempfile.gettempdir()))
 
 
 def _is_disk_full(exception: Exception) -> bool:

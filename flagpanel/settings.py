@@ -8,7 +8,7 @@ import django_stubs_ext
 import environ
 from csp.constants import NONE, SELF
 
-from flagpanel import data_folder
+from flagpanel import data_folder, service_urls
 
 django_stubs_ext.monkeypatch()  # so that annotations such as Page[Run] work at run time
 env = environ.Env()
@@ -87,7 +87,9 @@ STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True  # so that nobody has to run collectstatic
 
 SQLITE_URL = f"sqlite:///{quote(str(DATA_DIR))}/flagpanel.sqlite3"
-DATABASES = {"default": env.db_url_config(env.str("DATABASE_URL", default="") or SQLITE_URL)}
+DATABASES = {
+    "default": env.db_url_config(service_urls.escaped(env.str("DATABASE_URL", default="")) or SQLITE_URL)
+}
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     DATABASES["default"]["OPTIONS"] = {
         # A deferred transaction that starts to write fails at once when another writes; this one waits.
@@ -114,11 +116,13 @@ STORAGES = {
 }
 
 PRIVATE_REDIS_SOCKET = None if env.str("REDIS_URL", default="") else DATA_DIR / "redis.sock"
-REDIS_URL = env.str("REDIS_URL", default="") or f"unix://{quote(str(PRIVATE_REDIS_SOCKET))}"
+REDIS_URL = (
+    service_urls.escaped(env.str("REDIS_URL", default="")) or f"unix://{quote(str(PRIVATE_REDIS_SOCKET))}"
+)
 RQ = {"COMMIT_MODE": "auto"}  # domain.work waits for the commit itself, to survive a Redis that is down
 RQ_QUEUES = {
     lane: {"URL": REDIS_URL, "SERIALIZER": "rq.serializers.JSONSerializer"}
-    for lane in ("fresh", "chores", "practice", "bulk")
+    for lane in ("fresh", "chores", "practice", "bulk", "mail")
 }
 
 AUTH_USER_MODEL = "flagpanel.User"
@@ -136,11 +140,12 @@ AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # the pair, so that nobody can lock a colleague out
 AXES_LOCKOUT_TEMPLATE = "accounts/refused.html"
 AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False  # or whoever keeps trying would never get in
 AXES_CLIENT_IP_CALLABLE = "flagpanel.throttling.client_address"
 AXES_USERNAME_FORM_FIELD = "username"
 AXES_USERNAME_CALLABLE = "flagpanel.throttling.attempted_email"
 
-OIDC_ISSUER = env.str("FLAGPANEL_OIDC_ISSUER", default="")
+OIDC_ISSUER = env.str("FLAGPANEL_OIDC_ISSUER", default="").rstrip("/")
 if OIDC_ISSUER:
     INSTALLED_APPS += [
         "allauth",
@@ -158,7 +163,9 @@ if OIDC_ISSUER:
         "secret": env.str("FLAGPANEL_OIDC_CLIENT_SECRET"),
         "settings": {"server_url": OIDC_ISSUER, "oauth_pkce_enabled": True},
     }
-    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [OIDC_APP]}}
+    SOCIALACCOUNT_PROVIDERS = {
+        "openid_connect": {"APPS": [OIDC_APP], "provider_class": "flagpanel.single_sign_on.Provider"}
+    }
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
@@ -172,9 +179,9 @@ CONTENT_SECURITY_POLICY = {
 
 EMAIL_URL = env.str("EMAIL_URL", default="")
 if EMAIL_URL:
-    vars().update(env.email_url("EMAIL_URL"))
+    vars().update(service_urls.email_settings(EMAIL_URL))
 EMAIL_TIMEOUT = 20
-DEFAULT_FROM_EMAIL = env.str("FLAGPANEL_FROM_EMAIL", default=f"flagpanel@{ALLOWED_HOSTS[0]}")
+DEFAULT_FROM_EMAIL = env.str("FLAGPANEL_FROM_EMAIL", default="") or f"flagpanel@{ALLOWED_HOSTS[0]}"
 
 TIME_ZONE = "UTC"
 USE_I18N = False

@@ -1,8 +1,19 @@
 import os
+import shutil
+import tempfile
 from pathlib import Path
 
+from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage
+
+DISK_RESERVE = 20 * 2**20  # so that the database can still record what is already stored
+
+
+def has_room_for(size: int) -> bool:
+    """Whether an upload of this size fits twice: as it came, and as intake kept it."""
+    free = min(shutil.disk_usage(folder).free for folder in (settings.DATA_DIR, tempfile.gettempdir()))
+    return free >= 2 * size + DISK_RESERVE
 
 
 class DurableStorage(FileSystemStorage):

@@ -3,11 +3,13 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import django_rq
 from django.apps import apps
 from django.db import transaction
+from django.db.models import Count, Min
 from django.utils import timezone
 
 from flagpanel.domain import mail, regrades, runs, variants, verifications, work
@@ -51,6 +53,29 @@ def _attempt(handler: Handler, claimed: Work) -> None:
     except Exception:
         log.exception("%s failed", claimed)
         handler.give_up(claimed, "flagpanel hit a fault of its own. The server's log has the details.")
+
+
+class Backlog(NamedTuple):
+    depth: int
+    since: datetime | None
+
+
+def waiting() -> dict[Work.Lane, Backlog]:
+    """How much work of any kind is queued in each lane."""
+    found = [
+        row
+        for model in HANDLERS
+        for row in model._default_manager.filter(state=Work.State.QUEUED)
+        .values_list("lane")
+        .annotate(Count("pk"), Min("created_at"))
+    ]
+    return {
+        lane: Backlog(
+            sum(depth for name, depth, _ in found if name == lane),
+            min((since for name, _, since in found if name == lane), default=None),
+        )
+        for lane in Work.Lane
+    }
 
 
 def sweep() -> None:

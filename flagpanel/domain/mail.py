@@ -6,14 +6,12 @@ from smtplib import SMTPDataError, SMTPRecipientsRefused, SMTPResponseException
 from typing import Any
 
 from django.conf import settings
-from django.contrib.auth.tokens import default_token_generator
 from django.core.mail import EmailMessage
 from django.db import transaction
 from django.template import Context, Engine
 from django.utils import timezone
-from django.utils.http import urlsafe_base64_encode
 
-from flagpanel.domain import audit, links, work
+from flagpanel.domain import audit, links, passwords, work
 from flagpanel.domain.locks import lock
 from flagpanel.models import Candidate, Cycle, Mail, Submission, User
 
@@ -65,6 +63,8 @@ def perform(mail: Mail) -> None:
 
 def _why_outdated(mail: Mail) -> str:
     """An email that asks for work may have waited in the queue until there is none to ask for."""
+    if mail.user and not mail.user.is_active:
+        return "They were deactivated before it could be sent."
     if not mail.candidate or mail.kind not in ("invitation", "reminder", "new-times"):
         return ""
     if mail.candidate.withdrawn_at:
@@ -109,8 +109,7 @@ def _for_candidate(mail: Mail, candidate: Candidate) -> dict[str, Any]:
 
 
 def _for_staff(user: User) -> dict[str, Any]:
-    uid = urlsafe_base64_encode(str(user.pk).encode())
-    return {"user": user, "uid": uid, "token": default_token_generator.make_token(user)}
+    return {"user": user, "link": passwords.link(user)}
 
 
 def _failed(mail: Mail, error: OSError) -> None:

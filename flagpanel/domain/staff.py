@@ -1,15 +1,16 @@
 """Staff accounts. Nobody is deleted, so every score keeps its author."""
 
-from django.conf import settings
-from django.contrib.auth.tokens import default_token_generator
+from datetime import timedelta
+
 from django.db import transaction
 from django.db.models import Q
-from django.urls import reverse
-from django.utils.http import urlsafe_base64_encode
+from django.utils import timezone
 
-from flagpanel.domain import audit, mail, panel, stale
+from flagpanel.domain import audit, mail, panel, passwords, stale
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.models import Cycle, User
+
+RESET_PAUSE = timedelta(minutes=5)  # so that a stranger cannot fill someone's inbox
 
 
 @transaction.atomic
@@ -28,10 +29,21 @@ def issue_link(user: User, *, by: User) -> str:
     """A link that sets their password, once. It is mailed to them too, where mail is set up."""
     if not user.is_active:
         raise NotAllowed(f"Reactivate {user} first.")
+    passwords.cancel_links(user)
     mail.queue(user, "staff-invitation", inviter=by.name)
     audit.record("staff.link-issued", f"Made a link that sets the password of {user}.", about=None, by=by)
-    address = [urlsafe_base64_encode(str(user.pk).encode()), default_token_generator.make_token(user)]
-    return f"{settings.SITE_URL}{reverse('password_reset_confirm', args=address)}"
+    return passwords.link(user)
+
+
+@transaction.atomic
+def send_reset_link(email: str) -> None:
+    """Says nothing back, so that the form does not tell who is on the staff."""
+    user = User.objects.filter(email__iexact=email, is_active=True).first()
+    if not (user and mail.reaches(user)):
+        return
+    if not user.mails.filter(kind="password-reset", created_at__gt=timezone.now() - RESET_PAUSE).exists():
+        passwords.cancel_links(user)
+        mail.queue(user, "password-reset")
 
 
 def state_of(user: User) -> stale.State:
@@ -54,8 +66,10 @@ def set_active(user: User, is_active: bool, *, by: User, seen: str | None = None
     _lock_as_seen(user, seen)
     if not is_active:
         _keep_a_manager(user)
-    user.is_active = is_active
-    user.save(update_fields=["is_active"])
+    if user.is_active != is_active:  # either way, so that nothing from before comes back to life
+        user.is_active, user.sessions_ended = is_active, user.sessions_ended + 1
+        user.save(update_fields=["is_active", "sessions_ended"])
+        passwords.cancel_links(user)
     _rebalance(user)
     deed = "reactivated" if is_active else "deactivated"
     audit.record(f"staff.{deed}", f"{deed.capitalize()} {user}.", about=None, by=by)

@@ -26,6 +26,7 @@ def often(*others: Callable[[], object]) -> None:
         jobs.sweep,
         invitations.remind_due,
         drafts.collect_overdue,
+        health.report_disk,
         health.report_sandbox,
         _delete_abandoned_scratch,
         _queue_hourly,

@@ -13,6 +13,7 @@ class Mail(Work):
         FAILED = "failed"
         CANCELLED = "cancelled"
 
+    lane = models.CharField(max_length=10, choices=Work.Lane, default=Work.Lane.MAIL)
     kind = models.SlugField()  # its template in templates/mail/
     context = models.JSONField(default=dict, blank=True)
     candidate = models.ForeignKey(Candidate, models.CASCADE, null=True, blank=True, related_name="mails")

@@ -5,6 +5,8 @@ from django.db import models
 from django.db.models.functions import Lower
 from django.utils import timezone
 
+from flagpanel import names  # noqa: F401 (it registers the `folded` lookup)
+
 
 class UserManager(BaseUserManager["User"]):
     def get_by_natural_key(self, username: str | None) -> "User":
@@ -23,6 +25,9 @@ class User(AbstractBaseUser):
     role = models.CharField(max_length=20, choices=Role, default=Role.INTERVIEWER)
     is_active = models.BooleanField(default=True)
     is_demo = models.BooleanField(default=False)
+    # Counting one more ends every session, or every password link, that there is.
+    sessions_ended = models.PositiveIntegerField(default=0)
+    links_cancelled = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
 
     objects: ClassVar[UserManager] = UserManager()
@@ -31,11 +36,14 @@ class User(AbstractBaseUser):
     EMAIL_FIELD = "email"
 
     class Meta:
-        ordering = ["name"]
+        ordering = ["name__folded"]
         constraints = [models.UniqueConstraint(Lower("email"), name="one_user_per_email")]
 
     def __str__(self) -> str:
         return self.name
+
+    def get_session_auth_hash(self) -> str:
+        return f"{super().get_session_auth_hash()}:{self.sessions_ended}"
 
     @property
     def is_manager(self) -> bool:

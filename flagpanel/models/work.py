@@ -13,10 +13,11 @@ class Work(models.Model):
     class Lane(models.TextChoices):
         """In the order that workers serve them."""
 
-        FRESH = "fresh"
-        CHORES = "chores"
-        PRACTICE = "practice"
-        BULK = "bulk"
+        FRESH = "fresh", "New submissions"
+        CHORES = "chores", "Packet checks and samples"
+        PRACTICE = "practice", "Practice checks"
+        BULK = "bulk", "Regrades"
+        MAIL = "mail", "Emails"  # has a worker of its own
 
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)
     lane = models.CharField(max_length=10, choices=Lane, default=Lane.CHORES)

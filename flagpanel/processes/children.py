@@ -6,6 +6,8 @@ import shutil
 import sys
 from pathlib import Path
 
+from django.conf import settings
+
 from flagpanel.processes.supervisor import Child
 from grading.sandbox import memory
 
@@ -44,4 +46,9 @@ def workers(count: int | None) -> list[Child]:
         log.warning("%s workers may run out of memory. There is room for %s", count, memory.most_workers())
     command = [sys.executable, "-P", "-m", "django", "one_worker"]
     environment = {memory.WORKERS_VARIABLE: str(count)}
-    return [Child(f"Worker {number}", command, environment) for number in range(1, count + 1)]
+    graders = [Child(f"Worker {number}", command, environment) for number in range(1, count + 1)]
+    return (
+        [*graders, Child("The mail worker", [*command, "--mail"])]
+        if count and settings.EMAIL_URL
+        else graders
+    )

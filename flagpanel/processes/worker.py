@@ -1,16 +1,18 @@
-"""One RQ worker, which also does the upkeep between jobs."""
+"""One RQ worker. Those that grade also do the upkeep between jobs."""
 
 import gc
 from importlib import import_module
 
 import rq
-from django.conf import settings
 from django.db import connections
 from django_rq.workers import get_worker
+from redis.client import Pipeline
+from rq import worker_registration
 from rq.job import Job
 
 from flagpanel.demo import scoring as demo_panel
 from flagpanel.domain import health, upkeep
+from flagpanel.models import Work
 from flagpanel.processes.supervisor import die_with_parent
 from grading.engine import STAGES
 from grading.flags.stage import warm
@@ -22,14 +24,22 @@ RQ_DEQUEUE_MARGIN = 15  # an idle worker wakes this many seconds before its time
 
 
 class Worker(rq.Worker):
-    def run_maintenance_tasks(self) -> None:
-        super().run_maintenance_tasks()  # type: ignore[no-untyped-call]
-        upkeep.often(demo_panel.catch_up)
-        connections.close_all()  # a forked work horse must not share one
+    def heartbeat(self, timeout: int | None = None, pipeline: Pipeline | None = None) -> None:
+        """Registers again each time, as a Redis that was restarted has forgotten us."""
+        super().heartbeat(timeout, pipeline)
+        (self.connection if pipeline is None else pipeline).hset(self.key, mapping=self.serialize())
+        worker_registration.register(self, pipeline)
 
     def main_work_horse(self, job: Job, queue: rq.Queue) -> None:
         die_with_parent()
         super().main_work_horse(job, queue)
+
+
+class Grader(Worker):
+    def run_maintenance_tasks(self) -> None:
+        super().run_maintenance_tasks()  # type: ignore[no-untyped-call]
+        upkeep.often(demo_panel.catch_up)
+        connections.close_all()  # a forked work horse must not share one
 
 
 def _warm_up() -> None:
@@ -40,12 +50,21 @@ def _warm_up() -> None:
     gc.freeze()  # or a horse's collector would copy every page that it shares
 
 
-def work() -> None:
+def grade() -> None:
     _warm_up()
     health.forget_sandbox()
+    _serve(Grader, [lane for lane in Work.Lane.values if lane != Work.Lane.MAIL])
+
+
+def send_mail() -> None:
+    """In a process of its own, so that a mail server that hangs holds up no grading."""
+    _serve(Worker, [Work.Lane.MAIL])
+
+
+def _serve(worker_class: type[Worker], lanes: list[str]) -> None:
     worker = get_worker(
-        *settings.RQ_QUEUES,
-        worker_class=Worker,
+        *lanes,
+        worker_class=worker_class,
         serializer="rq.serializers.JSONSerializer",
         worker_ttl=UPKEEP_SECONDS + RQ_DEQUEUE_MARGIN,
         maintenance_interval=UPKEEP_SECONDS,

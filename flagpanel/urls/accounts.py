@@ -13,9 +13,9 @@ urlpatterns = [
 ]
 
 if settings.OIDC_ISSUER:
-    from allauth.socialaccount.providers.openid_connect import views as oidc
+    from flagpanel import single_sign_on
 
     urlpatterns += [
-        path("sign-in/<provider_id>/", oidc.login, name="openid_connect_login"),
-        path("sign-in/<provider_id>/callback/", oidc.callback, name="openid_connect_callback"),
+        path("sign-in/<provider_id>/", single_sign_on.begin, name="openid_connect_login"),
+        path("sign-in/<provider_id>/callback/", single_sign_on.finish, name="openid_connect_callback"),
     ]

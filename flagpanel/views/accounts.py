@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
 from django.utils.crypto import constant_time_compare
 
-from flagpanel.domain import first_start, mail, passwords
+from flagpanel.domain import first_start, mail, passwords, staff
 from flagpanel.forms.accounts import FirstManagerForm, ForgotPasswordForm
 from flagpanel.models import User
 
@@ -24,6 +24,7 @@ if settings.OIDC_ISSUER:
 
 set_password = PasswordResetConfirmView.as_view(
     template_name="accounts/set_password.html",
+    token_generator=passwords.tokens,
     post_reset_login=True,
     post_reset_login_backend=PASSWORD_BACKEND,
     success_url=reverse_lazy("home"),
@@ -51,7 +52,10 @@ def welcome(request: HttpRequest, token: str) -> HttpResponse:
 def forgot_password(request: HttpRequest) -> HttpResponse:
     form = ForgotPasswordForm(request.POST or None)
     if form.is_valid():
-        passwords.send_reset_link(form.cleaned_data["email"])
-        messages.success(request, "If that address is on the staff, a link is on its way.")
+        staff.send_reset_link(form.cleaned_data["email"])
+        messages.success(
+            request,
+            "If that address is on the staff, we will email a link. If none comes, ask a manager for one.",
+        )
         return redirect("sign-in")
     return render(request, "accounts/forgot_password.html", {"form": form, "can_mail": mail.is_configured()})

@@ -27,7 +27,9 @@ def edit(request: StaffRequest, pk: int) -> HttpResponse:
                 request, "Released." if written.released_at else "Saved. They cannot see it yet."
             )
             return redirect("feedback", pk)
-    context = {"cycle": candidate.cycle, "row": row, "form": form, "feedback": saved}
+    context: dict[str, object] = {"cycle": candidate.cycle, "row": row, "form": form, "feedback": saved}
+    if saved and saved.released_at:
+        context["notice"] = candidate.mails.filter(kind="feedback").order_by("pk").last()
     return render(request, "feedback/edit.html", {**context, "by_mail": mail.reaches(candidate)})
 
 

@@ -1,6 +1,6 @@
 from django.conf import settings
 from django.contrib import messages
-from django.db.models import Count, Q
+from django.db.models import Count, Prefetch, Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 from flagpanel import access
 from flagpanel.domain import mail, staff
 from flagpanel.forms.staff import InviteForm, RoleForm
-from flagpanel.models import Cycle, Scorecard, User
+from flagpanel.models import Cycle, Mail, Scorecard, User
 from flagpanel.views.common import StaffRequest, managers_only
 from flagpanel.views.presses import acted
 from flagpanel.views.refusals import refusal_shown
@@ -28,7 +28,8 @@ def index(request: StaffRequest) -> HttpResponse:
         owed=Count("scorecards", filter=Q(scorecards__state=Scorecard.State.DRAFT)),
         scored=Count("scorecards", filter=Q(scorecards__state=Scorecard.State.SUBMITTED)),
     )
-    people = people.order_by("-is_active", "name")
+    latest_mail = Prefetch("mails", Mail.objects.order_by("-pk")[:1], to_attr="latest_mail")
+    people = people.order_by("-is_active", "name__folded").prefetch_related(latest_mail)
     states = {person.pk: staff.state_of(person) for person in people}
     return render(request, "staff/index.html", {"form": form, "people": people, "states": states})
 

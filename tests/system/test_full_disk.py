@@ -46,6 +46,8 @@ def test_a_full_disk_refuses_clearly_and_stores_nothing(small_disk):
     fill(folder, leaving=MB)
     refused = manager.upload("flag-review", "Test Applicant", b"Reject.", "review.md")
     assert (refused.status_code, "disk is full" in refused.text, stored(folder)) == (507, True, [])
+    assert "The disk is full on" in manager.get("/status/").text
+    assert "disk is full" in manager.get("/healthz").text
     assert "No submissions yet" in manager.get("/submissions/").text
 
     (folder / "filler").unlink()

@@ -1,3 +1,5 @@
+import redis
+
 from benchmarks.drill import drill
 from tests.installation import sample_zip
 from tests.waiting import wait_until
@@ -18,3 +20,14 @@ def test_a_short_drill_loses_nothing():
     tally = drill(uploads=12, seed=1)
     assert tally.kills
     assert sum(count for ending, count in tally.endings.items() if ending.startswith("one report")) == 12
+
+
+def test_a_worker_that_redis_has_forgotten_is_known_again(installation):
+    """Redis comes back empty from a restart, which a worker may survive."""
+    installation.serve()
+    [worker] = installation.children("one_worker")
+    store = redis.Redis(unix_socket_path=str(installation.data / "redis.sock"))
+    store.flushall()
+    store.client_kill_filter(_type="pubsub")
+    installation.await_health()
+    assert installation.children("one_worker") == [worker]

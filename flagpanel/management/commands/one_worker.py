@@ -1,3 +1,4 @@
+from argparse import ArgumentParser
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
@@ -10,8 +11,11 @@ class Command(BaseCommand):
     help = "Internal: one of the processes that serve and worker keep running."
     requires_system_checks = []
 
-    def handle(self, **options: Any) -> None:
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--mail", action="store_true", help="send mail and grade nothing")
+
+    def handle(self, *, mail: bool, **options: Any) -> None:
         try:
-            worker.work()
+            worker.send_mail() if mail else worker.grade()
         except RedisError as error:
             raise CommandError(f"Redis does not answer: {error}") from error

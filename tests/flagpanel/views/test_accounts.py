@@ -1,7 +1,9 @@
 import re
+from datetime import timedelta
 
 import pytest
 from django.contrib.auth import get_user
+from django.utils import timezone
 
 from flagpanel.domain import first_start
 from flagpanel.models import Cycle, User
@@ -56,3 +58,27 @@ def test_a_reset_link_is_mailed_once_and_works_once(client, interviewer, setting
     client.post(client.get(link).url, {"new_password1": "a new password", "new_password2": "a new password"})
     assert get_user(client).check_password("a new password")
     assert "no longer works" in client.get(link, follow=True).text
+
+
+@pytest.mark.parametrize("password", ["wrong", PASSWORD])
+def test_a_try_during_a_lock_out_does_not_lengthen_it(client, interviewer, settings, time_machine, password):
+    time_machine.move_to(timezone.now())
+    for _ in range(settings.AXES_FAILURE_LIMIT):
+        sign_in(client, interviewer.email, "wrong")
+    time_machine.shift(timedelta(minutes=10))
+    assert sign_in(client, interviewer.email, password).status_code == 429
+    time_machine.shift(timedelta(minutes=6))
+    assert sign_in(client, interviewer.email).status_code == 302
+
+
+@pytest.mark.parametrize("forwarded", ["192.0.2.1:500{}", "[2001:db8::1]:500{}", "2001:db8::{}"])
+def test_a_new_port_is_no_new_allowance(client, interviewer, settings, forwarded):
+    settings.BEHIND_TLS_PROXY = True
+    for number in range(settings.AXES_FAILURE_LIMIT + 1):
+        answer = sign_in(
+            client, interviewer.email, "wrong", headers={"X-Forwarded-For": forwarded.format(number)}
+        )
+    assert answer.status_code == 429
+    assert (
+        sign_in(client, interviewer.email, headers={"X-Forwarded-For": "192.0.2.2:5000"}).status_code == 302
+    )

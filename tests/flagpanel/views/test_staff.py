@@ -32,7 +32,7 @@ def test_an_invitation_sets_a_password_once(manager, role):
 
 def test_the_invitation_is_mailed_where_mail_is_set_up(manager, settings, drain, mailoutbox):
     settings.EMAIL_URL = "smtp://localhost"  # Django's test outbox takes the mail
-    assert "on its way" in invite(manager).text
+    assert "We will email it" in invite(manager).text
     drain()
     [mail] = mailoutbox
     assert mail.to == ["new@example.com"]
@@ -64,3 +64,38 @@ def test_the_last_manager_who_can_sign_in_stays(manager, interviewer, leaving):
 def test_the_demo_cannot_reach_real_staff(manager):
     demo = signed_in(factories.user(role="manager", is_demo=True))
     assert demo.post(reverse("staff-link", args=[manager.pk])).status_code == 404
+
+
+def test_reactivating_revives_no_session(manager, interviewer):
+    theirs = signed_in(interviewer)
+    change(manager, interviewer, active="no")
+    change(manager, interviewer, active="yes")
+    assert theirs.get(reverse("queue")).status_code == 302
+
+
+def new_link(manager, person):
+    return signed_in(manager).post(reverse("staff-link", args=[person.pk])).context["link"]
+
+
+def works(link):
+    return Client().get(link, follow=True).context["validlink"]
+
+
+def test_deactivating_ends_a_password_link_for_good(manager, interviewer):
+    link = new_link(manager, interviewer)
+    for active in ("no", "yes"):
+        change(manager, interviewer, active=active)
+        assert not works(link)
+
+
+def test_a_new_link_cancels_the_old_one(manager, interviewer):
+    links = [new_link(manager, interviewer) for _ in range(2)]
+    assert list(map(works, links)) == [False, True]
+
+
+def test_an_invitation_that_could_not_be_mailed_says_so(manager, smtp, drain):
+    smtp.refusal = "550 No such person"
+    invite(manager)
+    drain()
+    for page in ("staff", "status"):
+        assert "refused the address (550)" in signed_in(manager).get(reverse(page)).text

@@ -2,8 +2,9 @@ import socket
 
 import msgspec
 import pytest
+import rq
 
-from flagpanel.domain import runs, work
+from flagpanel.domain import feedback, mail, packets, runs, work
 from flagpanel.models import Run
 from grading.checks import Check, Status
 from tests import factories
@@ -21,7 +22,7 @@ def test_with_no_worker_staff_are_told(client, redis):
 
 
 def test_with_a_worker_all_is_well(client, worker):
-    assert client.get("/healthz").text == "ok"
+    wait_until(lambda: client.get("/healthz").text == "ok")
     assert "Grading is down" not in client.get("/submissions/").text
 
 
@@ -43,3 +44,32 @@ def test_failed_runs_are_retried_in_bulk(client, drain):
     drain()
     assert (failed.runs.count(), fine.runs.count(), failed.shown_run().verdict) == (2, 1, "needs-reading")
     assert "The registry was down." not in client.get("/status/").text
+
+
+def test_every_kind_of_work_is_counted(client, settings):
+    settings.EMAIL_URL = "smtp://localhost"
+    assignment = factories.assignment(factories.cycle())
+    factories.submission(assignment)
+    packets.verify(assignment.exercise.version)
+    mail.queue(assignment.candidate, "reminder")
+    lanes = client.get("/status/").context["lanes"]
+    assert {lane: found.depth for lane, found in lanes.items() if found.depth} == {
+        "fresh": 1,
+        "chores": 1,
+        "mail": 1,
+    }
+
+
+def test_a_killed_worker_is_not_counted(client, worker, redis):
+    wait_until(lambda: client.get("/healthz").status_code == 200)
+    worker.kill()
+    wait_until(lambda: client.get("/healthz").status_code == 503, seconds=20)  # silence alone takes 30
+    assert rq.Worker.count(redis) == 1
+
+
+def test_feedback_whose_email_failed_says_so(client, manager, smtp, drain):
+    candidate, smtp.refusal = factories.candidate(factories.cycle()), "550 No such person"
+    feedback.release(candidate, "Thank you.", by=manager)
+    assert "has not been sent yet" in client.get(f"/candidates/{candidate.pk}/feedback/").text
+    drain()
+    assert "let them know yourself" in client.get(f"/candidates/{candidate.pk}/feedback/").text
