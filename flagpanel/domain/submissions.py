@@ -16,7 +16,7 @@ from django.core.files.base import ContentFile
 from django.db import transaction
 
 from flagpanel import archives
-from flagpanel.domain import audit, disputes, runs, setups, stale, stored_files
+from flagpanel.domain import audit, candidates, disputes, runs, setups, stale, stored_files
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
 from flagpanel.models import Assignment, Exercise, Submission, User, Work
@@ -73,8 +73,7 @@ def _hold(assignment: Assignment) -> None:
         lock(assignment)
     except Assignment.DoesNotExist:
         raise NotAllowed("This candidate was erased during the upload, so nothing was stored.") from None
-    if assignment.candidate.withdrawn_at:
-        raise NotAllowed("This candidate has withdrawn. A manager can undo the withdrawal.")
+    candidates.require_present(assignment.candidate)
 
 
 def _previous(submission: Submission) -> Submission | None:
