@@ -37,7 +37,10 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(scope="session")
 def redis_server():
-    with subprocess.Popen(children.redis(settings.PRIVATE_REDIS_SOCKET).command) as server:
+    child = children.redis(settings.PRIVATE_REDIS_SOCKET)
+    with subprocess.Popen(
+        child.command, env=os.environ | child.environment, stdout=subprocess.DEVNULL
+    ) as server:
         client = django_rq.get_connection("fresh")
         wait_until(client.ping, ignoring=RedisError)
         yield client

@@ -97,7 +97,9 @@ def _refusal_counted(outcome: Outcome) -> Iterator[None]:
 
 
 def uninvited(cycle: Cycle) -> QuerySet[Candidate]:
-    return cycle.candidates.filter(invited_at=None, withdrawn_at=None, revoked_at=None).order_by("name", "pk")
+    return cycle.candidates.filter(invited_at=None, withdrawn_at=None, revoked_at=None).order_by(
+        "name__folded", "pk"
+    )
 
 
 def state_of_uninvited(cycle: Cycle) -> stale.State:

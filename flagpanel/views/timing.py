@@ -28,7 +28,11 @@ def extra_time(request: StaffRequest, pk: int) -> HttpResponse:
             if past := sum(assignment.is_overdue for assignment in extended):
                 messages.warning(request, f"Time is still up for {counted(past, 'exercise')}. {FROM_DUE}")
             return redirect(request.get_full_path())
-    context = {"cycle": cycle, "form": form, "assignments": assignments.order_by("candidate__name", "pk")}
+    context = {
+        "cycle": cycle,
+        "form": form,
+        "assignments": assignments.order_by("candidate__name__folded", "pk"),
+    }
     return render(request, "invitations/extra_time.html", context)
 
 

@@ -2,10 +2,13 @@
 
 import re
 
+import pytest
 from django.db import transaction
 from django.test import Client
 
 from tests.addresses import TABLE, furnish, request_for
+
+pytestmark = pytest.mark.postgres
 
 HUGE = "9" * 30
 FIELDS = [

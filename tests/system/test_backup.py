@@ -6,6 +6,8 @@ import pytest
 
 from tests.installation import PASSWORD, Installation, Visitor, hand_in, sample_zip
 
+pytestmark = pytest.mark.postgres
+
 EVERYTHING = """
     from hashlib import sha256
     from django.apps import apps

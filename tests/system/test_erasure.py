@@ -1,9 +1,12 @@
 from zipfile import ZipFile, is_zipfile
 
 import psycopg
+import pytest
 import redis
 
 from tests.installation import hand_in, sample_zip
+
+pytestmark = pytest.mark.postgres
 
 NAME, EMAIL, CONTENT = "Zebulon Plantedname", "plantedmail@example.com", "plantedcontent"
 

@@ -9,6 +9,8 @@ import pytest
 from flagpanel.backups import layout
 from tests.installation import Visitor
 
+pytestmark = pytest.mark.postgres
+
 BACKUPS = sorted(Path(__file__).with_name("backups").glob("*.zip"))
 RESTORED = """
     from hashlib import sha256

@@ -12,6 +12,8 @@ from flagpanel.models import AuditEvent, Candidate, Cycle, Decision, Regrade, Ru
 from tests import factories
 from tests.scoring import score, submitted
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture
 def submission(drain, interviewer):

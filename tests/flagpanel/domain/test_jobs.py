@@ -10,6 +10,8 @@ from grading.own_tests import stage as own_tests
 from tests import factories
 from tests.scoring import submitted
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture
 def run(drain):

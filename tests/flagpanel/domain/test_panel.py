@@ -4,6 +4,8 @@ from flagpanel.domain import panel, queues, scorecards, staff
 from flagpanel.models import Run, Scorecard
 from tests import factories, scoring
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture
 def scorers(db):

@@ -9,6 +9,8 @@ from flagpanel.domain import erasure, pairing, stored_files
 from flagpanel.models import Installation, LooseFile, Submission
 from tests import factories
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture
 def submission(db, redis):

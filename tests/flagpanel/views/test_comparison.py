@@ -14,6 +14,8 @@ from grading.report import FORMAT, Report, Verdict
 from tests import factories
 from tests.scoring import scored, submitted
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture
 def cycle(client, manager):

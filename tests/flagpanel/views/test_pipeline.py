@@ -9,6 +9,8 @@ from flagpanel.models import Cycle, Run
 from tests import factories
 from tests.scoring import score, submitted
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture
 def cycle(db):
