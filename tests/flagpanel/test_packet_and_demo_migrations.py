@@ -63,6 +63,7 @@ def test_a_real_candidate_leaves_the_demo_and_outlives_it(manager):
     demo = factories.cycle(is_demo=True, panel=[guest, factories.user(is_demo=True)])
     factories.candidate(demo, name="Made Up")
     assignment = candidates.add(demo, "Planted Applicant", by=manager).assignments.get()
+    demo.events.create(action="candidate.added", actor=manager, candidate=assignment.candidate)
     submission = factories.submission(assignment, by=manager)
     score(assignment, guest, 8)
 
