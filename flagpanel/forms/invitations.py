@@ -88,6 +88,7 @@ class RosterForm(forms.Form):
         try:
             rows = rosters.rows_of_file(file.read()) if file else rosters.rows_of_text(text)
             self.people = rosters.people_in(rows)
+            self.passed_over = rosters.passed_over(rows, self.people)
         except Refused as refusal:
             raise forms.ValidationError(str(refusal)) from refusal
 

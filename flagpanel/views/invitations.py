@@ -1,7 +1,5 @@
 """A cycle's Invitations tab, and what a manager can do there to one candidate or many."""
 
-from collections import Counter
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from django.contrib import messages
@@ -14,7 +12,6 @@ from django.views.decorators.http import require_POST
 
 from flagpanel import access, names
 from flagpanel.domain import candidates, invitations, links, mail, stale
-from flagpanel.domain.errors import NotAllowed
 from flagpanel.forms.invitations import CandidateForm, SelectionForm
 from flagpanel.models import Candidate, Cycle, Link, Mail
 from flagpanel.views.common import StaffRequest, managers_only, page_of
@@ -26,7 +23,7 @@ MAIL_FIELDS = ("kind", "result", "problem", "finished_at")
 
 
 class Action(NamedTuple):
-    perform: Callable[..., str | None]  # returns the path of a link to show, if it made one
+    perform: invitations.Action
     done: str
 
 
@@ -113,14 +110,9 @@ def apply(
     request: StaffRequest, cycle: Cycle, action: Action, chosen: list[Candidate]
 ) -> HttpResponse | None:
     """Returns the page of links, if any were made. It is the one place where they ever show."""
-    made, refusals = [], Counter[str]()
-    for each in chosen:
-        try:
-            seen = request.POST.get(f"seen-{each.pk}")
-            if path := invitations.act(action.perform, each, by=request.user, seen=seen):
-                made.append((each, links.absolute(path)))
-        except NotAllowed as refusal:
-            refusals[str(refusal)] += 1
+    seen = {each.pk: request.POST.get(f"seen-{each.pk}") for each in chosen}
+    paths, refusals = invitations.act_on_all(action.perform, chosen, by=request.user, seen=seen)
+    made = [(each, links.absolute(path)) for each, path in paths]
     if done := len(chosen) - len(made) - refusals.total():
         messages.success(request, action.done.format(counted(done, "candidate")))
     for reason, count in refusals.items():

@@ -40,6 +40,7 @@ def preview(request: StaffRequest, pk: int) -> HttpResponse:
         "new": [person for person in people if person.is_new],
         "duplicates": [person for person in people if person.duplicate],
         "bad": [person for person in people if person.problem],
+        "passed_over": roster_form.passed_over,
     }
     return render(request, "invitations/preview.html", context)
 

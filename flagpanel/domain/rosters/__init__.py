@@ -7,11 +7,20 @@ from django.db import transaction
 from flagpanel.domain import candidates
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
-from flagpanel.domain.rosters.people import Person, people_in
+from flagpanel.domain.rosters.people import Person, passed_over, people_in
 from flagpanel.domain.rosters.tables import MOST_BYTES, rows_of_file, rows_of_text
 from flagpanel.models import Candidate, Cycle, Exercise, User
 
-__all__ = ["MOST_BYTES", "Person", "add", "marked", "people_in", "rows_of_file", "rows_of_text"]
+__all__ = [
+    "MOST_BYTES",
+    "Person",
+    "add",
+    "marked",
+    "passed_over",
+    "people_in",
+    "rows_of_file",
+    "rows_of_text",
+]
 
 
 def marked(cycle: Cycle, people: Iterable[Person]) -> list[Person]:

@@ -2,15 +2,16 @@
 
 import re
 from collections import Counter
+from math import inf
 from typing import NamedTuple
 
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.utils.text import slugify
 
-from flagpanel.domain.rosters.tables import Row
+from flagpanel.domain.rosters.tables import MOST_ROWS, TOO_MANY, Row
 from grading.errors import Refused
-from grading.text import shortened
+from grading.text import counted, shortened
 
 LONGEST_NAME, LONGEST_EMAIL = 200, 254
 
@@ -22,7 +23,9 @@ HEADINGS = {
     "last": [rf"{WHOSE}(?:(?:last|family|sur)names?|last|nachname|achternaam|apellidos?|cognome)"],
     "name": [rf"{WHOSE}(?:(?:full)?names?|nom|nome|nombre|naam)", "candidates?|applicants?|person"],
 }
-SUFFIX = re.compile(r"(?:jr|sr|ii|iii|iv|ph\.?d|md|msc|mba)\.?", re.IGNORECASE)
+SUFFIX = re.compile(r"jr|sr|ii|iii|iv|phd|md|[bm]sc|[bmcp]eng|mba|esq|pmp|cpa|cfa|cissp", re.IGNORECASE)
+LETTERS_AFTER_A_NAME = re.compile(r"[A-Z][A-Z0-9®/ -]{1,15}")
+BRACKETED = re.compile(r"<([^<>]*+)>")
 BULLET = re.compile(r"^(?:[*•]|\d+[.)]?)(?: |$)")
 ADD_HEADINGS = "Put a row of headings on top, such as Name and Email, or First name, Last name and Email."
 
@@ -47,31 +50,81 @@ class Columns(NamedTuple):
 
 
 def people_in(rows: list[Row]) -> list[Person]:
-    header = _header(rows)
-    if header:
-        rows = [row for row in rows if row.number > header.number and row.cells != header.cells]
-    if header and len(header.cells) > 1:
-        columns = _columns(header, rows)
-        people = [_by_columns(row, columns) for row in rows]
-    else:
-        people = [_by_sight(row) for row in rows]
+    """One for each row but the headings and titles. Each row of headings governs the rows below it."""
+    headers = _headers(rows)
+    above = [row for row in rows if row.number < min(headers, default=0)]
+    body = [row for row in rows[len(above) :] if row.number not in headers]
+    layouts = {
+        number: _columns(header, [row for row in rows if number < row.number < end] or above)
+        for (number, header), end in zip(headers.items(), [*headers, inf][1:], strict=True)
+    }
+    columns = next(iter(layouts.values()), None)
+    people = _above_the_headings(above, columns, any(row.has_address for row in body))
+    for row in rows[len(above) :]:
+        if row.number in layouts:
+            columns = layouts[row.number]
+        else:
+            people.append(_person(row, columns))
     if not people:
         raise Refused("Nobody was found. Give one candidate on each row, with a name and an email address.")
     # Among rows that have addresses, one without is as likely a title or a total as a person.
     needs_email = any(person.email for person in people)
-    return [each._replace(problem=each.problem or _problem(each, needs_email)) for each in people]
+    people = [each._replace(problem=each.problem or _problem(each, needs_email)) for each in people]
+    if sum(person.is_new for person in people) > MOST_ROWS:
+        raise Refused(TOO_MANY)
+    return people
 
 
-def _header(rows: list[Row]) -> Row | None:
-    """Of the rows above the first candidate, the one with most headings; a title may have one too."""
-    best, most = None, 0
-    for row in rows:
-        if sum(bool(cell) for cell in row.cells) > 1 and row.has_address and best:
-            break
-        found = {} if row.has_address else _headings(row)
-        if found.keys() - {"email"} and len(found) > most:
-            best, most = row, len(found)
-    return best
+def passed_over(rows: list[Row], people: list[Person]) -> list[Row]:
+    """The rows that were taken for headings or titles, so that the preview accounts for every row."""
+    read = {person.row for person in people}
+    return [row for row in rows if row.number not in read]
+
+
+def _headers(rows: list[Row]) -> dict[int, Row]:
+    """By number. One heading word may be a title or a cell, so it counts only on top and if none has two."""
+    found = [(row, _headings(row)) for row in rows if not row.has_address]
+    named = [(row, len(headings)) for row, headings in found if headings.keys() - {"email"}]
+    if sure := {row.number: row for row, count in named if count > 1}:
+        return sure
+    first_person = next((row.number for row in rows if row.has_address and not _is_a_note(row)), inf)
+    top = max(
+        (row for row, _ in named if row.number < first_person), key=lambda row: len(row.filled), default=None
+    )
+    return {row.number: row for row, _ in named if top and row.cells == top.cells}
+
+
+def _above_the_headings(rows: list[Row], columns: Columns | None, addresses_below: bool) -> list[Person]:
+    """Titles are left out. People end up there when a sheet is sorted, or two lists are pasted together."""
+    rows = [row for row in rows if not _is_a_note(row)]
+    if any(row.has_address for row in rows):
+        return [_person(row, columns if columns and _fits(row, columns) else None) for row in rows]
+    problem = "It is above the headings. If this is a candidate, move the headings to the top."
+    return [] if addresses_below else [_unread(row, problem) for row in rows]
+
+
+def _is_a_note(row: Row) -> bool:
+    """Such as `Exported by hr@example.com` or `Contact: hr@example.com`."""
+    return bool(re.search(r"(?::|\b(?:by|to|from|at)),? \S+@", row.text[:500]))
+
+
+def _fits(row: Row, columns: Columns) -> bool:
+    return columns.email is not None and "@" in "".join(row.cells[columns.email :][:1])
+
+
+def _person(row: Row, columns: Columns | None) -> Person:
+    if row.swallowed:
+        lines = "line" if row.swallowed == 1 else counted(row.swallowed, "line")
+        return _unread(row, f"It takes in the next {lines}. Look for an unclosed quotation mark.")
+    if not columns or columns.width == 1:
+        return _by_sight(row)
+    # With room for nothing but a name and an address, a row of another list cannot be misread.
+    is_plain = len(row.filled) == 1 or len(row.filled) == columns.width == 2
+    return (
+        _by_sight(row)
+        if row.has_address and is_plain and not _fits(row, columns)
+        else _by_columns(row, columns)
+    )
 
 
 def _headings(row: Row) -> dict[str, int]:
@@ -117,26 +170,56 @@ def _by_columns(row: Row, columns: Columns) -> Person:
 
 
 def _by_sight(row: Row) -> Person:
-    """With no headings, the address is what has an @ and the name is what is left."""
-    cells = [BULLET.sub("", cell) for cell in row.cells if cell]
-    addresses = [word for cell in cells for word in cell.replace("<", " <").split() if "@" in word]
+    """With no headings, the address is what is in <brackets> or has an @, and the name is what is left."""
+    cells = [BULLET.sub("", cell) for cell in row.filled]
+    addresses = [address for cell in cells for address in _addresses_in(cell)]
     if len(addresses) > 1:
         return _unread(row, f"It has more than one address. {ADD_HEADINGS}")
     address = "".join(addresses)
-    names = [name for cell in cells if (name := cell.replace(address, "").strip(' "-–:'))]
-    if len(names) > 1:
+    if any(_may_be_split(cell, address) for cell in cells):
+        return _unread(row, "The address may have a space in it. Take it out, or put a comma after the name.")
+    names = [name for cell in cells if (name := cell.replace(address, "").strip(' "-–:,'))]
+    if len(names) > 1 and not all(_is_suffix(each, names[0]) for each in names[1:]):
         return _unread(row, f"It is not clear which cell is the name. {ADD_HEADINGS}")
-    return Person(row.number, _in_order("".join(names)), _address(address))
+    return Person(row.number, _in_order(", ".join(names)), _address(address))
+
+
+def _addresses_in(cell: str) -> list[str]:
+    bare = [word for word in BRACKETED.sub(" ", cell).replace("<", " <").split() if "@" in word]
+    bracketed = [
+        match[0] for match in BRACKETED.finditer(cell) if "@" in match[1] or match.end() == len(cell)
+    ]
+    return bare + bracketed
+
+
+def _may_be_split(cell: str, address: str) -> bool:
+    """In `ada lovelace@example.com` or `Ada Lovelace ada l@example.com`, the last word is no name."""
+    words = (
+        cell.partition(f" {address}")[0].split() if address[:1].isalnum() and f" {address}" in cell else []
+    )
+    if not words or not words[-1][-1].isalnum() or not words[-1].isascii():
+        return False
+    return len(words) == 1 or (words[-1].islower() and not words[0].islower())
 
 
 def _unread(row: Row, problem: str) -> Person:
-    return Person(row.number, shortened(", ".join(filter(None, row.cells)), LONGEST_NAME), "", problem)
+    return Person(row.number, shortened(row.text, LONGEST_NAME), "", problem)
 
 
 def _in_order(name: str) -> str:
-    """`Lovelace, Ada` is Ada Lovelace; `Sam Davis, Jr.` stays."""
-    parts = [part.strip() for part in name.split(",")]
-    return f"{parts[1]} {parts[0]}".strip() if len(parts) == 2 and not SUFFIX.fullmatch(parts[1]) else name
+    """`Lovelace, Ada` is Ada Lovelace. What follows a name, as in `Sam Davis, Jr.` or `, PMP`, stays last."""
+    first, *rest = [part.strip() for part in name.split(",")]
+    suffixes: list[str] = []
+    while rest and _is_suffix(rest[-1], " ".join([first, *rest[:-1]])):
+        suffixes.insert(0, rest.pop())
+    return ", ".join([f"{rest[0]} {first}".strip(), *suffixes]) if len(rest) == 1 else name
+
+
+def _is_suffix(part: str, name: str) -> bool:
+    """Capitals after a whole name in ordinary case are a qualification; after one word they are initials."""
+    letters = part.replace(".", "")
+    is_whole = " " in name and not name.isupper()
+    return bool(SUFFIX.fullmatch(letters) or (is_whole and LETTERS_AFTER_A_NAME.fullmatch(letters)))
 
 
 def _address(cell: str) -> str:

@@ -52,6 +52,7 @@ SAME = {
     "Last, First quoted": 'Name,Email\n"Müller, Zoë",zoe@example.com\n"O\'Test, Sam",sam@example.org',
     "Last, First with semicolons": "Name;E-Mail\nMüller, Zoë;zoe@example.com\nO'Test, Sam;sam@example.org",
     "a title and no header": "Candidates\nZoë Müller <zoe@example.com>\nSam O'Test <sam@example.org>",
+    "a terminal's colours": CLEAN.replace("Zoë", "\x1b[32mZoë\x1b[0m"),
     "a code fence": f"```csv\n{CLEAN}```",
     "numbered rows": "1\tZoë Müller\tzoe@example.com\n2\tSam O'Test\tsam@example.org",
     "a note with no heading": CLEAN.replace(".com", ".com,call first"),
@@ -68,6 +69,17 @@ SAME = {
     "a bulleted list": "- Zoë Müller <zoe@example.com>\n2. Sam O'Test (sam@example.org)",
     "a Markdown table": "| Name | Email |\n|---|---|\n| Zoë Müller | zoe@example.com |\n"
     "| Sam O'Test | sam@example.org |",
+    "sorted with its heading": "Zoë Müller,zoe@example.com\nName,Email\nSam O'Test,sam@example.org",
+    "its heading last": "Müller,Zoë,zoe@example.com\nO'Test,Sam,sam@example.org\nLast,First,Email",
+    "two lists": "Name,Email\nZoë Müller,zoe@example.com\n"
+    "Email,Last name,First name\nsam@example.org,O'Test,Sam",
+    "two lists, one with no heading": "Zoë Müller,zoe@example.com\nEmail,Name\nsam@example.org,Sam O'Test",
+    "two lists with two separators": "Name;Email\nZoë Müller;zoe@example.com\n"
+    "Email,Name\nsam@example.org,Sam O'Test",
+    "mail, then a sheet": "Müller, Zoë <zoe@example.com>\nName\tEmail\nSam O'Test\tsam@example.org",
+    "a sheet, then mail": "Name,Email\nZoë Müller,zoe@example.com\nO'Test, Sam <sam@example.org>",
+    "addresses with names in a column": "Name,Email\nZoë Müller,Zoë <zoe@example.com>\n"
+    "Sam O'Test,Sam <sam@example.org>",
     "xlsx": workbook(List=[["Name", "Email"], *PEOPLE]),
     "xlsx with a title, a margin and a cover": workbook(
         Cover=[["Read me"]],
@@ -104,8 +116,74 @@ def test_a_comma_never_cuts_a_name_short_in_silence():
     assert "in quotation marks" in pairs("Email,Name\nzoe@example.com,Müller, Zoë")[0]
 
 
-def test_a_suffix_is_not_taken_for_a_first_name():
-    assert pairs('Name,Email\n"Sam Test, Jr.",sam@example.org') == [("Sam Test, Jr.", "sam@example.org")]
+@pytest.mark.parametrize(
+    ("written", "name"),
+    [
+        *(
+            (f"Sam Test, {suffix}",) * 2
+            for suffix in ("Jr.", "PMP", "CISSP", "P.Eng.", "PhD, MBA", "AWS-SAA")
+        ),
+        ("Test, Sam, PMP", "Sam Test, PMP"),
+        ("DE LA TEST, SAM", "SAM DE LA TEST"),
+        ("Test, SJ", "SJ Test"),
+    ],
+)
+@pytest.mark.parametrize("row", ['Name,Email\n"{}",sam@example.org', "{} <sam@example.org>"])
+def test_a_suffix_is_not_taken_for_a_first_name(row, written, name):
+    assert pairs(row.format(written)) == [(name, "sam@example.org")]
+
+
+@pytest.mark.parametrize("bad", ["two.example.com", "", "one two@example.com", "two@@example.com"])
+def test_one_bad_address_from_a_mail_program_spoils_no_other(bad):
+    first, second, third = read(
+        f"Test, One <one@example.com>\nTest, Two <{bad}>\nTest, Tri <tri@example.com>"
+    )
+    assert [(each.name, each.is_new) for each in (first, second, third)] == [
+        ("One Test", True),
+        ("Two Test", False),
+        ("Tri Test", True),
+    ]
+
+
+@pytest.mark.parametrize("start", ["", "One Test ", "One Test, ", "Name,Email\nOne Test,"])
+def test_a_space_never_cuts_an_address_short(start):
+    [person] = read(f"{start}one two@example.com")
+    assert person.problem
+
+
+def test_a_heading_word_in_a_row_changes_nobody_below_it():
+    rows = "Name,Email,Role\nKim Test,,Applicant\nSam O'Test,sam@example.org,Applicant"
+    assert [(each.name, each.is_new) for each in read(rows)] == [("Kim Test", False), ("Sam O'Test", True)]
+
+
+def test_a_name_with_no_address_above_a_heading_in_the_middle_is_a_bad_row():
+    assert "no email address" in pairs(f"Kim Test,\nLee Test,lee@example.com\n{CLEAN}")[0]
+    assert "above the headings" in pairs("Kim Test\nName\nLee Test")[0]
+
+
+def test_a_quotation_mark_in_a_note_swallows_nobody_in_silence():
+    [problem] = pairs('Name,Email,Note\nKim Test,kim@example.com,"call\nLee Test,lee@example.com,\n')
+    assert "takes in the next line" in problem
+
+
+@pytest.mark.parametrize("row", ["Kim Test,kim{}@example.com\n", "Test, Kim <kim{}@example.com>\n"])
+def test_the_limit_counts_people_and_not_headings(row):
+    rows = [row.format(number) for number in range(MOST_ROWS + 1)]
+    assert sum(each.is_new for each in read("".join(["A title\nName,Email\n", *rows[1:]]))) == MOST_ROWS
+    with pytest.raises(Refused, match="more than 5,000"):
+        read("".join(rows))
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(
+    st.permutations([*CLEAN.splitlines(), "Name,Email", "A title", "Kim Test,", "Lee Test <lee@example.com>"])
+)
+def test_in_any_order_each_row_is_accounted_for_once(lines):
+    rows = rosters.rows_of_text("\n".join(lines))
+    people = rosters.people_in(rows)
+    numbers = [each.row for each in people] + [row.number for row in rosters.passed_over(rows, people)]
+    assert sorted(numbers) == list(range(1, len(lines) + 1))
+    assert {each[1:3] for each in people if each.is_new} == {*PEOPLE, ("Lee Test", "lee@example.com")}
 
 
 def test_names_alone_are_a_list_too():

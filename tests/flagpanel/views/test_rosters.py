@@ -4,7 +4,7 @@ from django.test import Client
 from django.urls import reverse
 
 from flagpanel.domain import rosters
-from flagpanel.models import Candidate, Cycle
+from flagpanel.models import AuditEvent, Candidate, Cycle, Link, Mail
 from tests import factories
 from tests.visitor import text_of
 
@@ -45,6 +45,27 @@ def test_a_preview_shows_duplicates_and_bad_rows_and_adds_nobody(client, cycle):
     assert "5 Zoe zoe@example.com The same as row 2." in page
     assert "<i>Sam" not in response.text
     assert not Candidate.objects.exists()
+
+
+def test_a_preview_accounts_for_every_row(client, cycle):
+    rows = "Spring round\nAda Test,ada@example.com\nName,Email\nKim Test,\nZoe Test,zoe@example.com"
+    page = text_of(preview(client, cycle, text=rows))
+    assert "New 2 Duplicates 0 Bad rows 2 Headings and titles 1" in page
+    assert "1 Spring round It has no email address" in page
+    assert "3 Name, Email" in page
+
+
+@pytest.mark.parametrize("by_email", [True, False])
+def test_a_long_roster_is_written_in_bulk(request, client, cycle, by_email, django_assert_max_num_queries):
+    if by_email:
+        request.getfixturevalue("smtp")
+    previewed = preview(client, cycle, text="".join(f"Kim Test,kim{n}@example.com\n" for n in range(300)))
+    with django_assert_max_num_queries(200):
+        confirm(client, cycle, previewed, invite="on")
+        client.post(reverse("act-on-candidates", args=[cycle.pk]), {"action": "invite", "uninvited": "1"})
+    assert Candidate.objects.exclude(invited_at=None).count() == 300
+    assert (Mail if by_email else Link).objects.count() == 300
+    assert AuditEvent.objects.exclude(candidate=None).count() == 600
 
 
 def test_confirming_twice_adds_each_new_person_once_with_every_exercise(client, cycle):
