@@ -57,6 +57,7 @@ TABLE = {
     "/submissions/new/": STAFF,
     "/submissions/{submission}/": PANEL,
     "/submissions/{submission}/evidence/": PANEL,
+    "/submissions/{submission}/news/": PANEL,
     "/submissions/{submission}/files/": PANEL,
     "/submissions/{submission}/files/{path}": PANEL,
     "/submissions/{submission}/changes/": PANEL,

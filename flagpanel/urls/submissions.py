@@ -8,6 +8,7 @@ urlpatterns = [
     path("submissions/new/", uploads.upload, name="upload"),
     path("submissions/<int:pk>/", submissions.detail, name="submission"),
     path("submissions/<int:pk>/evidence/", runs.evidence, name="evidence"),
+    path("submissions/<int:pk>/news/", submissions.news, name="scorecard-news"),
     path("submissions/<int:pk>/runs/", runs.index, name="runs"),
     path("submissions/<int:pk>/runs/<int:run_pk>/", runs.detail, name="run"),
     path("submissions/<int:pk>/runs/<int:run_pk>/report.json", runs.report_json, name="report-json"),

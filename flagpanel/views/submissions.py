@@ -1,6 +1,9 @@
+from http import HTTPStatus
+
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.cache import never_cache
+from django_htmx.http import trigger_client_event
 
 from flagpanel import access
 from flagpanel.forms.filters import SubmissionFilter
@@ -21,3 +24,13 @@ def index(request: StaffRequest) -> HttpResponse:
 def detail(request: StaffRequest, pk: int) -> HttpResponse:
     submission = get_object_or_404(access.submissions(request.user), pk=pk)
     return render(request, "submissions/detail.html", review.of_submission(request.user, submission))
+
+
+def news(request: StaffRequest, pk: int) -> HttpResponse:
+    """Polled beside a draft scorecard, whose outcome a new report or a new version can change."""
+    submission = get_object_or_404(access.submissions(request.user), pk=pk)
+    counted = str(submission.assignment.submission_id) if submission.assignment else ""
+    if request.GET.dict() == {"seen": submission.latest_run().progress, "counted": counted}:
+        return HttpResponse(status=HTTPStatus.NO_CONTENT)
+    response = render(request, "scorecards/news.html", review.of_submission(request.user, submission))
+    return trigger_client_event(response, "regraded")

@@ -132,7 +132,7 @@ def test_evidence_that_arrives_later_joins_the_rows_and_disturbs_no_typing(
     page = visit(submission.get_absolute_url(), interviewer)
     page.get_by_label("Notes").fill("Half a thou")
     drain()
-    expect(page.locator(".rubric-row").last).to_contain_text("blocks-merge")
+    expect(page.locator(".rubric-row").last).to_contain_text("A refusal to merge")
     page.keyboard.type("ght")
     expect(page.get_by_label("Notes")).to_have_value("Half a thought")
 

@@ -23,7 +23,7 @@ def test_the_fragment_polls_until_the_report_is_in(client, review, drain):
     drain()
     fragment = client.get(url).text
     assert "Needs reading" in fragment
-    assert "hx-trigger" not in fragment
+    assert 'hx-trigger="every' not in fragment
 
 
 def test_a_failed_regrade_keeps_the_last_good_report(client, review, drain):
