@@ -5,12 +5,14 @@ import subprocess
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
+from random import Random
 
 import pytest
 import requests
 
 from tests.installation import Installation, free_port, hand_in
 from tests.slow_upload import SlowUpload
+from tests.visitor import zipped
 from tests.waiting import wait_until
 
 MB = 1024 * 1024
@@ -21,7 +23,7 @@ REVIEW = b"Reject: the kill switch is never read."
 @pytest.fixture(scope="module")
 def site():
     with Installation() as installation:
-        installation.serve(workers=0).first_manager()
+        installation.manager = installation.serve(workers=0).first_manager()
         installation.pages = installation.candidates_at_work(["flag-review"] * 6)
         yield installation
 
@@ -82,12 +84,14 @@ def test_slow_heads_and_bodies_hold_nobody_up(site, link):
     assert stamp < moment
 
 
-def test_slow_readers_hold_nobody_up(site, link):
-    ask = b"GET /static/flagpanel.css HTTP/1.1\r\nHost: localhost\r\n\r\n"
+def test_slow_downloads_hold_nobody_up(site, link):
+    noise = Random(0).randbytes(6 * MB)  # more than the kernel will buffer for a socket
+    work = zipped({"flags.py": "pass", "a.bin": noise[: 3 * MB], "b.bin": noise[3 * MB :]})
+    address = site.manager.upload("flag-engine", "Test Applicant", work).url + "download/"
     with ExitStack() as crowd:
-        for _ in range(20):
-            crowd.enter_context(connect(site)).sendall(ask * 300)
+        unread = [crowd.enter_context(site.manager.get(address, stream=True)) for _ in range(20)]
         assert requests.get(link, timeout=60).ok
+        assert unread[0].content == work
 
 
 @pytest.mark.skipif(not NGINX, reason="nginx is not installed")

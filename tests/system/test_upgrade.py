@@ -127,7 +127,7 @@ def test_a_killed_upgrade_changes_nothing_and_its_copy_lasts_until_one_succeeds(
     assert (old.evaluate(STATE)[1], copy.exists()) == (before[1], False)
 
 
-@pytest.mark.parametrize("migration", ["flagpanel.0001", "axes.0008"])
+@pytest.mark.parametrize("migration", ["flagpanel.0001", "axes.0008", "sessions.0001"])
 def test_a_first_start_that_django_left_half_recorded_recovers(migration):
     with Installation() as installation:
         kill_during(installation, migration, "django", "migrate", "--settings", "flagpanel.settings")
