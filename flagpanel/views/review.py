@@ -1,6 +1,7 @@
 """The review page: evidence, and beside it a scorecard, arranged for the templates in scorecards/."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,11 +25,13 @@ class Evidenced:
     item: Row | Miss
     checks: list[Check]
     signs: list[tuple[Sign, int]]  # those marked in the live interview, and how often
+    searches: Collection[str]  # the ids of checks that only point at prose, and so never "pass"
 
     @property
     def folded(self) -> list[Check]:
         """Among many checks, those that passed are only counted."""
         passed = [check for check in self.checks if check.status == Status.PASS]
+        passed = [check for check in passed if check.id not in self.searches]
         return passed if len(self.checks) > FEW_CHECKS and len(passed) > 1 else []
 
 
@@ -52,8 +55,8 @@ def _beside(user: User, submission: Submission, report: Report | None) -> dict[s
     context: dict[str, Any] = {
         "card": card,
         "rubric": spec.rubric,
-        "rows": [_evidenced(row, report, signs) for row in spec.rubric.rows],
-        "misses": [_evidenced(miss, report, []) for miss in spec.rubric.misses],
+        "rows": [_evidenced(row, spec, report, signs) for row in spec.rubric.rows],
+        "misses": [_evidenced(miss, spec, report, []) for miss in spec.rubric.misses],
         "interview_notes": [each for each in observed if each.text],
         "comment_count": access.comments(user, submission).count(),
     }
@@ -76,9 +79,12 @@ def _signs(spec: Spec, observed: list[Observation]) -> list[tuple[Sign, int]]:
     return [(sign, counts[sign.id]) for sign in (spec.live.signs if spec.live else []) if counts[sign.id]]
 
 
-def _evidenced(item: Row | Miss, report: Report | None, signs: list[tuple[Sign, int]]) -> Evidenced:
+def _evidenced(
+    item: Row | Miss, spec: Spec, report: Report | None, signs: list[tuple[Sign, int]]
+) -> Evidenced:
     checks = [check for check_id in item.checks if report and (check := report.check(check_id))]
-    return Evidenced(item, checks, [(sign, count) for sign, count in signs if sign.row == item.id])
+    its_signs = [(sign, count) for sign, count in signs if sign.row == item.id]
+    return Evidenced(item, checks, its_signs, spec.writing.searches if spec.writing else ())
 
 
 def _panel(user: User, assignment: Assignment, card: Card | None) -> dict[str, Any]:

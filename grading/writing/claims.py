@@ -15,7 +15,7 @@ from grading.writing.evidence import ClaimFound, Observation, Outcome
 from grading.writing.own_tests import TEST_NAME, OwnTests
 from grading.writing.prose import Passage, Sentence
 from grading.writing.spec import CLAIMS_BACKED, Claim
-from grading.writing.stance import read_words
+from grading.writing.stance import Stance, read_words
 
 CONTRAST = re.compile(r"(?=\b(?:but|although|though|however|whereas)\b|;)", re.IGNORECASE)
 TITLE_AS_CODE = re.compile(r"`((?:[\w']+ ){2,}[\w']+)`")
@@ -161,7 +161,9 @@ class _Comparison:
         """A claim beyond the brief is a promise on its subject, or a test of it. Others are their phrases."""
         finder, part = self.readme.finder, self._part_about(claim, sentence)
         if claim.tested_by and self._asserts(part, "@cites-a-test", "@wrote-a-test"):
-            return not _admits(part, self.readme, in_story=True) and not finder.says(part, "@about-the-run")
+            stances = {part.words[start].stance for start, _ in finder.matches(part, *claim.about)}
+            is_denied = stances == {Stance.NEGATED} or _admits(part, self.readme, in_story=True)
+            return not is_denied and not finder.says(part, "@about-the-run")
         if not finder.says(_unnamed(part), *claim.about) or _admits(part, self.readme):
             return False
         return self._asserts(part, *(["@assurance"] if claim.tested_by else claim.about))
@@ -176,11 +178,11 @@ class _Comparison:
     def _asserts(self, sentence: Sentence, *phrases: str) -> bool:
         """Whether it states one of the phrases as a fact, and not as a wish, a rule or advice."""
         finder, plain = self.readme.finder, _unnamed(sentence)
-        start = finder.start(plain, *phrases)
-        if start is None or "[ ]" in sentence.text[:6] or finder.says(plain, "@advice"):
+        ends = [end for _, end in finder.matches(plain, *phrases)]
+        if not ends or "[ ]" in sentence.text[:6] or finder.says(plain, "@advice"):
             return False
-        wish = finder.start(plain, "@intent")
-        return (wish is None or wish > start) and not finder.select(sentence.under, "@not-facts-heading")
+        is_wished = any(start < min(ends) for start, _ in finder.matches(plain, "@intent"))
+        return not is_wished and not finder.select(sentence.under, "@not-facts-heading")
 
     def _since_last_failure(self) -> list[Sentence]:
         """The end of the story, unless the README owns up to a red test."""

@@ -1,17 +1,15 @@
 """A candidate's text, with whatever came from the packet set aside."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
 from pathlib import Path
 
 from grading import layout
 from grading.checks import Location
 from grading.packet import Packet
 from grading.writing.blocks import Kind
-from grading.writing.phrases import STEM, vocabulary
+from grading.writing.language import not_english
 from grading.writing.prose import MOST_SENTENCES, Sentence, read_sentences
 from grading.writing.stance import is_word, spell
 
@@ -20,10 +18,6 @@ MOST_FILES = 8  # that are opened in search of one text
 MOST_CHARACTERS = 60_000  # about 10,000 words
 RUN = 5  # words in a row that mark a passage as copied
 COPIED = 0.8  # of a sentence's runs
-LITTLE_WORD = 3  # letters
-FEWEST_WORDS = 6  # to tell a paragraph's language by
-# Letters that stand alone as a word, and not in code or a name. Chinese and Japanese count by the character.
-PLAIN_WORD = re.compile(r"`[^`]*`|([\u3040-\u9fff]|(?<![\w./'-])[^\W\d_\u3040-\u9fff]+(?![\w/(]|\.\w))")
 
 
 @dataclass
@@ -50,16 +44,8 @@ class Document:
 
     @cached_property
     def foreign(self) -> set[Sentence]:
-        """The paragraphs that are not in English or, if that is most of the text, all of it."""
         prose = [sentence for sentence in self.own if sentence.kind is not Kind.CODE]
-        known = vocabulary() | {word[:STEM] for run in self.given for word in run}
-        paragraphs = (list(group) for _, group in groupby(prose, key=lambda each: each.paragraph))
-        parts = (
-            [prose]
-            if _is_foreign(prose, known)
-            else [each for each in paragraphs if _is_foreign(each, known)]
-        )
-        return {sentence for part in parts for sentence in part}
+        return not_english(prose, {word for run in self.given for word in run})
 
     @property
     def unread(self) -> str | None:
@@ -91,15 +77,6 @@ def open_documents(packet: Packet, folder: Path, paths: list[Path]) -> Iterator[
     given = {run for path in small for run in _runs(layout.read(path))}
     for path in paths[:MOST_FILES]:
         yield Document(path.relative_to(folder).as_posix(), layout.read(path).replace("\r", "\n"), given)
-
-
-def _is_foreign(sentences: list[Sentence], known: frozenset[str]) -> bool:
-    """Whether most of the words are unknown. In English, about one in five is."""
-    words = [word for each in sentences for word in PLAIN_WORD.findall(each.text.lower()) if word]
-    unknown = [word for word in words if word[:STEM] not in known]
-    # A list of tools is as unknown, but has neither accents nor little words of grammar.
-    telling = sum(len(word) <= LITTLE_WORD or not word.isascii() for word in unknown)
-    return len(words) >= FEWEST_WORDS and 2 * len(unknown) > len(words) and telling > 1
 
 
 def _runs(text: str) -> set[tuple[str, ...]]:

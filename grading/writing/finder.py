@@ -26,9 +26,8 @@ class Finder:
     def select(self, sentences: Iterable[Sentence], *phrases: str) -> list[Sentence]:
         return [sentence for sentence in sentences if self.says(sentence, *phrases)]
 
-    def start(self, sentence: Sentence, *phrases: str) -> int | None:
-        """The index of the first word at which any of the phrases matches."""
-        return min((start for phrase in phrases for start, _ in self._phrase(sentence, phrase)), default=None)
+    def matches(self, sentence: Sentence, *phrases: str) -> Extents:
+        return {extent for phrase in phrases for extent in self._phrase(sentence, phrase)}
 
     def _phrase(self, sentence: Sentence, text: str) -> Extents:
         phrase = parse(text)
@@ -76,8 +75,7 @@ class Finder:
         if name not in self._terms and self._built_in is not self:
             return self._built_in._term(sentence, name)
         if (sentence, name) not in self._known:
-            matches = (self._phrase(sentence, phrase) for phrase in self._terms[name])
-            self._known[sentence, name] = {extent for extents in matches for extent in extents}
+            self._known[sentence, name] = self.matches(sentence, *self._terms[name])
         return self._known[sentence, name]
 
 

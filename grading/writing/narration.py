@@ -31,7 +31,10 @@ def find_narration(sentences: list[Sentence], hole: list[Sentence], finder: Find
         return Passage([])
     manner = [titled, finder.select(prose, "@sequence"), _past_verbs(prose) >= FEWEST_PAST_VERBS]
     needed = 2 if red or finder.select(titled, "@test") else 4
-    return Passage(story, certain=sum(map(bool, plot + manner)) >= needed)
+    # A manual also has things that failed and were added, but no writer or test that they happened to.
+    near = (other for each in prose for other in each.near if other.kind is not Kind.CODE)
+    is_own = bool(titled or finder.select(near, "i|my|we|red|green|test|tests|suite|pytest|passing|passed"))
+    return Passage(story, certain=is_own and sum(map(bool, plot + manner)) >= needed)
 
 
 def _may_be_event(sentence: Sentence, finder: Finder) -> bool:

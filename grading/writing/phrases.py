@@ -18,7 +18,6 @@ Terms = Mapping[str, list[str]]
 
 CONNECTIVE = re.compile(r" (AND|NEAR|WITHOUT|UNLESS) ")
 STANCES = {"+": Stance.ASSERTED, "-": Stance.NEGATED}
-STEM = 5  # letters
 MARKS = ("^", "$", "..", "...")
 
 
@@ -51,13 +50,6 @@ def english() -> Terms:
     """The terms that every packet can use."""
     topics = (files(__package__) / "english").iterdir()
     return ChainMap(*(msgspec.toml.decode(each.read_bytes(), type=dict[str, list[str]]) for each in topics))
-
-
-@cache
-def vocabulary() -> frozenset[str]:
-    """The words of the built-in terms, cut to their first letters so that other forms of them count."""
-    phrases = (phrase for definition in english().values() for phrase in definition)
-    return frozenset(word[:STEM] for phrase in phrases for word in re.findall(r"[a-z]+", phrase))
 
 
 @cache

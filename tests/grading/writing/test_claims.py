@@ -171,3 +171,28 @@ def test_a_troubleshooting_page_is_no_narration(read):
     page = "The tests failed with a 404 because the route was missing. It was added, and then they passed."
     report = read(GATE, {"README.md": "Run it with npm start.", "docs/TROUBLESHOOTING.md": page})
     assert report.check("narration-present").status == "fail"
+
+
+@pytest.mark.parametrize(
+    ("claim", "step"),
+    [
+        ("It is crash-safe.", "server.send_signal(SIGKILL)"),
+        ("It is crash-safe.", "run('kill -9 $pid')"),
+        ("It is crash-safe.", "os._exit(1)"),
+        ("It is crash-safe.", "hard_stop(server)"),
+        ("It is crash-safe.", "fake_a_partial_write()"),
+        ("It is crash-safe.", "it('holds when killed', () => {"),
+        ("It is thread-safe.", "await asyncio.gather(*posts)"),
+        ("It is thread-safe.", "await Promise.all(posts)"),
+        ("It is thread-safe.", "[Thread(target=post) for _ in range(9)]"),
+        ("It is thread-safe.", "Executors.newFixedThreadPool(9)"),
+        ("It is thread-safe.", "with multiprocessing.Pool() as pool:"),
+        ("It prevents path traversal.", "post('../../etc/passwd')"),
+        ("It prevents path traversal.", "def test_key_with_slashes():"),
+        ("It recovers from a corrupt store.", "store.write('garbage')"),
+        ("It recovers from a corrupt store.", "store.write('not json')"),
+    ],
+)
+def test_a_test_on_a_claims_subject_is_known_by_its_steps(compare, claim, step):
+    third = OwnTest("test_third", "test_gate.py", 7, 7, Result.PASSED)
+    assert list(outcomes(compare(claim, source=f"{SOURCE}\n{step}", more=[third])).values()) == ["tested"]

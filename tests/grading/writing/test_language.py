@@ -44,6 +44,7 @@ def test_what_is_found_in_english_stands_beside_another_language(readme):
         "FastAPI + SQLite. The ledger lives at `~/.local/state/gate/ledger.sqlite3`.",
         "pip install flask gunicorn pytest requests httpx uvicorn fastapi sqlalchemy alembic pydantic",
         "Stack: Node, Express, TypeScript, Vitest, Supertest, ESLint, Prettier, Docker, nodemon, dotenv.",
+        '[![CI](https://ci.example/b.svg)](https://ci.example/gh) <img alt="npm" src="img/ui.png">',
         "tiny json ledger, atomic rename, stdlib only, zero deps, bare number replies, default port",
     ],
 )
