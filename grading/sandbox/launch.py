@@ -19,7 +19,7 @@ from types import CodeType
 from msgspec.structs import asdict
 
 from grading.errors import GraderError
-from grading.sandbox import seccomp
+from grading.sandbox import memory_file, seccomp
 from grading.sandbox.outcome import MB, Limits
 from grading.sandbox.runtimes import TOOLS, USER_ID, Contents, interpreter
 
@@ -95,9 +95,7 @@ class Launch:
             descriptors: list[int] = []
 
             def hand_over(data: bytes) -> str:
-                descriptors.append(os.memfd_create("data"))
-                passed.callback(os.close, descriptors[-1])
-                os.pwrite(descriptors[-1], data, 0)
+                descriptors.append(passed.enter_context(memory_file.sealed(data)).fileno())
                 return str(descriptors[-1])
 
             user = UNPRIVILEGED_ID if os.geteuid() == 0 else None

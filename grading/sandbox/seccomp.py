@@ -2,10 +2,10 @@
 
 import ctypes
 import errno
-import os
 from functools import cache
 
 from grading.errors import GraderError
+from grading.sandbox import memory_file
 
 ALLOW = 0x7FFF0000
 # ENOSYS, since libraries take it as a reason to fall back on an older call.
@@ -41,7 +41,7 @@ def program() -> bytes:
     context = ctypes.c_void_p(library.seccomp_init(ALLOW))
     rules: list[tuple[str, Comparison | None]] = [(name, None) for name in DENIED]
     rules += [(name, Comparison(0, *test)) for name, *test in DENIED_BY_FIRST_ARGUMENT]
-    with os.fdopen(os.memfd_create("seccomp"), "rb") as file:
+    with memory_file.empty() as file:
         failures = [_deny(library, context, name, condition) for name, condition in rules]
         failures.append(library.seccomp_export_bpf(context, file.fileno()))
         library.seccomp_release(context)
