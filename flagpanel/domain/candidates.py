@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable
 from itertools import product
-from unicodedata import normalize
 
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from flagpanel import names
 from flagpanel.domain import audit, disputes, links, panel, stale
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
@@ -30,8 +30,7 @@ def untouched(assignments: QuerySet[Assignment]) -> QuerySet[Assignment]:
 
 def name_key(name: str) -> tuple[str, ...]:
     """A name's words without case, accents or punctuation. "Last, First" gives those of "First Last"."""
-    plain = "".join(char for char in normalize("NFKD", name.casefold()) if not "\u0300" <= char <= "\u036f")
-    last, _, first = re.sub(r"[.'’]", "", plain).partition(",")
+    last, _, first = re.sub(r"[.'’]", "", names.fold(name)).partition(",")
     return tuple(re.sub(r"[,()-]", " ", f"{first} {last}").split())
 
 

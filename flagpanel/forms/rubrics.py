@@ -116,5 +116,5 @@ class RubricForm(EditForm):
             self.add_error("agrees", "Candidates are told the points, so read the brief before you save.")
 
     def revision(self) -> Revision:
-        keys = {key: int(self.data[name]) for key, name in self.undecided.items()}
+        keys = {key: int(str(self.data[name])) for key, name in self.undecided.items()}
         return Revision(self._rubric(), self.cleaned_data["brief"], self.cleaned_data["guide"], keys)

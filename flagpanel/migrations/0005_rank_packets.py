@@ -1,12 +1,13 @@
 import re
 
+from django.apps.registry import Apps
 from django.db import migrations
 from django.db.models import F
 
 VARIANT = re.compile(r".+-([0-9a-f]{6})")
 
 
-def rank_versions(apps, schema_editor):
+def rank_versions(apps: Apps, schema_editor: object) -> None:
     """Versions keep their order, except that a correction goes back beside the version that it corrects."""
     versions = apps.get_model("flagpanel", "PacketVersion").objects
     versions.update(generation=F("pk"))
@@ -18,7 +19,7 @@ def rank_versions(apps, schema_editor):
             versions.filter(pk=revision, retired_at=None).update(retired_at=original.retired_at)
 
 
-def title_variants(apps, schema_editor):
+def title_variants(apps: Apps, schema_editor: object) -> None:
     versions = apps.get_model("flagpanel", "PacketVersion").objects
     reseeded = set(versions.filter(origin="reseeded").values_list("name", flat=True))
     for version in versions.all():
@@ -27,7 +28,7 @@ def title_variants(apps, schema_editor):
             versions.filter(pk=version.pk).update(title=f"{version.title[:180]} (variant {found[1]})")
 
 
-def vary_an_unused_first_cycle(apps, schema_editor):
+def vary_an_unused_first_cycle(apps: Apps, schema_editor: object) -> None:
     events = apps.get_model("flagpanel", "AuditEvent").objects
     first = events.filter(action="cycle.opened", summary__startswith="Opened the first cycle").values("cycle")
     invited = apps.get_model("flagpanel", "Candidate").objects.exclude(invited_at=None).values("cycle")

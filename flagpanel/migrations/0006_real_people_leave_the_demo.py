@@ -1,7 +1,13 @@
 """Real staff could once add candidates to the demo, where visitors saw them. They get a real cycle."""
 
+from collections.abc import Callable
+from typing import Any
+
+from django.apps.registry import Apps
 from django.contrib.auth.hashers import make_password
 from django.db import migrations
+
+Rows = Callable[[str], Any]  # a model's manager, by the model's name
 
 # Where a demo account may be named in a candidate's records: the model, its field, and the way to the cycle.
 AUTHORS = [
@@ -16,8 +22,8 @@ AUTHORS = [
 ]
 
 
-def move_out(apps, schema_editor):
-    def rows(model):
+def move_out(apps: Apps, schema_editor: object) -> None:
+    def rows(model: str) -> Any:
         return apps.get_model("flagpanel", model).objects
 
     for demo in rows("Cycle").filter(is_demo=True):
@@ -34,7 +40,7 @@ def move_out(apps, schema_editor):
     ).delete()
 
 
-def _real_cycle(rows, demo, candidates):
+def _real_cycle(rows: Rows, demo: Any, candidates: list[int]) -> Any:
     cycle = rows("Cycle").get(pk=demo.pk)
     cycle.pk, cycle.name, cycle.is_demo = None, "Moved out of the demo", False
     cycle.save()
@@ -50,7 +56,7 @@ def _real_cycle(rows, demo, candidates):
     return cycle
 
 
-def _take_from_demo_staff(rows, cycle):
+def _take_from_demo_staff(rows: Rows, cycle: Any) -> None:
     """What they wrote stays under their name, on an account that nobody can sign in to."""
     rows("Scorecard").filter(
         assignment__exercise__cycle=cycle, scorer__is_demo=True, state="draft", revision=0

@@ -24,6 +24,18 @@ __all__ = [
 
 
 def marked(cycle: Cycle, people: Iterable[Person]) -> list[Person]:
+    """For the preview. A row that may be a candidate who has no email yet is held back for the manager."""
+    by_name_only = {candidates.name_key(each.name) for each in cycle.candidates.filter(email="")}
+    doubt = f"{candidates.MAY_BE_KNOWN} If not, use “Add one candidate”."
+    return [
+        person._replace(duplicate=doubt)
+        if person.is_new and candidates.name_key(person.name) in by_name_only
+        else person
+        for person in _with_duplicates(cycle, people)
+    ]
+
+
+def _with_duplicates(cycle: Cycle, people: Iterable[Person]) -> list[Person]:
     """Says who is a duplicate: by email or, for someone without one, by name."""
     known = {
         key: "Already in this cycle."
@@ -49,5 +61,5 @@ def add(
     lock(cycle)
     if cycle.state == Cycle.State.CLOSED:
         raise NotAllowed("The cycle is closed.")
-    new = [(person.name, person.email) for person in marked(cycle, people) if person.is_new]
+    new = [(person.name, person.email) for person in _with_duplicates(cycle, people) if person.is_new]
     return candidates.add_all(cycle, new, by=by, exercises=exercises)

@@ -155,5 +155,9 @@ def test_adding_someone_who_is_known_by_name_alone_takes_a_tick(upload, client, 
     about = {"name": "test applicant", "email": "t@example.com", "exercises": [cycle.exercises.get().pk]}
     url = reverse("add-candidates", args=[cycle.pk])
     assert ("here with no email" in client.post(url, about).text, Candidate.objects.count()) == (True, 1)
+    preview = client.post(
+        reverse("preview-roster", args=[cycle.pk]), {"text": "Test Applicant, t@example.com"}
+    )
+    assert ("here with no email" in preview.text, preview.context["new"]) == (True, [])
     client.post(url, about | {"namesake": "on"})
     assert Candidate.objects.count() == 2
