@@ -1,7 +1,10 @@
 """Reports as plain text."""
 
+import json
 import re
 from collections.abc import Sequence
+
+from msgspec import UNSET
 
 from grading.checks import Check, Status
 from grading.oracle.evidence import Cluster
@@ -18,6 +21,10 @@ def show_report(report: Report) -> None:
     show_checks(report.checks)
     for cluster in report.oracle.clusters if report.oracle else []:
         _show_cluster(cluster)
+    if report.oracle and report.oracle.unreached:
+        _say(
+            f"\n{report.oracle.unreached:,} never reached, and not counted\n    {report.oracle.why_unreached}"
+        )
     for claim in report.writing.account.claims if report.writing and report.writing.account else []:
         _show_claim(claim)
     for notice in report.notices:
@@ -38,6 +45,9 @@ def _show_cluster(cluster: Cluster) -> None:
     for line in (cluster.shared, cluster.invariant, cluster.experiment, cluster.question):
         if line:
             _say(f"    {line}")
+    for number, call in enumerate(cluster.smallest.sequence if cluster.smallest else [], 1):
+        if call.input is not UNSET:
+            _say(f"      {number}. {call.id}  {json.dumps(call.input, ensure_ascii=False)}")
 
 
 def _show_claim(claim: ClaimFound) -> None:

@@ -26,7 +26,9 @@ def lanes(snapshots: Sequence[OracleEvidence | None]) -> list[Lane]:
     """One for each cause, in order of appearance. None stands for a snapshot that has not been run."""
     counts = [_mismatches(evidence) if evidence else None for evidence in snapshots]
     causes = dict.fromkeys(cause for found in counts for cause in found or ())
-    return [Lane(cause, list(_cells(cause, counts))) for cause in causes]
+    # A cause that is not seen has not been mended if some cases were never reached.
+    whole = [bool(evidence and not evidence.unreached) for evidence in snapshots]
+    return [Lane(cause, list(_cells(cause, counts, whole))) for cause in causes]
 
 
 def _mismatches(evidence: OracleEvidence) -> Counter[str]:
@@ -37,15 +39,15 @@ def _mismatches(evidence: OracleEvidence) -> Counter[str]:
     return found
 
 
-def _cells(cause: str, counts: Sequence[Counter[str] | None]) -> Iterator[Cell]:
+def _cells(cause: str, counts: Sequence[Counter[str] | None], whole: list[bool]) -> Iterator[Cell]:
     is_open = False
-    for found in counts:
+    for found, is_whole in zip(counts, whole, strict=True):
         if found and cause in found:
             is_open = True
             yield Cell("present", found[cause])
         elif not is_open:
             yield Cell("absent")
-        elif found is None or UNEXPLAINED in found:  # it may be hiding among those
+        elif not is_whole or UNEXPLAINED in (found or ()):  # it may be hiding among those
             yield Cell("unknown")
         else:
             is_open = False

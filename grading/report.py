@@ -24,6 +24,10 @@ class Verdict(StrEnum):
     ERROR = "error"
 
 
+# By whether enough of the sealed cases are right, which is unknown if too many were never reached.
+SHORT_OF_A_PASS = {True: Verdict.PARTIAL, False: Verdict.FAIL, None: Verdict.NEEDS_READING}
+
+
 class Attempt(Struct):
     """One way of starting the submission that was considered, and how it went."""
 

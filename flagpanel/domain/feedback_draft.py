@@ -11,6 +11,7 @@ from flagpanel.domain.stages import NOT_GRADED
 from flagpanel.models import Run
 from grading import rubric
 from grading.checks import Status
+from grading.diagnosis.replay import INDEPENDENT
 from grading.packet import Spec
 from grading.report import Report, Verdict
 from grading.text import listed
@@ -53,8 +54,16 @@ def _from_the_run(result: Result) -> Iterator[str]:
 
 
 def _of_oracle(report: Report, spec: Spec) -> Iterator[str]:
-    yield ORACLE_RESULTS[report.verdict]
     failed = _failed(report)
+    if "finishes" in failed:
+        yield "Your program did not get through all of our cases within the time limit."
+    elif report.verdict in ORACLE_RESULTS:
+        yield ORACLE_RESULTS[report.verdict]
+    if INDEPENDENT in failed:
+        yield (
+            "Some of its answers depended on what it had been asked before: "
+            "the same input got one answer alone, and another after other inputs."
+        )
     if titles := [row.title for row in spec.rubric.rows if failed.intersection(row.checks)]:
         yield f"The cases that it missed fall under {_quoted(titles)}."
 

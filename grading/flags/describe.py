@@ -10,7 +10,7 @@ from grading.flags.board import Cases, Users, members, union
 from grading.flags.dataset import Dataset
 from grading.flags.experiment import in_words
 from grading.flags.model import Condition, Flag, User
-from grading.flags.reference import Reading, decide, holds, matches, meets, saying
+from grading.flags.reference import Reading, decide, holds, matches, meets, rolled_out, saying
 from grading.text import listed
 
 MOST_TERMS = 4
@@ -100,7 +100,7 @@ class Describer:
         yield Term("the user has a blank attribute", board.blanked)
         yield Term("the user lacks an attribute that the flag reads", self._each(self._lacking))
         yield Term("the user has an absent or null attribute", board.incomplete)
-        yield Term("the user meets the conditions of a rule with a percentage", self._each(self._rolled_out))
+        yield Term("the user meets the conditions of a rule with a percentage", rolled_out(board, self.truth))
         yield Term("the user's bucket equals a rule's percentage", self._each(self._on_boundary))
         yield Term("some of a rule's conditions hold, but not all", self._each(self._partly_met))
         yield Term("the flag has a rule with no conditions", board.of_flags(_has_catch_all))
@@ -150,11 +150,6 @@ class Describer:
 
     def _lacking(self, flag: Flag) -> Users:
         return union(map(self.board.lacking, flag.attributes))
-
-    def _rolled_out(self, flag: Flag) -> Users:
-        return union(
-            meets(self.board, rule, self.truth) for rule in flag.rules if rule.percentage is not None
-        )
 
     def _partly_met(self, flag: Flag) -> Users:
         either = self.truth._replace(conditions="any")

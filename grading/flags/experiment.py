@@ -1,51 +1,132 @@
-"""One case that was really run on a submission, as data and in words."""
+"""Cases that were really run on a submission: asking them again, and saying how they went."""
 
 import json
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import msgspec
 
-from grading.flags.answers import Answers
-from grading.flags.board import Cases, members
+from grading.diagnosis.replay import Replayer
+from grading.flags.answers import Answer, Answers, Ask, Oddity
+from grading.flags.board import Board, Cases, members
+from grading.flags.dataset import Dataset
 from grading.flags.model import Condition, Flag, Rule, User
-from grading.flags.reference import Reading, decide
-from grading.oracle.evidence import Example
+from grading.flags.reference import decide
+from grading.oracle.evidence import Call, Example
 from grading.text import listed
 
 
 class Experiment(NamedTuple):
-    example: Example
-    words: str
+    """One case among a submission's answers."""
+
+    answers: Answers
+    at: int
+    remark: str = ""
+
+    @property
+    def case(self) -> tuple[User, Flag]:
+        return self.answers.board.case(self.at)
 
 
-def example(answers: Answers, index: int, expected: Cases) -> Example:
-    user, flag = answers.board.case(index)
-    read = {name: user[name] for name in flag.attributes if name in user}
-    made = Example(f"{user['user_id']}/{flag.key}", bool(expected >> index & 1), input=read)
-    answer = answers.at(index)
-    if isinstance(answer, bool):
-        made.actual = answer
-    elif answer.kind == "value":
-        made.actual = _value(answer.text)
-    elif answer.kind == "error":
-        made.error = answer.text
-    return made
+class Other(NamedTuple):
+    """Another user or flag of the same board, by its place there."""
+
+    is_user: bool
+    place: int
 
 
-def smallest(answers: Answers, cases: Cases, truth: Reading, remark: str = "") -> Experiment:
+class FlagReplayer(Replayer[Experiment, Answer, Other]):
+    def __init__(self, dataset: Dataset, ask: Ask) -> None:
+        super().__init__()
+        self.dataset, self.run = dataset, ask
+
+    def ask(self, case: Experiment, company: list[Other]) -> Answer | None:
+        board, at = _board(case, company)
+        return self.run([board])[0].at(at)
+
+    def key(self, case: Experiment) -> bytes:
+        return msgspec.json.encode(case.case)
+
+    def is_as_seen(self, case: Experiment, answer: Answer) -> bool:
+        seen = case.answers.at(case.at)
+        if isinstance(seen, Oddity) and isinstance(answer, Oddity) and seen.kind == "error":
+            return answer.kind == "error"  # the first message from a line stood for all its others
+        return seen == answer
+
+    def is_value(self, answer: Answer) -> bool:
+        return isinstance(answer, bool)
+
+    def companies(self, case: Experiment) -> Iterator[list[Other]]:
+        board = case.answers.board
+        flag, user = divmod(case.at, len(board.users))
+        flags = [Other(False, place) for place in range(len(board.flags)) if place != flag]
+        users = [Other(True, place) for place in range(len(board.users)) if place != user]
+        yield from (users[:user], flags, flags + users[:user], flags + users)
+
+    def calls(self, case: Experiment, company: list[Other]) -> list[Call]:
+        board, _ = _board(case, company)
+        return [Call(_id(user, flag), _input(user, flag)) for user in board.users for flag in board.flags]
+
+    def example(self, case: Experiment, answer: Answer) -> Example:
+        (user, flag), dataset = case.case, self.dataset
+        if case.answers.board is dataset.board:
+            expected = dataset.expected >> case.at & 1
+        else:
+            expected = decide(Board([user], [flag]), dataset.truth)
+        example = Example(_id(user, flag), bool(expected), input=_input(user, flag))
+        if isinstance(answer, bool):
+            example.actual = answer
+        elif answer.kind == "value":
+            example.actual = _value(answer.text)
+        elif answer.kind == "error":
+            example.error = answer.text
+        return example
+
+
+def smallest(answers: Answers, cases: Cases, remark: str = "") -> Experiment:
     """The case with the simplest flag."""
     board = answers.board
     firsts = board.stack(users & -users for users in board.columns(cases))
-    index = min(members(firsts), key=lambda index: _size(board.case(index)[1]))
-    user, flag = board.case(index)
-    made = example(answers, index, decide(board, truth))
-    made.input = {"user": user, "flag": msgspec.to_builtins(flag)}
-    words = f"{_flag(flag)} {_user(user, flag)} Expected {json.dumps(made.expected)}; {_outcome(made)}."
-    return Experiment(made, f"{words} {remark}".strip())
+    return Experiment(answers, min(members(firsts), key=lambda at: _size(board.case(at)[1])), remark)
+
+
+def told(example: Example) -> str:
+    """The flag, the user, and what was expected and given, in sentences."""
+    assert isinstance(example.input, dict)
+    user, flag = example.input["user"], msgspec.convert(example.input["flag"], Flag)
+    outcome = f"Expected {json.dumps(example.expected)}; {_outcome(example)}."
+    return f"{_flag(flag)} {_user(user, flag)} {outcome} {example.history}".strip()
+
+
+def cut_to_what_is_read(example: Example) -> Example:
+    """For a case of the handout, whose id names the user and the flag."""
+    assert isinstance(example.input, dict)
+    user, flag = example.input["user"], msgspec.convert(example.input["flag"], Flag)
+    return msgspec.structs.replace(
+        example, input={name: user[name] for name in flag.attributes if name in user}
+    )
 
 
 def in_words(condition: Condition) -> str:
     return f"`{condition.attribute} {condition.operator} {json.dumps(condition.value)}`"
+
+
+def _board(case: Experiment, company: list[Other]) -> tuple[Board, int]:
+    """The case and its company in their first order, and the case's index among them."""
+    whole = case.answers.board
+    flag, user = divmod(case.at, len(whole.users))
+    users = sorted([user, *(other.place for other in company if other.is_user)])
+    flags = sorted([flag, *(other.place for other in company if not other.is_user)])
+    board = Board([whole.users[place] for place in users], [whole.flags[place] for place in flags])
+    return board, flags.index(flag) * len(users) + users.index(user)
+
+
+def _id(user: User, flag: Flag) -> str:
+    return f"{user['user_id']}/{flag.key}"
+
+
+def _input(user: User, flag: Flag) -> dict[str, object]:
+    return {"user": user, "flag": msgspec.to_builtins(flag)}
 
 
 def _value(text: str) -> object:

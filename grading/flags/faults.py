@@ -13,6 +13,7 @@ from grading.flags.spec import FlagsSpec
 
 CRASH_ON_MISSING, MEMORISED = "crash-on-missing-attribute", "memorised-oracle"
 UNIMPLEMENTED, UNKNOWN_BUCKET = "approx-unimplemented", "rollout-unknown-bucket"
+OPERATOR_SWITCHES = ("eq", "member", "regex", "approx")
 
 
 class Fault(NamedTuple):
@@ -52,6 +53,8 @@ FAULTS = [
     Fault("eq", "any-case", None, "`eq` ignores letter case"),
     Fault("member", "any-case", None, "`in` ignores letter case"),
     Fault("member", "first-item", None, "`in` reads only the first item of its list"),
+    Fault("member", "never", None, "`in` never holds"),
+    Fault("regex", "never", None, "A pattern never matches"),
     Fault("regex", "anywhere", "regex-unanchored", "A pattern may match anywhere in the value"),
     Fault("regex", "whole", "regex-fullmatch", "A pattern must match the whole value"),
     Fault("regex_case", IGNORED, None, "A pattern ignores letter case"),
@@ -78,6 +81,10 @@ FAULTS = [
     Fault("boundary", "short", None, "A rollout stops one bucket short of its percentage"),
     ZERO_MEANS_ALL,
     Fault("left_out", "false", None, "A user whom a rollout leaves out gets false, not the default"),
+]
+# No probe is fitted with these. They mark out the decisions that turn on one rule.
+EXTREMES = [
+    Fault(switch, setting, None, "") for switch in OPERATOR_SWITCHES for setting in ("never", "always")
 ]
 
 

@@ -1,55 +1,100 @@
 """From a submission's answers to the report's evidence, checks, verdict and summary."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from grading.checks import Check, Status
 from grading.flags import topics
 from grading.flags.answers import Answers, Ask
 from grading.flags.board import Cases
-from grading.flags.clusters import UNEXPLAINED, Mismatches
+from grading.flags.clusters import UNEXPLAINED, Clustering, Mismatches
 from grading.flags.dataset import Dataset
 from grading.flags.diagnosis import Diagnosis
+from grading.flags.experiment import FlagReplayer, told
 from grading.flags.memorising import prove_memorised
 from grading.flags.topics import Topic
 from grading.oracle.evidence import Cluster, OracleEvidence, Tally
-from grading.report import Report, Verdict
+from grading.report import SHORT_OF_A_PASS, Report, Verdict
 from grading.text import counted
 
 PARTIAL_SHARE = 0.9
 NAMED_IN_SUMMARY = 3
+UNREACHED = (
+    "The program crashed on the whole data, and there was no time to trace the crash through these decisions."
+)
 
 
-def judge(dataset: Dataset, answers: Answers, probed: dict[Topic, Answers], ask: Ask, report: Report) -> None:
+def judge(
+    dataset: Dataset,
+    answers: Answers,
+    probe: Callable[[], dict[Topic, Answers]],
+    ask: Ask,
+    report: Report,
+    step: Callable[[str], None] = lambda step: None,
+) -> None:
+    """Calls `step` with the verdict in the report as soon as it is known, and again before each slow part."""
+    replayer, earlier_checks = FlagReplayer(dataset, ask), list(report.checks)
     mismatches = Mismatches(dataset, answers)
-    published, sealed = (_tally(cases, mismatches.all) for cases in (dataset.published, dataset.sealed))
-    report.checks += _decision_checks(dataset, mismatches)
-    if memorised := prove_memorised(dataset, answers, ask):
-        clusters = [mismatches.memorised(memorised)]
+    memorised = prove_memorised(dataset, answers, ask)
+
+    def state(clusters: list[Cluster] | None, checks: list[Check]) -> None:
+        report.checks = [*earlier_checks, *_decision_checks(mismatches), *checks]
+        report.verdict = Verdict.FAIL if memorised else _verdict(mismatches, is_faulty=bool(clusters))
+        report.summary = _summary(clusters, mismatches)
+
+    if mismatches.theirs or answers.unasked:  # otherwise the verdict turns on the probes
+        state(None, [])
+    step("Trying each rule on its own")
+    clustering = Clustering(mismatches, replayer)
+    if memorised:
         summary = "It gives published users their published answers, whatever their attributes."
-        report.checks.append(Check("not-memorised", Status.FAIL, summary))
+        state(clusters := [clustering.memorised(memorised)], [Check("not-memorised", Status.FAIL, summary)])
     else:
-        diagnosis = Diagnosis(dataset, answers, probed, ask)
-        clusters = mismatches.diagnosed(diagnosis, ask)
-        report.checks += [_no_look_up(mismatches), *_topic_checks(diagnosis), _stale_check(mismatches)]
-    keys = [flag.key for flag in dataset.board.flags]
-    report.oracle = OracleEvidence(published, sealed, [*clusters, *mismatches.stale_clusters()], keys)
-    mostly_right = not memorised and sealed.passed >= PARTIAL_SHARE * sealed.total
-    report.verdict = Verdict.PASS if not clusters else Verdict.PARTIAL if mostly_right else Verdict.FAIL
-    report.summary = _summary(clusters, mismatches)
+        diagnosis = Diagnosis(answers, probe(), replayer)
+        step("Confirming each example in a fresh process")
+        clusters = clustering.diagnosed(diagnosis)
+        if clustering.state_check and (clean := _asked_afresh(answers, ask)):
+            mismatches = Mismatches(dataset, clean)
+            diagnosis, clustering = (
+                Diagnosis(clean, diagnosis.probed, replayer),
+                Clustering(mismatches, replayer),
+            )
+            clusters = clustering.diagnosed(diagnosis)
+        checks = [_no_look_up(mismatches), *_topic_checks(diagnosis), _stale_check(mismatches)]
+        state(clusters, [*checks, *filter(None, [clustering.state_check])])
+    step("Confirming each example in a fresh process")
+    published, sealed = (_tally(cases, mismatches) for cases in (dataset.published, dataset.sealed))
+    keys, why = [flag.key for flag in dataset.board.flags], UNREACHED if mismatches.answers.unasked else ""
+    report.oracle = OracleEvidence(published, sealed, [*clusters, *clustering.stale()], keys, why)
 
 
-def _tally(cases: Cases, wrong: Cases) -> Tally:
-    return Tally((cases & ~wrong).bit_count(), cases.bit_count())
+def _asked_afresh(answers: Answers, ask: Ask) -> Answers | None:
+    """Other answers, if the trial calls that found the entry function had left their mark on these."""
+    (clean,) = ask([answers.board])
+    return clean if not clean.unasked and clean != answers else None
 
 
-def _decision_checks(dataset: Dataset, mismatches: Mismatches) -> Iterator[Check]:
-    for name, cases in (("published", dataset.published), ("sealed", dataset.sealed)):
-        tally, stale = _tally(cases, mismatches.all), (cases & mismatches.stale).bit_count()
+def _verdict(mismatches: Mismatches, *, is_faulty: bool) -> Verdict:
+    if not (is_faulty or mismatches.theirs or mismatches.answers.unasked):
+        return Verdict.PASS
+    return SHORT_OF_A_PASS[_tally(mismatches.dataset.sealed, mismatches).is_above(PARTIAL_SHARE)]
+
+
+def _tally(cases: Cases, mismatches: Mismatches) -> Tally:
+    unasked = cases & mismatches.answers.unasked
+    return Tally((cases & ~mismatches.all & ~unasked).bit_count(), cases.bit_count(), unasked.bit_count())
+
+
+def _decision_checks(mismatches: Mismatches) -> Iterator[Check]:
+    for name, cases in (("published", mismatches.dataset.published), ("sealed", mismatches.dataset.sealed)):
+        tally, stale = _tally(cases, mismatches), (cases & mismatches.stale).bit_count()
         summary = f"{tally.passed:,} of the {tally.total:,} {name} decisions match"
         if stale:
-            summary += f", and {stale} more differ only because the published answer is stale"
+            summary += f", and {stale} more differ only because the published answer is out of date"
+        if tally.unreached:
+            summary += f"; {tally.unreached:,} were never reached"
+        undecided = Status.INCONCLUSIVE if tally.unreached else Status.PASS
         yield Check(
-            f"{name}-decisions", Status.FAIL if cases & mismatches.theirs else Status.PASS, f"{summary}."
+            f"{name}-decisions", Status.FAIL if cases & mismatches.theirs else undecided, f"{summary}."
         )
 
 
@@ -58,19 +103,31 @@ def _topic_checks(diagnosis: Diagnosis) -> Iterator[Check]:
     for check_id, passed in topics.CHECKS.items():
         found = [finding for finding in diagnosis.findings if finding.topic.check == check_id]
         opened = [topic for topic in open_topics if topic.check == check_id]
+        confirmed = ((topic, diagnosis.replayer.confirmed(open_topics[topic])) for topic in opened)
+        probes = {topic: answers for topic, answers in diagnosis.probed.items() if topic.check == check_id}
         if found:
-            summary = " ".join(f"{finding.title}." for finding in found)
-            yield Check(check_id, Status.FAIL, summary)
-        elif opened:
-            summary = f"A probe goes wrong, for no cause that is proven. {open_topics[opened[0]].words}"
-            yield Check(check_id, Status.FAIL, summary, question=opened[0].question)
-        elif any(answers.silent for topic, answers in diagnosis.probed.items() if topic.check == check_id):
-            yield Check(check_id, Status.INCONCLUSIVE, "The code gave no answer to the probes of this rule.")
-        elif diagnosis.isolated:
-            yield Check(check_id, Status.PASS, passed)
+            yield Check(check_id, Status.FAIL, " ".join(f"{finding.title}." for finding in found))
+        elif wrong := next(((topic, example) for topic, example in confirmed if example), None):
+            summary = f"A probe goes wrong, for no cause that is proven. {told(wrong[1])}"
+            yield Check(check_id, Status.FAIL, summary, question=wrong[0].question)
+        elif doubt := _doubt(diagnosis, probes, is_open=bool(opened)):
+            yield Check(check_id, Status.INCONCLUSIVE, doubt)
         else:
-            summary = "The probes prove nothing here, as the code does not get the plainest of them right."
-            yield Check(check_id, Status.INCONCLUSIVE, summary)
+            yield Check(check_id, Status.PASS, passed)
+
+
+def _doubt(diagnosis: Diagnosis, probes: dict[Topic, Answers], *, is_open: bool) -> str | None:
+    if is_open:
+        return "A probe went wrong, but that was not confirmed in a fresh process."
+    if any(answers.unasked and topic in diagnosis.disturbed for topic, answers in probes.items()):
+        return "Other calls disturbed the probes of this rule. Those that we asked alone were right."
+    if any(answers.unasked for answers in probes.values()):
+        return "The probes of this rule were never reached."
+    if any(answers.silent for answers in probes.values()):
+        return "The code gave no answer to the probes of this rule."
+    if not diagnosis.isolated:
+        return "The probes prove nothing here, as the code does not get the plainest of them right."
+    return None
 
 
 def _no_look_up(mismatches: Mismatches) -> Check:
@@ -90,17 +147,24 @@ def _stale_check(mismatches: Mismatches) -> Check:
     )
 
 
-def _summary(clusters: list[Cluster], mismatches: Mismatches) -> str:
-    theirs, stale = mismatches.theirs.bit_count(), mismatches.stale.bit_count()
+def _summary(clusters: list[Cluster] | None, mismatches: Mismatches) -> str:
+    """`clusters` is None until the mismatches have been looked into."""
+    answers, theirs, stale = mismatches.answers, mismatches.theirs.bit_count(), mismatches.stale.bit_count()
     if theirs:
-        text = f"{counted(theirs, 'mismatch', 'mismatches')}, {_explained(clusters, theirs)}"
+        parts = [counted(theirs, "mismatch", "mismatches")]
+        parts[0] += "" if clusters is None else f", {_explained(clusters, theirs)}"
+    elif answers.unasked:
+        parts = [f"It crashed on the whole data, but is right on {answers.asked.bit_count():,} decisions"]
     elif clusters:
-        text = "Right on the packet's data, but wrong on a probe of one rule"
+        parts = ["Right on the packet's data, but wrong on a probe of one rule"]
     else:
-        text = f"Right on all {mismatches.board.cases.bit_count():,} decisions as the rows stand"
-    more = " more" if theirs else " mismatches" if stale > 1 else " mismatch"
-    rows = "are stale oracle rows" if stale > 1 else "is a stale oracle row"
-    return f"{text}; {stale}{more} {rows} and not their fault." if stale else f"{text}."
+        parts = [f"Right on all {answers.asked.bit_count():,} decisions as the rows stand"]
+    if answers.unasked:
+        parts.append(f"{counted(answers.unasked.bit_count(), 'decision')} never reached and not counted")
+    if stale:
+        outdated = counted(stale, "published answer is", "published answers are")
+        parts.append(f"{outdated} out of date, which is not their fault")
+    return f"{'; '.join(parts)}."
 
 
 def _explained(clusters: list[Cluster], total: int) -> str:

@@ -14,8 +14,8 @@ NEARLY_ALL = 0.9
 
 def prove_memorised(dataset: Dataset, answers: Answers, ask: Ask) -> Experiment | None:
     """Changes what the published answers follow from. Only a look-up keeps them."""
-    wrong = dataset.board.cases & ~answers.same_as(dataset.expected)
-    if wrong & dataset.published or not wrong:  # a look-up has even the stale answers
+    wrong = answers.asked & ~answers.same_as(dataset.expected)
+    if (wrong | answers.unasked) & dataset.published or not wrong:  # a look-up has even the stale answers
         return None
     published, flags = dataset.published_users, dataset.board.flags
     disguised = [
@@ -45,4 +45,4 @@ def _kept(dataset: Dataset, change: str, tried: Answers) -> Experiment | None:
         f"That is the published answer for this id, though we had {change}. It kept "
         f"{kept.bit_count():,} of the {telling.bit_count():,} answers that the change should have turned."
     )
-    return smallest(tried, kept, dataset.truth, remark)
+    return smallest(tried, kept, remark)

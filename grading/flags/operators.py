@@ -25,21 +25,26 @@ def ignoring_case(actual: str, test: Test, wanted: str) -> object:
     return test(actual.lower(), wanted.lower())
 
 
+EXTREMES: dict[str, Test] = {"never": lambda actual, wanted: False, "always": lambda actual, wanted: True}
 EQ: dict[str, Test] = {
+    **EXTREMES,
     "exact": lambda actual, wanted: actual == wanted,
     "any-case": lambda actual, wanted: actual.lower() == wanted.lower(),
 }
 IN: dict[str, Test] = {
+    **EXTREMES,
     "exact": lambda actual, items: actual in items,
     "any-case": lambda actual, items: actual.lower() in map(str.lower, items),
     "first-item": lambda actual, items: actual == items[0],
 }
 REGEX: dict[str, Test] = {
+    **EXTREMES,
     "start": lambda actual, pattern: pattern.match(actual),
     "anywhere": lambda actual, pattern: pattern.search(actual),
     "whole": lambda actual, pattern: pattern.fullmatch(actual),
 }
 APPROX: dict[str, Test] = {
+    **EXTREMES,
     "contains": lambda actual, wanted: wanted in actual,
     "prefix": str.startswith,
     "suffix": str.endswith,

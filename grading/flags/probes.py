@@ -53,7 +53,7 @@ def make_probes(dataset: Dataset) -> dict[Topic, Board]:
             _on_if(_country_in("DE", "FR", "JP")), *_each("country", "DE", "FR", "JP", "de", "D", "US")
         ),
         topics.REGEX: make.board(
-            _on_if(_regex("company", "Al[a-z]+")),
+            _on_if(_regex("company", "Al[a-z]+"), _regex("company", "Alder")),
             *_each("company", "Alder", "Alder Group", "New Alder", "New Alder Group", "alder", "Birch"),
         ),
         topics.BROKEN_PATTERN: make.board(_on_if(_regex("email", "(lena")), {}),

@@ -9,6 +9,7 @@ from grading.flags.board import Board, Cases, as_bits, union
 from grading.flags.buckets import Recipe
 from grading.flags.dataset import Dataset, parse_data, read_data
 from grading.flags.diagnosis import Diagnosis
+from grading.flags.experiment import FlagReplayer
 from grading.flags.faults import (
     CRASH_ON_MISSING,
     MEMORISED,
@@ -132,7 +133,7 @@ def _causes_told_apart(dataset: Dataset) -> Check:
             return [_answers(board, reading) for board in boards]
 
         answers, *probed = ask([dataset.board, *probes.values()])
-        diagnosis = Diagnosis(dataset, answers, dict(zip(probes, probed, strict=True)), ask)
+        diagnosis = Diagnosis(answers, dict(zip(probes, probed, strict=True)), FlagReplayer(dataset, ask))
         return [finding.cause for finding in diagnosis.findings]
 
     mistaken = [fault.title for fault in faults if named(fault) != [fault.cause]]

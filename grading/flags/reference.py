@@ -76,6 +76,14 @@ def matches(board: Board, flag: Flag, reading: Reading, lucky: bool = False) -> 
     return found
 
 
+def rolled_out(board: Board, reading: Reading) -> Cases:
+    """The cases in which the user meets the conditions of a rule that has a percentage."""
+    return board.stack(
+        union(meets(board, rule, reading) for rule in flag.rules if rule.percentage is not None)
+        for flag in board.flags
+    )
+
+
 def _flag(board: Board, flag: Flag, reading: Reading, lucky: bool) -> Users:
     default = board.everyone if flag.default else 0
     if not flag.enabled and reading.disabled != IGNORED:

@@ -5,27 +5,30 @@ from itertools import combinations, product
 
 from msgspec.structs import replace
 
-from grading.flags.answers import Answers, Ask
+from grading.flags.answers import Answers, Oddity
 from grading.flags.board import Board, Cases, members
 from grading.flags.diagnosis import Diagnosis
 from grading.flags.experiment import Experiment, smallest
 from grading.flags.model import Flag, Rule
 
 
-def shrink(diagnosis: Diagnosis, groups: list[Cases], ask: Ask) -> list[Experiment]:
+def shrink(diagnosis: Diagnosis, groups: list[Cases]) -> list[Experiment]:
     """One experiment for each group, from a single further run."""
     firsts = [next(members(cases)) for cases in groups]
     cases = map(diagnosis.answers.board.case, firsts)
     boards = [Board([user], _parts(flag, group)) for group, (user, flag) in enumerate(cases)]
-    return [_best(diagnosis, *pair) for pair in zip(firsts, ask(boards) if boards else [], strict=True)]
+    tried = diagnosis.replayer.run(boards) if boards else []
+    return [_best(diagnosis, *pair) for pair in zip(firsts, tried, strict=True)]
 
 
 def _best(diagnosis: Diagnosis, index: int, tried: Answers) -> Experiment:
     truth, answer = diagnosis.dataset.truth, diagnosis.answers.at(index)
-    alike = tried.booleans if isinstance(answer, bool) else tried.of_kind(answer.kind)
+    alike = tried.of_kind(answer.kind) if isinstance(answer, Oddity) else tried.booleans
     if wrong := alike & diagnosis.unexplained(tried) & tried.at_odds_with(truth):
-        return smallest(tried, wrong, truth)
-    return smallest(diagnosis.answers, 1 << index, truth, "No smaller flag that we tried goes wrong alike.")
+        return smallest(tried, wrong)
+    return Experiment(
+        diagnosis.answers, index, "" if tried.silent else "No smaller flag that we tried goes wrong alike."
+    )
 
 
 def _parts(flag: Flag, group: int) -> list[Flag]:

@@ -14,6 +14,7 @@ from grading.flags.reference import decide
 from grading.flags.running.bench import Bench, Evaluator, open_bench
 from grading.flags.running.functions import Functions
 from grading.flags.running.ways import find_ways
+from grading.flags.topics import Topic
 from grading.job import Job
 from grading.launch.attempts import Command, Failed, Started, excused, start
 from grading.launch.build import built
@@ -43,7 +44,7 @@ def examine(job: Job, report: Report) -> None:
         elif job.practice:
             report.verdict, report.summary = Verdict.PASS, f"We found {run.what}, and it runs."
         else:
-            judge(bench.dataset, run.answers, dict(zip(probes, run.probed(), strict=True)), run.ask, report)
+            judge(bench.dataset, run.answers, partial(_probe, run, probes), run.ask, report, job.step)
     if report.oracle and report.verdict is not Verdict.PASS:  # the probes may be the first to show it
         errors = [each.error for cluster in report.oracle.clusters for each in cluster.examples if each.error]
         excused(job, report, errors, wrong=True)
@@ -68,6 +69,10 @@ def _attempt(bench: Bench, probes: list[Board], command: Command) -> Started[Eva
         bench.lay_handout()
         run = by_command.Command(bench, built(bench.job, bench.box, command.text)).start(what, probes)
     return run if isinstance(run, Failed) else Started(run, run.outcome.log, what=run.what.replace("`", ""))
+
+
+def _probe(run: Evaluator, probes: dict[Topic, Board]) -> dict[Topic, Answers]:
+    return dict(zip(probes, run.probed(), strict=True))
 
 
 def _excused(bench: Bench, answers: Answers, report: Report) -> bool:

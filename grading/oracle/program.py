@@ -3,7 +3,9 @@
 import re
 from collections import deque
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
+from grading.errors import OutOfTime
 from grading.oracle.cases import Case
 from grading.oracle.protocol import Answers, Failure, Trouble, answers_in, question
 from grading.sandbox.box import Sandbox
@@ -18,6 +20,7 @@ BATCH_AFTER_CRASH = 5_000  # or each start would send every remaining case again
 EXCEPTION = re.compile(r'^(?:Exception in thread "\w+" )?([\w.$]{0,200}(?:Error|Exception)\b.*)', re.M)
 
 TIMED_OUT = Failure(Trouble.UNREACHED, "The time limit ended the run before this case")
+OUT_OF_TIME = Failure(Trouble.UNREACHED, "The run's budget of time was spent before this case's turn")
 GAVE_UP = Failure(Trouble.UNREACHED, f"It was started {MAX_STARTS} times, the limit, before this case's turn")
 SILENT = Failure(Trouble.SILENT, "It printed no answer for this case")
 HUNG = Failure(Trouble.ERROR, "It ran past the time limit on this case")
@@ -37,6 +40,11 @@ class Start:
         return shortened((EXCEPTION.findall(stderr) or stderr.splitlines())[-1].strip(), 200)
 
 
+class Results(NamedTuple):
+    answers: Answers  # or a Failure, for every case
+    batches: dict[str, list[Case]]  # by a case's id, all that the process which settled it was asked
+
+
 @dataclass(frozen=True)
 class Program:
     box: Sandbox
@@ -54,9 +62,18 @@ class Program:
         answers, chatter = answers_in(outcome.stdout, (str(case.id) for case in cases))
         return Start(outcome, answers, as_log("\n".join(chatter).encode(), outcome.stderr))
 
-    def answer(self, cases: list[Case], first: Start | None = None) -> Answers:
-        """An answer or a `Failure` for every case. `first` is a start that was already made on them all."""
-        return Recovery(self).finish(cases, first or self.start(cases))
+    def answer(self, cases: list[Case], first: Start | None = None) -> Results:
+        """`first` is a start that was already made on them all."""
+        return Recovery(self).finish(cases, first)
+
+    def answer_afresh(self, cases: list[Case], case: Case) -> Any:
+        """What one of the cases gets from a single process, which finds no file of an earlier one."""
+        self.box.refresh()
+        start = self.start(cases)
+        if start.outcome.ended_by is Ending.TIMEOUT:
+            return start.answers.get(str(case.id), HUNG)
+        failure = SILENT if start.outcome.ok else Failure(Trouble.ERROR, start.error)
+        return start.answers.get(str(case.id), failure)
 
 
 def _unanswered(batch: list[Case], answers: Answers) -> tuple[list[Case], list[Case]]:
@@ -70,26 +87,27 @@ class Recovery:
     program: Program
     batches: deque[list[Case]] = field(default_factory=deque)
     answers: Answers = field(default_factory=dict)
+    asked_in: dict[str, list[Case]] = field(default_factory=dict)
     streams: bool = False  # it has been seen to answer each case before it reads the next
     hangs: int = 0
     silent_starts: int = 0
 
-    def finish(self, cases: list[Case], first: Start) -> Answers:
-        self._take(cases, first)
-        deadline = self.program.box.elapsed() + self.program.seconds * 2
-        for _ in range(MAX_STARTS):
-            if not self.batches:
-                break
-            if self.program.box.elapsed() > deadline:
-                self._give_up(TIMED_OUT)
-                break
-            batch = self.batches.popleft()
-            self._take(batch, self.program.start(batch))
-        self._give_up(GAVE_UP)
-        return self.answers
+    def finish(self, cases: list[Case], first: Start | None) -> Results:
+        try:
+            self._take(cases, first or self.program.start(cases))
+            for _ in range(MAX_STARTS):
+                if not self.batches:
+                    break
+                batch = self.batches.popleft()
+                self._take(batch, self.program.start(batch))
+            self._give_up(GAVE_UP)
+        except OutOfTime:
+            self._fail([case for case in cases if str(case.id) not in self.answers], OUT_OF_TIME)
+        return Results(self.answers, self.asked_in)
 
     def _take(self, batch: list[Case], start: Start) -> None:
         self.answers |= start.answers
+        self.asked_in |= dict.fromkeys((str(case.id) for case in batch), batch)
         skipped, rest = _unanswered(batch, start.answers)
         self.silent_starts = 0 if start.answers or not start.outcome.ok else self.silent_starts + 1
         if start.outcome.ok and (not rest or self.silent_starts > MAX_SILENT_STARTS):
@@ -99,7 +117,7 @@ class Recovery:
         if not rest:
             return
         if start.outcome.ended_by is Ending.TIMEOUT:
-            self._after_time_out(rest, start)
+            self._after_time_out(rest)
         elif start.outcome.ok or len(batch) == 1 or self.streams or self._stops_alone(rest[0], start):
             self._fail(rest[:1], SILENT if start.outcome.ok else Failure(Trouble.ERROR, start.error))
             self._queue(rest[1:], BATCH_AFTER_CRASH)
@@ -114,16 +132,25 @@ class Recovery:
         self.streams = not alone.answers and alone.error == start.error
         return self.streams
 
-    def _after_time_out(self, rest: list[Case], start: Start) -> None:
+    def _after_time_out(self, rest: list[Case]) -> None:
         """A case that hangs by itself costs only itself. A program that is slow all over is out of time."""
-        may_go_on = self.hangs < MAX_HANGS and any(type(a) is not Failure for a in self.answers.values())
-        if may_go_on and not self.program.start(rest[:1], self.program.seconds / 4).answers:
+        if self.hangs < MAX_HANGS and self._hangs_alone(rest[0]):
             self.hangs += 1
             self._fail(rest[:1], HUNG)
             self._queue(rest[1:], len(rest))
         else:
             self._fail(rest, TIMED_OUT)
             self._give_up(TIMED_OUT)
+
+    def _hangs_alone(self, case: Case) -> bool:
+        """It gets a quarter of the limit beyond what a case that was answered takes, start-up included."""
+        good = next((name for name, answer in self.answers.items() if type(answer) is not Failure), None)
+        if good is None:
+            return False
+        began = self.program.box.elapsed()
+        self.program.start([other for other in self.asked_in[good] if str(other.id) == good])
+        seconds = self.program.box.elapsed() - began + self.program.seconds / 4
+        return not self.program.start([case], seconds).answers
 
     def _queue(self, cases: list[Case], size: int) -> None:
         self.batches.extend(cases[at : at + size] for at in range(0, len(cases), size))

@@ -2,26 +2,28 @@
 
 import gc
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from grading.checks import Check, Status
-from grading.errors import PacketError
+from grading.errors import OutOfTime, PacketError
 from grading.job import Job
 from grading.launch.attempts import excused
 from grading.oracle.cases import Case, Cases, cases_in
-from grading.oracle.clusters import Clustering
+from grading.oracle.clusters import CaseReplayer, Clustering
 from grading.oracle.compare import same, shown
 from grading.oracle.entry import find_program
 from grading.oracle.evidence import OracleEvidence, Tally
 from grading.oracle.lending import lenders, loans
-from grading.oracle.program import HUNG, Program
+from grading.oracle.program import HUNG, TIMED_OUT, Program, Results
 from grading.oracle.protocol import Answers, Failure, Trouble
 from grading.oracle.spec import PUBLISHED_CASES, OracleSpec
 from grading.oracle.symptoms import Mismatch, symptom
 from grading.packet import Packet, Sample
-from grading.report import FORMAT, Report, Verdict
+from grading.report import FORMAT, SHORT_OF_A_PASS, Report, Verdict
 from grading.sandbox.box import Sandbox
 from grading.text import counted
+
+SHARE = 0.6  # of the time left, for a step that others must follow
 
 
 @contextmanager
@@ -53,13 +55,19 @@ def examine(job: Job, report: Report) -> None:
                 report.checks[-1].summary,
             )
             return
-        answers = program.answer(asked, start)
+        with job.budget.portion(SHARE):
+            results = program.answer(asked, start)
+        answers = results.answers
         answered = answered or any(type(answer) is not Failure for answer in answers.values())
         report.checks.append(_starts(report, answered, start.error))
-        report.checks.append(_run_again(program, asked, answers, spec))
-    mismatches = mismatches_in(asked, answers, spec)
-    if not (mismatches and excused(job, report, _errors(answers), wrong=True)):
-        _judge(job.packet, cases, mismatches, report)
+        job.step("Running it again, to see that the answers hold")
+        with job.budget.portion(SHARE):
+            report.checks.append(_run_again(program, asked, results, spec))
+        mismatches = mismatches_in(asked, answers, spec)
+        if not (mismatches and excused(job, report, _errors(answers), wrong=True)):
+            evidence = _give_verdict(cases, mismatches, spec, report)
+            replayer = CaseReplayer(program.answer_afresh, results.batches, spec)
+            _explain(job, Clustering(asked, mismatches, spec, replayer), evidence, report)
 
 
 def _errors(answers: Answers) -> list[str]:
@@ -97,20 +105,24 @@ def _starts(report: Report, answered: bool, error: str) -> Check:
     return Check("starts", Status.FAIL, f"`{command}` gave no answer. {error.rstrip('.')}.")
 
 
-def _run_again(program: Program, cases: list[Case], answers: Answers, spec: OracleSpec) -> Check:
-    """Marks in `answers` each case on which a second run, in a fresh sandbox, disagrees with the first."""
+def _run_again(program: Program, cases: list[Case], first: Results, spec: OracleSpec) -> Check:
+    """Marks in the first answers each case on which a second run, in a fresh sandbox, disagrees."""
+    answers = first.answers
     finished = [case for case in cases if not _out_of_time(answers[str(case.id)])]
     if all(type(answer) is Failure for answer in answers.values()):
         return Check("stable-answers", Status.INCONCLUSIVE, "There was no answer to compare.")
-    program.box.reset()
+    program.box.refresh()
     second = program.answer(finished)
+    if all(map(_out_of_time, second.answers.values())):
+        return Check("stable-answers", Status.INCONCLUSIVE, "There was no time for a second run.")
     unstable = 0
     for case in finished:
-        one, other = answers[str(case.id)], second[str(case.id)]
-        if not _agree(one, other, case, spec):
+        one, other = answers[name := str(case.id)], second.answers[name]
+        # After other calls, another answer may come from state and not from chance.
+        if not _agree(one, other, case, spec) and first.batches[name][0] is second.batches[name][0]:
             unstable += 1
             message = f"The first run gave {_told(one)} and the second {_told(other)}"
-            answers[str(case.id)] = Failure(Trouble.UNSTABLE, message)
+            answers[name] = Failure(Trouble.UNSTABLE, message)
     if unstable:
         return Check("stable-answers", Status.FAIL, f"Two runs disagree on {counted(unstable, 'case')}.")
     return Check("stable-answers", Status.PASS, "A second run gave the same answers.")
@@ -131,57 +143,78 @@ def _told(answer: object) -> str:
     return f"no answer ({answer.message})" if isinstance(answer, Failure) else shown(answer)
 
 
-def _judge(packet: Packet, cases: Cases, mismatches: list[Mismatch], report: Report) -> None:
-    asked = cases.published + cases.sealed
-    failed_published = sum(mismatch.index < len(cases.published) for mismatch in mismatches)
-    published = Tally(len(cases.published) - failed_published, len(cases.published))
-    sealed = Tally(len(cases.sealed) - len(mismatches) + failed_published, len(cases.sealed))
-    clustering = Clustering(asked, mismatches, _spec(packet))
-    nameable = any(one.trouble not in (Trouble.UNSTABLE, Trouble.UNREACHED) for one in mismatches)
-    clusters = clustering.clusters(loans(mismatches, list(_wrong_samples(packet, asked))) if nameable else [])
-    report.oracle = OracleEvidence(published, sealed, clusters, clustering.rows)
-    report.checks += [
-        _tally(name, tally) for name, tally in (("published", published), ("sealed", sealed)) if tally.total
-    ]
-    report.verdict = _verdict(mismatches, sealed, _spec(packet))
-    report.summary = _summary(report.oracle)
+def _give_verdict(
+    cases: Cases, mismatches: list[Mismatch], spec: OracleSpec, report: Report
+) -> OracleEvidence:
+    """Returns the evidence so far, which has no clusters."""
+    published = _tally(cases.published, [one for one in mismatches if one.index < len(cases.published)])
+    sealed = _tally(cases.sealed, [one for one in mismatches if one.index >= len(cases.published)])
+    reasons = dict.fromkeys(one.answer for one in mismatches if one.trouble is Trouble.UNREACHED)
+    evidence = OracleEvidence(
+        published, sealed, [], why_unreached=" ".join(f"{why.message}." for why in reasons)
+    )
+    enough = sealed.is_above(spec.partial_share)
+    if TIMED_OUT in reasons:  # the limit is the packet's, so missing it is theirs
+        summary = f"It ran past the time limit of {spec.seconds:g} seconds before it had answered every case."
+        report.checks.append(Check("finishes", Status.FAIL, summary))
+        enough = bool(enough)
+    tallies = {"published": published, "sealed": sealed}
+    report.checks += [_tally_check(name, tally) for name, tally in tallies.items() if tally.total]
+    report.verdict = SHORT_OF_A_PASS[enough] if mismatches else Verdict.PASS
+    report.summary = _summary(evidence, is_late=TIMED_OUT in reasons)
+    return evidence
 
 
-def _wrong_samples(packet: Packet, cases: list[Case]) -> Iterator[tuple[Sample, list[Mismatch]]]:
+def _explain(job: Job, clustering: Clustering, evidence: OracleEvidence, report: Report) -> None:
+    mismatches, known = clustering.mismatches, list[tuple[Sample, list[Mismatch]]]()
+    if any(one.trouble not in (Trouble.UNSTABLE, Trouble.UNREACHED) for one in mismatches):
+        job.step("Comparing its mistakes with known faults")
+        with suppress(OutOfTime), job.budget.portion(SHARE):
+            known.extend(_wrong_samples(job, clustering.cases))
+        job.step("Confirming each example in a fresh process")
+    evidence.clusters, evidence.groups = clustering.clusters(loans(mismatches, known)), clustering.rows
+    report.checks += filter(None, [clustering.state_check])
+    report.oracle, report.summary = evidence, _summary(evidence, is_late=bool(report.check("finishes")))
+
+
+def _wrong_samples(graded: Job, cases: list[Case]) -> Iterator[tuple[Sample, list[Mismatch]]]:
+    packet = graded.packet
     for sample in lenders(packet):
         if not (folder := packet.sample_folder(sample.name)).is_dir():
             continue
         job = Job(packet, folder)
+        job.budget = graded.budget
         with _sandbox(job) as box:
             unread = Report(format=FORMAT, packet="", verdict=Verdict.ERROR, summary="", checks=[])
             if found := find_program(job, box, cases, unread):  # `verify` reports one that does not start
                 program, start = found
-                yield sample, mismatches_in(cases, program.answer(cases, start), _spec(packet))
+                wrong = mismatches_in(cases, program.answer(cases, start).answers, _spec(packet))
+                if all(one.trouble is not Trouble.UNREACHED for one in wrong):
+                    yield sample, wrong
 
 
-def _tally(name: str, tally: Tally) -> Check:
-    status = Status.PASS if tally.passed == tally.total else Status.FAIL
-    return Check(
-        f"{name}-cases", status, f"Right on {tally.passed:,} of {counted(tally.total, f'{name} case')}."
-    )
+def _tally(cases: list[Case], mismatches: list[Mismatch]) -> Tally:
+    unreached = sum(one.trouble is Trouble.UNREACHED for one in mismatches)
+    return Tally(len(cases) - len(mismatches), len(cases), unreached)
 
 
-def _verdict(mismatches: list[Mismatch], sealed: Tally, spec: OracleSpec) -> Verdict:
-    if not mismatches:
-        return Verdict.PASS
-    return Verdict.PARTIAL if sealed.passed / sealed.total >= spec.partial_share else Verdict.FAIL
+def _tally_check(name: str, tally: Tally) -> Check:
+    status = Status.FAIL if tally.failed else Status.INCONCLUSIVE if tally.unreached else Status.PASS
+    summary = f"Right on {tally.passed:,} of {counted(tally.total, f'{name} case')}"
+    summary += f"; {tally.unreached:,} never reached." if tally.unreached else "."
+    return Check(f"{name}-cases", status, summary)
 
 
-def _summary(evidence: OracleEvidence) -> str:
-    total = evidence.published.total + evidence.sealed.total
-    failed = sum(cluster.count for cluster in evidence.clusters)
+def _summary(evidence: OracleEvidence, *, is_late: bool) -> str:
+    reached = evidence.published.total + evidence.sealed.total - evidence.unreached
+    failed, clusters = evidence.published.failed + evidence.sealed.failed, evidence.clusters
+    text = f"{counted(failed, 'mismatch', 'mismatches')} in {counted(reached, 'case')}"
     if not failed:
-        return f"Right on every one of {counted(total, 'case')}."
-    largest = evidence.clusters[0].title.replace("`", "").rstrip(".")  # lists show it as plain text
-    which = (
-        "all in one cluster"
-        if len(evidence.clusters) == 1
-        else f"in {len(evidence.clusters)} clusters; the largest"
-    )
-    mismatches = counted(failed, "mismatch", "mismatches")
-    return f"{mismatches} in {counted(total, 'case')}, {which}: {largest[:1].lower()}{largest[1:]}."
+        text = f"Right on every one of {counted(reached, 'case')}" if reached else "No case was answered"
+    elif clusters:
+        largest = clusters[0].title.replace("`", "").rstrip(".")  # lists show it as plain text
+        which = "all in one cluster" if len(clusters) == 1 else f"in {len(clusters)} clusters; the largest"
+        text += f", {which}: {largest[:1].lower()}{largest[1:]}"
+    if evidence.unreached:
+        text += f"; {counted(evidence.unreached, 'case')} never reached and not counted"
+    return f"It ran past the time limit. {text}." if is_late else f"{text}."

@@ -1,9 +1,11 @@
 """Runs the candidate's tests unchanged, then over each of the packet's faults."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import NamedTuple
 
 from grading import layout
+from grading.errors import OutOfTime
 from grading.job import Job
 from grading.own_tests import findings, grid
 from grading.own_tests.commands import Way, ways_to_test
@@ -96,16 +98,24 @@ def _try_faults(
     server: str | None,
 ) -> tuple[list[Fault], dict[str, SuiteRun]]:
     if not kinds or not plain or not plain.run.green:
-        summary = "Not tried: a fault proves nothing unless the tests are green without it."
-        return [Fault(kind.id, kind.title, Finding.INCONCLUSIVE, summary, kind.check) for kind in kinds], {}
+        return _untried(kinds, "a fault proves nothing unless the tests are green without it"), {}
     from grading.own_tests.trial import bench_for  # on use: it brings in the whole service stage
 
+    job.step("Seeing whether their tests catch faults")
     theirs = [source for source in sources if not source.is_test] + _settings(job)
-    bench = bench_for(plain.suite, plain.run, spec, theirs, server)
-    with ThreadPoolExecutor(memory.most_sandboxes()) as pool:
-        attempts = dict(zip(kinds, pool.map(bench.attempt, kinds), strict=True))
+    attempts = {}
+    with suppress(OutOfTime), ThreadPoolExecutor(memory.most_sandboxes()) as pool:
+        bench = bench_for(plain.suite, plain.run, spec, theirs, server)
+        for kind, tried in zip(kinds, pool.map(bench.attempt, kinds), strict=True):
+            attempts[kind] = tried
     faults = [tried.as_evidence(kind) for kind, tried in attempts.items()]
+    faults += _untried(kinds[len(faults) :], "the run's budget of time was spent first")
     return faults, {kind.id: tried.run for kind, tried in attempts.items() if tried.run}
+
+
+def _untried(kinds: list[Kind], reason: str) -> list[Fault]:
+    summary = f"Not tried: {reason}."
+    return [Fault(kind.id, kind.title, Finding.INCONCLUSIVE, summary, kind.check) for kind in kinds]
 
 
 def _settings(job: Job) -> list[Source]:

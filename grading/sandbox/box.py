@@ -50,6 +50,8 @@ class Sandbox:
         self.budget = budget or Budget()
         self._charged_until: float | None = None  # on the sandbox's clock, while a command runs
         self._clock_read_at = 0.0
+        self._has_run = False
+        self._fresh_files: dict[str, FileState] | None = None
         self._contents = contents
         self._tools = tools or {}
         self._launch: Launch | None = None
@@ -58,7 +60,8 @@ class Sandbox:
     def __enter__(self) -> Self:
         """Returns at once. The sandbox comes up meanwhile, so a caller may do other work first."""
         self._launch = Launch(self._contents, self._tools, self.limits)
-        self._furnished, self._charged_until = False, None
+        self._furnished = self._has_run = False
+        self._charged_until = self._fresh_files = None
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -68,6 +71,16 @@ class Sandbox:
         """Goes back to the submission as it came, with no other file, process or port."""
         self._close()
         self.__enter__()
+
+    def refresh(self, ignoring: Iterable[str] = ()) -> None:
+        """As `reset`, which it skips if no file has changed since it was last called, but for those named."""
+        if self._fresh_files is not None:
+            changed = {path for path, _ in self._fresh_files.items() ^ self.snapshot().items()}
+            if not changed - set(map(self.path, ignoring)):
+                return
+        if self._has_run:
+            self.reset()
+        self._fresh_files = self.snapshot()
 
     def run(
         self,
@@ -100,6 +113,7 @@ class Sandbox:
         variables = {**ENVIRONMENT, "PATH": ":".join((*self._contents.path, *SYSTEM_PATH)), **(env or {})}
         self._charged_until = self.elapsed()
         self.budget.require()
+        self._has_run = True
         self._hand_over(stdin)
         self._ask("start", argv, variables, self.path(cwd), keep)
 

@@ -7,6 +7,7 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from grading.checks import Status
+from grading.errors import OutOfTime
 from grading.service.evidence import StateLoss
 from grading.service.server import NotUp, Server
 from grading.service.spec import Script, StopSignal
@@ -29,13 +30,28 @@ class Examination:
 
     def run(self, scripts: Sequence[Script]) -> None:
         """Shares one process among the scripts, and one restart among neighbours that need the same."""
+        try:
+            self._play_all(scripts)
+            self._clear_bystanders(scripts)
+        except OutOfTime:
+            self._doubt_unfinished(scripts)
+        self._doubt_empty_passes()
+
+    def _play_all(self, scripts: Sequence[Script]) -> None:
         for restarts, neighbours in groupby(scripts, key=lambda script: script.restarts):
             trials = [Trial(self._server, script) for script in neighbours]
             for together in [trials] if restarts else [[trial] for trial in trials]:
                 self._play(together)
             self._accepted |= {route for trial in trials for route, took in trial.accepted.items() if took}
-        self._clear_bystanders(scripts)
-        self._doubt_empty_passes()
+
+    def _doubt_unfinished(self, scripts: Sequence[Script]) -> None:
+        """Only the first broken rule stands, as there is no time to clear the failures that it may cause."""
+        broken = self._broken_rules()
+        for script in scripts:
+            trial = self.trials.setdefault(script.id, Trial(self._server, script))
+            may_be_bystander = broken and script.id != broken[0] and trial.status is Status.FAIL
+            if may_be_bystander or (trial.passing and not trial.is_finished):
+                trial.doubt("the run's budget of time was spent first")
 
     def _clear_bystanders(self, scripts: Sequence[Script]) -> None:
         """Where a basic rule is broken, judges the other failures again, each alone from a clean start."""

@@ -35,8 +35,11 @@ def examine(job: Job, report: Report) -> None:
             report.verdict, report.summary = Verdict.PASS, started
             return
         examination = Examination(server, _written_words(job, server.launch.command))
-        for advisory in (False, True):
-            examination.run([script for script in spec.checks if script.advisory is advisory])
+        examination.run([script for script in spec.checks if not script.advisory])
+        if advisory := [script for script in spec.checks if script.advisory]:
+            report.verdict, report.summary = _verdict(list(examination.trials.values()), report.service)
+            job.step("Trying what the brief does not require")
+            examination.run(advisory)
         _record(report, report.service, examination)
     if report.verdict is not Verdict.PASS:
         excused(job, report, _errors(examination), wrong=True)

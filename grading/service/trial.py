@@ -27,6 +27,7 @@ class Trial:
         self.written_keys: set[str] = set()  # those that the service took before the first restart
         self.lost_keys: set[str] = set()  # those of them that the failed step was about
         self.wrong_numbers: set[int] = set()  # what the failed step got in place of its number
+        self.is_finished = False
         self._restarted = False
         self.scope = server.scope()
         self._server = server
@@ -48,6 +49,7 @@ class Trial:
                 self._play(step)
         except NotUp as problem:
             self.doubt(f"the service {problem}")
+        self.is_finished = True
         return None
 
     def fail(self, detail: str) -> None:

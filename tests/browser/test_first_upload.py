@@ -25,4 +25,4 @@ def test_from_the_welcome_link_to_clusters(visit, worker, tmp_path):
     expect(page.get_by_role("group", name="Each test's result")).to_be_attached()
     expect(page.get_by_role("region", name="Result", exact=True)).to_contain_text("all explained")
     expect(page.locator("#evidence")).to_contain_text("first-match-wins")
-    expect(page.locator("#evidence")).to_contain_text("stale", ignore_case=True)
+    expect(page.locator("#evidence")).to_contain_text("out of date")

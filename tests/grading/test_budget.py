@@ -6,7 +6,9 @@ from grading.budget import Budget
 from grading.errors import OutOfTime
 from grading.packet import load
 from grading.sandbox.outcome import Ending
+from tests.grading.flags.test_examples import slow_down
 from tests.grading.jobs import job_for
+from tests.grading.service import gates
 
 
 @pytest.fixture
@@ -47,3 +49,11 @@ def test_a_portion_leaves_the_rest_and_a_pause_costs_nothing(job):
         with pytest.raises(OutOfTime), job.budget.portion(0.1):
             box.run("sleep 9")
     assert 0 < job.budget.left < 1
+
+
+def test_checks_that_a_service_had_no_time_for_are_inconclusive(tmp_path, monkeypatch):
+    slow_down(monkeypatch, 61)
+    report = gates.grade(tmp_path, gates.gate())
+    assert (report.verdict, gates.failed(report)) == ("needs-reading", set())
+    assert report.check("third-refused").status == "pass"
+    assert "budget" in report.check("restart-keeps-count").summary

@@ -41,6 +41,11 @@ class Bench:
         if not self._as_handed_out:
             self.box.reset()
         self._as_handed_out = True
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Takes away whatever an earlier process wrote, which could carry its state to the next."""
+        self.box.refresh(ignoring=self._copies)
 
     def lay_roster(self, users: Sequence[User]) -> None:
         self._lay({USERS_FILE: users})

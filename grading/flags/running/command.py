@@ -4,10 +4,12 @@ import json
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from contextlib import suppress
+from itertools import groupby, product
 from typing import Any, NamedTuple
 
-from grading.flags.answers import MARKS, Answers, Oddity
+from grading.errors import OutOfTime
+from grading.flags.answers import MARKS, UNASKED, Answers, Oddity
 from grading.flags.board import Board
 from grading.flags.model import Flag, User
 from grading.flags.reference import holds
@@ -19,7 +21,8 @@ from grading.sandbox.outcome import MB, Ending, Outcome, as_log
 from grading.text import shortened
 
 KEPT = 32 * MB
-MOST_RUNS = 300  # to find which cases a crash belongs to
+MOST_RUNS = 400  # to find which cases a crash belongs to
+TRACING_SHARE = 0.6  # of the time that the run has left
 MOST_FALSE_STARTS = 20
 DECISIONS = re.compile(r'\{\s*"\d+"\s*:\s*\{')
 
@@ -34,7 +37,7 @@ class Batch(NamedTuple):
 class Command:
     def __init__(self, bench: Bench, command: str) -> None:
         self._bench, self._command = bench, command
-        self._hung = False
+        self._hung = self._crashes = False
 
     def start(self, what: str, probes: Sequence[Board]) -> Evaluator | Failed:
         dataset = self._bench.dataset
@@ -48,24 +51,38 @@ class Command:
         # An empty object is an answer of the right shape, with every decision missing.
         if not rows and outcome.stdout.strip() != b"{}" and (outcome.ok or not self._ever_answers()):
             return _failed(outcome)
+        self._crashes = _crashed(outcome)
         return Evaluator(
             what, outcome, self._answer(dataset.board, outcome), lambda: self._probe(probes), self.ask
         )
 
     def ask(self, boards: Sequence[Board], roster: Sequence[User] | None = None) -> list[Answers]:
-        return [self._answer(board, self._run_on(board.users, board.flags)) for board in boards]
+        return [self._ask_together([board])[0] for board in boards]
 
     def _probe(self, probes: Sequence[Board]) -> list[Answers]:
-        """A runtime may take seconds to start, so the probes share one run unless that crashes.
+        """A runtime may take seconds to start, so the probes share a few runs.
 
-        Those with a rollout run alone, since a bucket may depend on who else is in the file.
+        The rollouts' many users are kept from the others' many flags, and a likely crash from both.
         """
-        shared = [board for board in probes if not any(flag.has_rollout for flag in board.flags)]
-        users = [user for board in shared for user in board.users]
-        outcome = self._run_on(users, [flag for board in shared for flag in board.flags])
-        if not (outcome and printed_decisions(outcome.stdout)):
-            return self.ask(probes)
-        return [self._answer(board, outcome) if board in shared else self.ask([board])[0] for board in probes]
+
+        def turn(board: Board) -> tuple[bool, bool]:
+            return self._crashes and bool(board.incomplete), any(flag.has_rollout for flag in board.flags)
+
+        groups = (list(boards) for _, boards in groupby(sorted(probes, key=turn), key=turn))
+        probed = {answers.board: answers for boards in groups for answers in self._ask_together(boards)}
+        return [probed[board] for board in probes]
+
+    def _ask_together(self, boards: list[Board]) -> list[Answers]:
+        """In one run, or in halves if that crashes."""
+        users = {user["user_id"]: user for board in boards for user in board.users}
+        try:
+            self._bench.refresh()
+            outcome = self._run_on(list(users.values()), [flag for board in boards for flag in board.flags])
+        except OutOfTime:
+            outcome = None
+        if outcome and (half := len(boards) // 2) and _crashed(outcome):
+            return self._ask_together(boards[:half]) + self._ask_together(boards[half:])
+        return [self._answer(board, outcome) for board in boards]
 
     def _ever_answers(self) -> bool:
         users = [self._bench.dataset.witness]
@@ -73,25 +90,37 @@ class Command:
         return any(outcome and printed_decisions(outcome.stdout) for outcome in outcomes)
 
     def _answer(self, board: Board, whole: Outcome | None) -> Answers:
-        """After a crash, runs ever smaller batches, so that it costs only the cases that raise it."""
-        sheet = Sheet(board)
-        crashed = deque(
-            sheet.enter(Batch(list(range(len(board.users))), list(range(len(board.flags)))), whole)
-        )
-        runs, deadline = 0, self._bench.box.elapsed() + self._bench.seconds
-        while crashed and runs < MOST_RUNS and self._bench.box.elapsed() < deadline:
-            for batch in self._split(board, crashed.popleft()):
-                users, flags = (
-                    [board.users[at] for at in batch.users],
-                    [board.flags[at] for at in batch.flags],
-                )
-                crashed += sheet.enter(batch, self._run_on(users, flags))
-                runs += 1
-        if crashed:
-            notice = (
-                "The command crashed too often to trace each crash to its cases, so it may cost some others."
+        """After a crash, runs ever smaller batches, so that it costs only the cases that raise it.
+
+        Those that it has not been traced to when the time is up were never reached.
+        """
+        sheet, runs = Sheet(board), 0
+        everything = Batch(list(range(len(board.users))), list(range(len(board.flags))))
+        crashed = deque(sheet.enter(everything, whole))
+
+        def run(batch: Batch) -> Outcome | None:
+            nonlocal runs
+            runs += 1
+            return self._run_on(
+                [board.users[at] for at in batch.users], [board.flags[at] for at in batch.flags]
             )
-            self._bench.job.notices.append(notice)
+
+        with suppress(OutOfTime), self._bench.job.budget.portion(TRACING_SHARE):
+            while crashed and runs < MOST_RUNS:
+                batch, outcome = crashed.popleft()
+                if not (parts := self._split(board, batch)):
+                    # The flag cannot tell these users apart, so a crash on one stands for them all.
+                    half = len(batch.users) // 2
+                    one = run(batch._replace(users=[batch.users[half]])) if half else outcome
+                    if one and _crashed(one):
+                        sheet.blame(batch, one)
+                        continue
+                    parts = [
+                        batch._replace(users=batch.users[:half]),
+                        batch._replace(users=batch.users[half:]),
+                    ]
+                for part in parts:
+                    crashed += sheet.enter(part, run(part))
         return sheet.answers()
 
     def _split(self, board: Board, batch: Batch) -> list[Batch]:
@@ -133,20 +162,26 @@ class Sheet:
 
     def __init__(self, board: Board) -> None:
         self._board = board
-        self._marks = [["-"] * len(board.users) for _ in board.flags]
+        self._marks = [[UNASKED] * len(board.users) for _ in board.flags]
         self._letters: dict[Oddity, str] = {}
 
-    def enter(self, batch: Batch, outcome: Outcome | None) -> list[Batch]:
-        """Returns the batch if it crashed."""
+    def enter(self, batch: Batch, outcome: Outcome | None) -> list[tuple[Batch, Outcome]]:
+        """Returns the batch if it crashed, and then marks nothing."""
         if not outcome:
             return []
         rows = printed_decisions(outcome.stdout)
-        crash = None if rows or outcome.ok else self._letter(Oddity("error", _error(outcome)))
+        if not rows and not outcome.ok:
+            return [(batch, outcome)]
         for flag in batch.flags:
             key, marks = self._board.flags[flag].key, self._marks[flag]
             for user in batch.users:
-                marks[user] = crash or self._mark(rows.get(self._board.user_ids[user]), key)
-        return [batch] if crash else []
+                marks[user] = self._mark(rows.get(self._board.user_ids[user]), key)
+        return []
+
+    def blame(self, batch: Batch, crash: Outcome) -> None:
+        letter = self._letter(Oddity("error", _error(crash)))
+        for flag, user in product(batch.flags, batch.users):
+            self._marks[flag][user] = letter
 
     def answers(self) -> Answers:
         return Answers.from_marks(self._board, "".join(map("".join, self._marks)), list(self._letters))
@@ -170,6 +205,10 @@ def printed_decisions(output: bytes) -> dict[str, Any]:
     for found in sorted(_objects(output.decode(errors="replace")), key=len):
         merged |= found
     return merged
+
+
+def _crashed(outcome: Outcome) -> bool:
+    return not outcome.ok and not printed_decisions(outcome.stdout)
 
 
 def _objects(text: str) -> Iterator[dict[str, Any]]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from grading import layout
+from grading.errors import OutOfTime
 from grading.flags.answers import Answers, Oddity
 from grading.flags.board import Board
 from grading.flags.model import User
@@ -39,12 +40,13 @@ class Functions:
     def __init__(self, bench: Bench, path: Path, name: str | None) -> None:
         self._bench, self._path, self._name = bench, path, name
         self._reads_files = False
+        self._chosen: str | None = None  # later processes call it without first trying it out
 
     def start(self, what: str, probes: Sequence[Board]) -> Evaluator | Failed:
         """Runs the handout and the probes in one process."""
         dataset = self._bench.dataset
         self._bench.lay_handout()
-        self._launch([None, *probes])
+        self._launch([dataset.board, *probes])
         if probes:
             dataset.prepare()  # while the sandbox works
         outcome, (head, *lines) = self._finish()
@@ -54,8 +56,11 @@ class Functions:
             line = f"Line {head.skipped[0]} of {self._bench.job.relative(self._path)}"
             self._bench.job.notices.append(f"{line} needs a person or a notebook, so it was stepped over.")
         what = f"`{shortened(head.function, 80)}` in {what}" if head.function else what
+        self._chosen = head.function or None
         answers, *probed = _answers([dataset.board, *probes], lines)
-        return Evaluator(what, outcome, answers if lines else None, lambda: self._settle(probed), self.ask)
+        return Evaluator(
+            what, outcome, answers if lines else None, lambda: self._settle(probed, outcome), self.ask
+        )
 
     def ask(self, boards: Sequence[Board], roster: Sequence[User] | None = None) -> list[Answers]:
         if self._reads_files:
@@ -63,30 +68,43 @@ class Functions:
         self._bench.lay_handout()
         if roster:
             self._bench.lay_roster(roster)
-        self._launch(boards)
-        return _answers(boards, self._finish()[1][1:])
+        return self._run(boards)
 
-    def _settle(self, probed: list[Answers]) -> list[Answers]:
+    def _settle(self, probed: list[Answers], first: Outcome) -> list[Answers]:
         """Code that knows only the flags that it read from the file is given each probe as that file."""
+        if first.ended_by is Ending.TIMEOUT:  # the limit is for the handout, which may have used most of it
+            answered = [answers for answers in probed if not answers.unasked]
+            probed = answered + self.ask([answers.board for answers in probed[len(answered) :]])
         if probed[0].booleans or not self._ask_through_files(probed[0].board).booleans:
             return probed
         self._reads_files = True
         return self.ask([answers.board for answers in probed])
 
     def _ask_through_files(self, board: Board) -> Answers:
-        # The real flags come too: the harness picks a function by trying it on the files.
+        # The real flags come too, as such code may look them up when it starts.
         keys = {flag.key for flag in board.flags}
         real = [flag for flag in self._bench.dataset.board.flags if flag.key not in keys]
+        self._bench.refresh()
         self._bench.lay_board(board.users, [*board.flags, *real])
-        self._launch([board])
-        return _answers([board], self._finish()[1][1:])[0]
+        return self._run([board])[0]
 
-    def _launch(self, boards: Sequence[Board | None]) -> None:
+    def _run(self, boards: Sequence[Board]) -> list[Answers]:
+        try:
+            self._launch(boards)
+            return _answers(boards, self._finish()[1][1:])
+        except OutOfTime:
+            return _answers(boards, [])
+
+    def _launch(self, boards: Sequence[Board]) -> None:
+        handout = self._bench.dataset.board  # it is in the files already
         request = {
             "path": f"{SUBMISSION}/{self._bench.job.relative(self._path)}",
             "name": self._name,
+            "chosen": self._chosen,
             "seconds": self._bench.seconds,
-            "boards": [board and {"users": board.users, "flags": board.flags} for board in boards],
+            "boards": [
+                None if board is handout else {"users": board.users, "flags": board.flags} for board in boards
+            ],
         }
         self._bench.box.start(COMMANDS[str(layout.language(self._path))], stdin=msgspec.json.encode(request))
 
@@ -98,11 +116,12 @@ class Functions:
 
 
 def _answers(boards: Sequence[Board], lines: Sequence[Line]) -> list[Answers]:
-    padded = [*lines, *[Line()] * len(boards)]
-    return [
+    """A board with no line was never reached, as the process had ended."""
+    answered = [
         Answers.from_marks(board, line.marks, line.oddities)
-        for board, line in zip(boards, padded, strict=False)
+        for board, line in zip(boards, lines, strict=False)
     ]
+    return [*answered, *map(Answers.never_asked, boards[len(answered) :])]
 
 
 def _failed(head: Line, outcome: Outcome) -> Failed:

@@ -2,6 +2,7 @@ import pytest
 
 from flagpanel.domain import feedback_draft, results, runs
 from tests import factories
+from tests.grading.flags.evaluators import python
 from tests.scoring import score
 
 
@@ -46,6 +47,13 @@ def test_it_names_only_the_row_that_the_fault_breaks(manager, graded):
 def test_stale_rows_are_not_held_against_a_correct_program(manager, graded):
     text = drafted(manager, graded("flag-engine", sample="correct"))
     assert text.endswith("\nYour program got right every case that we hold it to.")
+
+
+def test_it_says_that_answers_depend_on_earlier_calls_without_quoting_a_case(manager, graded):
+    assignment = graded("flag-engine", text=python("the percentage is used up"), name="evaluator.py")
+    text = drafted(manager, assignment)
+    assert "depended on what it had been asked before" in text
+    assert assignment.run.report.oracle.clusters[0].smallest.id.split("/")[0] not in text
 
 
 def test_a_service_is_told_what_the_brief_asked_for_and_it_lacks(manager, graded):

@@ -144,12 +144,32 @@ UNLISTED = {
     "a rollout skips the conditions": ("return met and", "return (met or share is not None) and"),
     "answers are numbers": (CONFLICT, "int(any(values)) if"),
 }
+# Each is right on any one case, and carries something over to the next.
+DECIDE = "def evaluate_flag(user, flag):\n"
+STATEFUL = {
+    "the percentage is used up": ('rule.get("percentage")', 'rule.pop("percentage", None)'),
+    "the bucket is kept for each user": (BUCKET, f"PLACES.setdefault(user_id, {BUCKET})"),
+    "the answer is kept for each plan": (
+        DECIDE,
+        f'{DECIDE}    return PLACES.setdefault((flag["key"], user.get("plan")), decide(user, flag))\n'
+        "def decide(user, flag):\n",
+    ),
+    "the answer is kept for each user": (
+        DECIDE,
+        f'{DECIDE}    return PLACES.setdefault(user["user_id"], decide(user, flag))\n'
+        "def decide(user, flag):\n",
+    ),
+    "the rules are an iterator": (
+        'in flag["rules"] if',
+        'in PLACES.setdefault(flag["key"], iter(flag["rules"])) if',
+    ),
+}
 
 
 def python(*bugs):
     source = PYTHON
     for bug in bugs:
-        before, after = (CAUSES | UNLISTED)[bug]
+        before, after = (CAUSES | UNLISTED | STATEFUL)[bug]
         assert source.count(before) == 1, bug
         source = source.replace(before, after)
     return source

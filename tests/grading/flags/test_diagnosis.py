@@ -36,7 +36,10 @@ def test_each_cause_is_named_alone_and_explains_every_mismatch(cause):
     (cluster,) = theirs(report)
     assert cluster.cause == cause
     assert cluster.count > 0
-    assert cluster.smallest.actual != cluster.smallest.expected
+    if cause == "rollout-unstable":  # no example of it would reproduce
+        assert (cluster.smallest, cluster.examples) == (None, [])
+    else:
+        assert cluster.smallest.actual != cluster.smallest.expected
     assert all((cluster.shared, cluster.invariant, cluster.experiment, cluster.question))
     assert "all explained" in report.summary
 
@@ -93,6 +96,23 @@ def test_an_unlisted_bug_does_not_hide_a_cause_beside_it(cause, bug):
 def test_a_wrong_operator_is_not_held_against_their_handling_of_dirty_rows():
     report = judged(python("~= is not-equal"))
     assert [report.check(name).status for name in ("approx-operator", "dirty-rows")] == ["fail", "pass"]
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "subject"),
+    [
+        ("actual in wanted", "actual in wanted[1:]", "`in`"),
+        ("actual in wanted", "actual not in wanted", "`in`"),
+        ("actual in wanted", 'actual in wanted and actual not in ("pro", "PL")', "`in`"),
+        ("actual == wanted", "actual is wanted", "a plain rule"),
+        ("re.match(wanted,", "re.match(re.escape(wanted),", "a pattern"),
+        ("return wanted in actual", "return actual != wanted", "`~=`"),
+        ("< share", ">= share", "a rollout"),
+    ],
+)
+def test_one_slip_is_one_cluster_on_however_many_flags_it_shows(right, wrong, subject):
+    (cluster,) = theirs(judged(python().replace(right, wrong)))
+    assert (cluster.cause, cluster.title) == (None, f"Unexplained: wrong where {subject} decides")
 
 
 def test_an_unexplained_bug_is_described_exactly_and_shrunk():

@@ -22,11 +22,11 @@ PROBES = make_probes(DATASET)
 
 def asker(source):
     """Each call starts the evaluator afresh, as a new process would."""
-    dice = random.Random(0)
+    dice, code = random.Random(0), compile(source, "evaluator.py", "exec")
 
     def ask(boards, roster=None):
         names = {"PUBLISHED": DATASET.decisions}
-        exec(source, names)
+        exec(code, names)
         names["random"] = dice
         return [answers(names["evaluate_flag"], board) for board in boards]
 
@@ -46,7 +46,8 @@ def answers(evaluate, board):
         return MARKS[oddities.setdefault(Oddity("value", str(answer)), len(oddities))]
 
     flags = msgspec.json.decode(msgspec.json.encode(board.flags))
-    marks = "".join(mark(user, flag) for flag in flags for user in board.users)
+    rows = [[mark(user, flag) for flag in flags] for user in board.users]
+    marks = "".join(map("".join, zip(*rows, strict=True)))
     return Answers.from_marks(board, marks, list(oddities))
 
 
@@ -54,7 +55,7 @@ def judged(source):
     ask = asker(source)
     report = Report(format=FORMAT, packet="flag-engine", verdict=Verdict.ERROR, summary="", checks=[])
     whole, *probed = ask([DATASET.board, *PROBES.values()])
-    judge(DATASET, whole, dict(zip(PROBES, probed, strict=True)), ask, report)
+    judge(DATASET, whole, lambda: dict(zip(PROBES, probed, strict=True)), ask, report)
     return report
 
 

@@ -4,7 +4,7 @@ from random import Random
 import pytest
 
 from grading.oracle.cases import Case
-from grading.oracle.clusters import Clustering
+from grading.oracle.clusters import CaseReplayer, Clustering
 from grading.oracle.evidence import Difference
 from grading.oracle.grouping import group
 from grading.oracle.protocol import Failure, Trouble
@@ -16,18 +16,20 @@ SPEC = OracleSpec()
 SUITES = [suites.queries, suites.expressions, suites.toggles, suites.parcels]
 
 
-def mismatches(cases, solve):
-    def answer(case):
-        try:
-            return solve(case)
-        except ValueError as error:
-            return Failure(Trouble.ERROR, f"ValueError: {error}")
+def answer(solve, case):
+    try:
+        return solve(case)
+    except ValueError as error:
+        return Failure(Trouble.ERROR, f"ValueError: {error}")
 
-    return mismatches_in(cases, {str(case.id): answer(case) for case in cases}, SPEC)
+
+def mismatches(cases, solve):
+    return mismatches_in(cases, {str(case.id): answer(solve, case) for case in cases}, SPEC)
 
 
 def clusters(cases, solve):
-    return Clustering(cases, mismatches(cases, solve), SPEC).clusters([])
+    replayer = CaseReplayer(lambda asked, case: answer(solve, case), {}, SPEC)
+    return Clustering(cases, mismatches(cases, solve), SPEC, replayer).clusters([])
 
 
 def numbers(count=200, **fields):

@@ -143,8 +143,8 @@ def test_a_case_that_hangs_costs_only_itself(run):
 
 def test_an_endless_program_fails_with_the_time_limit_named(run):
     report = run({"main.py": program(top="__import__('time').sleep(99)")}, oracle="seconds = 1")
-    assert (report.verdict, failures(report)) == ("fail", {"Never reached": 40})
-    assert "time limit" in report.oracle.clusters[0].shared
+    assert (report.verdict, failures(report)) == ("fail", {})
+    assert (report.oracle.unreached, "time limit" in report.oracle.why_unreached) == (40, True)
 
 
 def test_answers_that_differ_between_runs_are_unstable_even_if_one_was_right(run):

@@ -197,13 +197,15 @@ process.exit = () => {};
 process.on("uncaughtException", Raised.of);
 
 const request = read(0);
-const handout = { users: read("user.json"), flags: read("flags.json") };
+const handout = (!request.chosen || request.boards.includes(null)) && { users: read("user.json"), flags: read("flags.json") };
 const known = Object.entries(NAMES).flatMap(([scope, names]) => names.map((name) => [name, scope]));
 const wanted = request.name ? [known.find(([name]) => name === request.name) ?? [request.name]] : known;
 const { exports, failure } = await load(request.path);
 const found = [...entries(exports, wanted)];
 if (!found.length) found.push(...entries(await prise(request.path, wanted.map(([name]) => name)), wanted));
-const { entry, ...problem } = await choose(found, handout, failure);
+const { entry, ...problem } = request.chosen
+  ? { entry: found.find(({ name }) => name === request.chosen) }
+  : await choose(found, handout, failure);
 reply(entry ? { function: entry.name } : problem);
 for (const board of entry ? request.boards : []) {
   const { users, flags } = board ?? handout;

@@ -54,12 +54,14 @@ LENT: list[Any] = []  # kept alive, since a submission may cache by id()
 def main() -> None:
     request, reply = json.load(sys.stdin), os.fdopen(os.dup(3), "w", buffering=1)
     faulthandler.dump_traceback_later(request["seconds"] * 0.9)  # shows where an endless loop spins
-    handout = {"users": read("user.json"), "flags": read("flags.json")}
+    is_needed = not request["chosen"] or None in request["boards"]
+    handout = {"users": read("user.json"), "flags": read("flags.json")} if is_needed else {}
     gc.freeze()  # or each collection would walk our 10,000 users, at the submission's expense
 
     def answer(loader: Loader) -> None:
         found = [entry for entry in entries(loader.module, request["name"]) if entry.name not in loader.lost]
-        entry, problem = choose(found, handout, loader.failure)
+        chosen = next((entry for entry in found if entry.name == request["chosen"]), None)
+        entry, problem = (chosen, {}) if request["chosen"] else choose(found, handout, loader.failure)
         head = {"function": entry.name, "skipped": loader.skipped} if entry else problem
         print(json.dumps(head), file=reply)
         if entry:

@@ -1,0 +1,1 @@
+"""What the stages that compare answers share: sets of cases, their descriptions, and examples."""
