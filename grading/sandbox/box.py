@@ -1,7 +1,5 @@
 """A sandbox, as its callers see it."""
 
-import fcntl
-import os
 import posixpath
 import select
 import socket
@@ -13,7 +11,7 @@ from typing import Any, Self
 
 from grading.budget import Budget
 from grading.errors import GraderError
-from grading.sandbox import ports
+from grading.sandbox import memory_file, ports
 from grading.sandbox.inside import wire
 from grading.sandbox.launch import Launch, failure
 from grading.sandbox.outcome import MB, Ending, FileState, Limits, Outcome, Process, as_log
@@ -232,12 +230,8 @@ class Sandbox:
 
     def _hand_over(self, data: bytes) -> None:
         """As a sealed file in memory, which takes none of the sandbox's disk and cannot be made to grow."""
-        with os.fdopen(os.memfd_create("stdin", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING), "wb") as file:
-            file.write(data)
-            file.seek(0)
-            fcntl.fcntl(file, fcntl.F_ADD_SEALS, fcntl.F_SEAL_WRITE | fcntl.F_SEAL_GROW)
-            with self._connected() as launch:
-                socket.send_fds(launch.parcels, [b"."], [file.fileno()])
+        with memory_file.sealed(data) as file, self._connected() as launch:
+            socket.send_fds(launch.parcels, [b"."], [file.fileno()])
 
     @contextmanager
     def _connected(self) -> Iterator[Launch]:

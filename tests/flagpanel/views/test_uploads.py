@@ -38,6 +38,12 @@ def test_the_same_work_twice_is_one_version_and_other_work_a_second(upload):
     assert list(Submission.objects.order_by("pk").values_list("number", flat=True)) == [1, 2]
 
 
+def test_a_pasted_link_replaces_nothing(upload):
+    upload(text="Reject.")
+    assert "links are not opened" in upload(text="https://github.com/example/review", replaces="on").text
+    assert Submission.objects.count() == 1
+
+
 def test_a_name_alone_does_not_replace_what_may_be_a_namesakes_work(upload):
     upload(text="Reject.")
     assert "Someone of this name has sent" in upload(text="Approve.").text

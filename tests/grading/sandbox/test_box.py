@@ -108,3 +108,9 @@ def test_only_the_programs_own_reads_are_noted(box):
     box.snapshot()
     box.run("cd /tmp; cat read both; echo new > new; cp new other; mv new replaced; mv other both")
     assert box.files_read() == {"/tmp/read", "/tmp/both"}
+
+
+def test_a_python_built_without_memfd_create_will_do(monkeypatch):
+    monkeypatch.delattr("os.memfd_create", raising=False)
+    with Sandbox(base_contents()) as box:
+        assert box.run("cat", stdin=b"in").stdout == b"in"

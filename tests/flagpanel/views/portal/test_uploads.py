@@ -32,6 +32,12 @@ def test_the_receipt_gives_the_checksum_the_files_and_what_was_left_out(coder):
     assert "index.js" not in receipt
 
 
+def test_a_link_to_a_repository_replaces_nothing(coder):
+    coder.upload(CODE.encode(), "app.py")
+    assert "links are not opened" in text_of(coder.upload(b"Done: github.com/example/gate", "link.txt"))
+    assert Submission.objects.count() == 1
+
+
 def test_the_receipt_previews_the_narration_or_says_that_none_was_found(coder):
     assert "test_third_retry_is_refused" in text_of(coder.upload_sample("correct"))
     assert "We found no account" in text_of(coder.upload(CODE.encode(), "app.py"))
