@@ -3,12 +3,14 @@
 from collections import Counter
 from itertools import groupby
 from operator import itemgetter
+from typing import Any
 
+from django.apps.registry import Apps
 from django.db import migrations
 from django.db.models import Exists, F, OuterRef, Subquery
 
 
-def mark_tie_breaks(apps, schema_editor):
+def mark_tie_breaks(apps: Apps, schema_editor: object) -> None:
     disputes = apps.get_model("flagpanel", "AuditEvent").objects.filter(
         action="dispute.opened",
         candidate=OuterRef("assignment__candidate"),
@@ -20,7 +22,7 @@ def mark_tie_breaks(apps, schema_editor):
         card.save(update_fields=["breaks_tie"])
 
 
-def supersede(apps, schema_editor):
+def supersede(apps: Apps, schema_editor: object) -> None:
     cards = apps.get_model("flagpanel", "Scorecard").objects
     for card in list(cards.filter(state="submitted").exclude(submission=F("assignment__submission"))):
         assignment = card.assignment
@@ -32,12 +34,12 @@ def supersede(apps, schema_editor):
             cards.create(assignment=assignment, scorer=card.scorer, volunteered=True)
 
 
-def _may_score(scorer, candidate):
+def _may_score(scorer: Any, candidate: Any) -> bool:
     has_access = scorer.role == "manager" or candidate.cycle.panel.filter(pk=scorer.pk).exists()
-    return scorer.is_active and has_access and not candidate.withdrawn_at
+    return bool(scorer.is_active and has_access and not candidate.withdrawn_at)
 
 
-def recount(apps, schema_editor):
+def recount(apps: Apps, schema_editor: object) -> None:
     model = apps.get_model("flagpanel", "Standing")
     cards = apps.get_model("flagpanel", "Scorecard").objects.filter(state="submitted").order_by("assignment")
     by_assignment = groupby(cards.values_list("assignment", "outcome", "total"), itemgetter(0))
@@ -46,7 +48,7 @@ def recount(apps, schema_editor):
     model.objects.bulk_create(standings, batch_size=500)
 
 
-def _standing(marks):
+def _standing(marks: list[tuple[int, str, int]]) -> dict[str, object]:
     [(commonest, majority)] = Counter(outcome for _, outcome, _ in marks).most_common(1)
     outcome = commonest if majority > len(marks) / 2 else ""
     totals = [total for _, _, total in marks]
@@ -62,7 +64,7 @@ def _standing(marks):
     }
 
 
-def mark_concluded_interviews(apps, schema_editor):
+def mark_concluded_interviews(apps: Apps, schema_editor: object) -> None:
     answers = apps.get_model("flagpanel", "Submission").objects.filter(
         purpose="answer",
         uploaded_by__isnull=False,

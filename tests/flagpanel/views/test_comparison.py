@@ -74,7 +74,7 @@ def test_search_and_filters(client, cycle, field):
 
 def test_sorting_goes_by_the_lowest_total_and_leaves_the_unscored_last(client, cycle, field):
     exercise = cycle.exercises.get().pk
-    best_first = ["Strong", "Half", "Split", "Outvoted", "Zero"]
+    best_first = ["Outvoted", "Strong", "Half", "Split", "Zero"]
     assert listed(client, cycle, sort=f"-{exercise}") == [*best_first, "Unscored"]
     assert listed(client, cycle, sort=exercise) == [*reversed(best_first), "Unscored"]
 

@@ -117,7 +117,7 @@ def test_the_histories_tell_who_did_what_newest_first(client, manager, assignmen
 
 
 def test_work_that_follows_the_marks_and_the_decision_is_pointed_out(client, assignment):
-    warnings = ["some marks were given for another", "New work has come in since"]
+    warnings = ["Not counted, as version 2", "New work has come in since"]
     decide(client, assignment)
     before = client.get(url("candidate", assignment)).text
     factories.submission(assignment, text="Approve.")
