@@ -180,7 +180,8 @@ def test_the_whole_week(mailbox, worker, visit, tmp_path):
     expect(visit(mailbox("dee@example.com", "feedback"), **PHONE).locator("main")).to_contain_text("meet you")
 
     with ZipFile(download(manager, "Download the hiring file")) as hiring_file:
-        work = hiring_file.read("1-flag-engine/version-1/upload-work.zip")
+        variant = Exercise.objects.get(source__isnull=False).version
+        work = hiring_file.read(f"1-{variant.name}/version-1/upload-work.zip")
     assert work == (tmp_path / "work.zip").read_bytes()
 
     follow(manager, "Spring hiring", "Compare")
