@@ -70,6 +70,7 @@ class Watch:
         self._seen_whole = True  # without it, a key's absence proves nothing
         self._watched: set[str] = set()
         self._read: set[str] = set()  # by the new process
+        self._consulted: set[str] = set()  # files named like logs that the old process read
 
     def look(self) -> None:
         box, moment = self._server.box, len(self._moments)
@@ -80,7 +81,10 @@ class Watch:
             self._moments[moment][path].size > MOST_BYTES for path in changed
         ):
             self._seen_whole = False
-        if moment == STOPPED:
+        if moment == BEGAN:
+            box.watch_reads([path for path in self._moments[BEGAN] if path.endswith(".log")][:MOST_FILES])
+        elif moment == STOPPED:
+            self._consulted = box.files_read()
             self._watched = box.watch_reads(changed[:MOST_FILES])
         elif moment == ENDED:
             self._read = box.files_read()
@@ -105,7 +109,7 @@ class Watch:
         holders = self._holders(failed.lost_keys, STOPPED)
         if not holders:
             return self._loss_before_the_start(failed)
-        if all(path.endswith(".log") for path in holders) and not holders & self._read:
+        if all(path.endswith(".log") for path in holders) and not holders & (self._read | self._consulted):
             return None  # a store that is never replayed looks just like a log
         if self._holds_wrong_number(failed):
             return self._named(Loss.PARTLY_WRITTEN, holders)

@@ -9,6 +9,9 @@ PLAIN = "plain = load\n"
 ATOMIC = "def save(): json.dump(counts, open('new', 'w')); os.rename('new', FILE)"
 HASHED = """from hashlib import sha256
 def save(): json.dump({sha256(key.encode()).hexdigest(): n for key, n in counts.items()}, open(FILE, 'w'))"""
+NAMED_LIKE_A_LOG = """FILE = tempfile.mkdtemp() + '/tries.log'
+open(FILE, 'w').write('{}')
+def show(key): return 200, str(load().get(key, 0))"""
 IN_THIS_PROCESS = """
 seen = []
 def take(key):
@@ -41,6 +44,7 @@ def take(key):
         ("os.path.exists(FILE) and os.rename(FILE, 'old.json')", "wiped-at-start"),
         ("signal.signal(signal.SIGTERM, lambda *_: (os.remove(FILE), sys.exit()))", "wiped-at-stop"),
         ("FILE = tempfile.mkdtemp() + '/counts'", "moved-at-start"),
+        (NAMED_LIKE_A_LOG, "moved-at-start"),
         ("FILE = f'counts-{os.getpid()}.json'", "moved-at-start"),
         ("def save(): json.dump(dict([*counts.items()][-1:]), open(FILE, 'w'))", "partly-written"),
         ("def save(): json.dump(dict.fromkeys(counts, 1), open(FILE, 'w'))", "partly-written"),
