@@ -10,11 +10,16 @@ from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from flagpanel.domain import audit, mentions, stored_files
+from flagpanel.domain import audit, mentions, stale, stored_files
 from flagpanel.models import Candidate, Cycle, Submission, User
 
 
-def erase_candidate(candidate: Candidate, *, by: User) -> None:
+def state_of(candidate: Candidate) -> stale.State:
+    return {"their name": candidate.name, "their email": candidate.email}
+
+
+def erase_candidate(candidate: Candidate, *, by: User, seen: str | None = None) -> None:
+    stale.require(seen, state_of(candidate))
     _erase([candidate], "on request", by)
 
 

@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from flagpanel import access
 from flagpanel.domain import erasure, mentions, personal_data
 from flagpanel.views.common import StaffRequest, managers_only
+from flagpanel.views.refusals import refusal_shown
 from grading.text import listed
 
 
@@ -15,14 +16,16 @@ from grading.text import listed
 def erase(request: StaffRequest, pk: int) -> HttpResponse:
     candidate = get_object_or_404(access.candidates(request.user), pk=pk)
     others = access.candidates(request.user).filter(mentions.elsewhere(candidate))
-    if request.method != "POST":
-        return render(request, "privacy/erase.html", {"candidate": candidate, "others": others})
-    cycles = sorted({f"“{other.cycle}”" for other in others})
-    erasure.erase_candidate(candidate, by=request.user)
-    messages.success(request, "The candidate is erased. Older backups still hold their data.")
-    if cycles:
-        messages.warning(request, f"Someone with their name or address is still in {listed(cycles)}.")
-    return redirect(candidate.cycle)
+    if request.method == "POST":
+        cycles = sorted({f"“{other.cycle}”" for other in others})
+        with refusal_shown(request):
+            erasure.erase_candidate(candidate, by=request.user, seen=request.POST.get("seen"))
+            messages.success(request, "The candidate is erased. Older backups still hold their data.")
+            if cycles:
+                messages.warning(request, f"Someone with their name or address is still in {listed(cycles)}.")
+            return redirect(candidate.cycle)
+    context = {"candidate": candidate, "others": others, "state": erasure.state_of(candidate)}
+    return render(request, "privacy/erase.html", context)
 
 
 @managers_only

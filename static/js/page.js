@@ -44,6 +44,17 @@ const ignoreSecondClick = (event) => {
 };
 document.addEventListener("click", ignoreSecondClick, { capture: true });
 
+// The server answers a repeated form with its first reply, but it cannot hand out a first sign-in again.
+const sent = new WeakSet();
+addEventListener("submit", (event) => {
+  const form = event.target;
+  if (event.defaultPrevented || form.method !== "post") return;
+  if (sent.has(form)) return event.preventDefault();
+  sent.add(form);
+  setTimeout(() => sent.delete(form), 3000);
+  addEventListener("pagehide", () => sent.delete(form), { once: true });
+});
+
 // htmx swaps nothing when a request fails, so say that it did. A poll that works is no news of a failed send.
 let sendFailed = false;
 document.addEventListener("htmx:afterRequest", ({ detail: { xhr, requestConfig } }) => {

@@ -128,3 +128,20 @@ def test_a_regrade_that_fails_is_listed_apart_and_the_good_reports_stay(
     regrade = Regrade.objects.get()
     assert (listed(client, regrade), set(listed(client, regrade, "failed"))) == ({}, set(before))
     assert verdicts(cycle) == before
+
+
+def test_an_upload_after_the_preview_joins_it_before_anything_is_applied(cycle, client, drain):
+    correct(client, cycle, case="3", expected="6")
+    drain()
+    regrade = Regrade.objects.get()
+    factories.submission(factories.assignment(cycle, name="Later"), text=PROGRAM % "n * 2", name="main.py")
+    drain()
+    assert "1 submission came in" in client.get(regrade.get_absolute_url()).text
+    assert "the preview lacked 1 newer result" in press(client, "apply-correction", regrade).text
+    drain()
+    assert verdicts(cycle)["Later"] == "fail"
+    previewed = listed(client, regrade)
+    assert previewed["Later"] == ("fail", "pass")
+    press(client, "apply-correction", regrade)
+    drain()
+    assert (listed(client, regrade), verdicts(cycle)["Later"]) == (previewed, "pass")
