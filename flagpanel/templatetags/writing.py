@@ -13,7 +13,7 @@ from flagpanel.templatetags.ui import badge
 from grading.checks import Check, Status
 from grading.rubric import Rubric
 from grading.writing.blocks import unwrap
-from grading.writing.evidence import ClaimFound, Mark, Outcome, Span
+from grading.writing.evidence import ClaimFound, Mark, Span, Support
 from grading.writing.spec import CITES_FILES
 
 register = template.Library()
@@ -34,13 +34,13 @@ WORDS = re.compile(r"(?P<marks>(?:[\W_]|\d{1,2}[.)]\s)*)(?P<words>.*[^\s|*_`~#]|
 FENCE = re.compile(r"^ *(?:```|~~~).*\n?", re.MULTILINE)
 COLOURS = 6
 OUTCOMES = {
-    Outcome.CONTRADICTED: ("We saw otherwise", "bad"),
-    Outcome.UNTESTED: ("No test shows it", "warn"),
-    Outcome.UNCLEAR: ("We could not tell", "unsure"),
-    Outcome.CONFIRMED: ("We saw it hold", "good"),
-    Outcome.TESTED: ("Has a test", "read"),
+    Support.CONTRADICTED: ("We saw otherwise", "bad"),
+    Support.UNTESTED: ("No test shows it", "warn"),
+    Support.UNCLEAR: ("We could not tell", "unsure"),
+    Support.CONFIRMED: ("We saw it hold", "good"),
+    Support.TESTED: ("Has a test", "read"),
 }
-OLDER_OUTCOMES = {Status.PASS: Outcome.TESTED, Status.FAIL: Outcome.UNTESTED}
+OLDER_OUTCOMES = {Status.PASS: Support.TESTED, Status.FAIL: Support.UNTESTED}
 
 
 @register.simple_tag
@@ -59,7 +59,7 @@ def passage_badge(check: Check, title: str = "") -> SafeString:
 
 @register.simple_tag
 def claim_badge(claim: ClaimFound) -> SafeString:
-    outcome = claim.outcome or OLDER_OUTCOMES.get(claim.status, Outcome.UNCLEAR)
+    outcome = claim.outcome or OLDER_OUTCOMES.get(claim.status, Support.UNCLEAR)
     return badge(outcome, *OUTCOMES[outcome])
 
 

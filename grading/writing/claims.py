@@ -3,7 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from pathlib import Path
 
+from grading import layout
 from grading.checks import Check, Status
 from grading.own_tests.evidence import OwnTest, Result
 from grading.packet import Spec
@@ -11,11 +14,12 @@ from grading.report import Report
 from grading.text import counted, listed
 from grading.writing.account import Readme
 from grading.writing.blocks import Kind
-from grading.writing.evidence import ClaimFound, Observation, Outcome
-from grading.writing.own_tests import TEST_NAME, OwnTests
-from grading.writing.prose import Passage, Sentence
+from grading.writing.document import MOST_CHARACTERS
+from grading.writing.evidence import ClaimFound, Observation, Support
+from grading.writing.phrases import Finder
+from grading.writing.sentences import Passage, Sentence
 from grading.writing.spec import CLAIMS_BACKED, Claim
-from grading.writing.stance import Stance, read_words
+from grading.writing.words import Stance, is_word, read_words, spell
 
 CONTRAST = re.compile(r"(?=\b(?:but|although|though|however|whereas)\b|;)", re.IGNORECASE)
 TITLE_AS_CODE = re.compile(r"`((?:[\w']+ ){2,}[\w']+)`")
@@ -27,11 +31,63 @@ TEST_COUNT = re.compile(
     re.IGNORECASE,
 )
 QUESTIONS = {
-    Outcome.CONTRADICTED: "The README says “{}”, and we saw otherwise. How did you check it?",
-    Outcome.UNTESTED: "The README says “{}”. Can you show the test, or do you withdraw the claim?",
-    Outcome.UNCLEAR: "The README says “{}”. What shows that?",
+    Support.CONTRADICTED: "The README says “{}”, and we saw otherwise. How did you check it?",
+    Support.UNTESTED: "The README says “{}”. Can you show the test, or do you withdraw the claim?",
+    Support.UNCLEAR: "The README says “{}”. What shows that?",
 }
 REAL_CODE = Claim("The tests use the real code", ["@claims-real-code"], check="tests-use-real-code")
+
+TEST_NAME = re.compile(r"(?<![\w/.])test_\w+(?![\w/]|\.\w)")
+HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+NOT_A_STEP = re.compile(r"(?:#|//) .*|^\s*(?:import|from) .*")
+REPEATED = re.compile(r"parametri[sz]e|params=|subTest|\.each\b")
+SHORTEST_TITLE = 3  # words; a shorter title turns up in prose by chance
+
+
+class OwnTests:
+    """The candidate's tests, looked up as a README refers to them."""
+
+    def __init__(self, folder: Path, tests: list[OwnTest]) -> None:
+        self._folder, self._tests = folder, tests
+        self._read = cache(lambda path: layout.read(folder / path)[:MOST_CHARACTERS])
+
+    def named_in(self, text: str) -> list[OwnTest]:
+        identifiers, words = set(re.findall(r"\w+", text)), _plain(text)
+        return [test for test in self._tests if _is_named(test.name, identifiers, words)]
+
+    def missing_from(self, text: str) -> list[str]:
+        """Names that look like a test's, and are in no test file."""
+        return [name for name in dict.fromkeys(TEST_NAME.findall(text)) if name not in self._identifiers]
+
+    def count(self) -> int:
+        """How many tests there are, or 0 where a runner or a reader could count them otherwise."""
+        is_plain = all(test.last_line and test.result for test in self._tests)
+        is_repeated = any(REPEATED.search(self._read(path)) for path in self._files())
+        return len(self._tests) if is_plain and not is_repeated else 0
+
+    def that_say(self, phrases: list[str], finder: Finder) -> list[OwnTest]:
+        """Tests whose name or source has one of the phrases. A whole file stands in where none is listed."""
+        tests = self._tests or [OwnTest(path, path) for path in self._files()]
+        return [test for test in tests if finder.select(self._lines(test), *phrases)]
+
+    def helpers_say(self, phrases: list[str], finder: Finder) -> bool:
+        """Whether a test file has one of the phrases anywhere, as in a helper that the tests share."""
+        return any(finder.select(self._lines(OwnTest("", path)), *phrases) for path in self._files())
+
+    @cached_property
+    def _identifiers(self) -> set[str]:
+        paths = [path.relative_to(self._folder).as_posix() for path in layout.files(self._folder)]
+        texts = (self._read(path) for path in paths if layout.language(Path(path)))
+        return {word for text in (*paths, *texts) for word in re.findall(r"\w+", text)}
+
+    def _files(self) -> list[str]:
+        return [path.relative_to(self._folder).as_posix() for path in layout.test_files(self._folder)]
+
+    def _lines(self, test: OwnTest) -> Iterator[Sentence]:
+        source = self._read(test.path).split("\n")[(test.line or 1) - 1 : test.last_line] if test.path else []
+        for line in [test.name, *source]:
+            words = read_words(HUMP.sub(" ", NOT_A_STEP.sub("", line[:200])))
+            yield Sentence(line, 0, 0, Kind.CODE, 0, words)
 
 
 def find_claims(spec: Spec, readme: Readme, tests: OwnTests, report: Report) -> list[ClaimFound]:
@@ -43,7 +99,7 @@ def find_claims(spec: Spec, readme: Readme, tests: OwnTests, report: Report) -> 
         *comparison.of_count(),
     ]
     found += comparison.of_missing_tests(apart_from=found)
-    return sorted(found, key=lambda claim: list(Outcome).index(claim.outcome or Outcome.UNCLEAR))
+    return sorted(found, key=lambda claim: list(Support).index(claim.outcome or Support.UNCLEAR))
 
 
 def note_admissions(claims: list[Claim], readme: Readme, report: Report) -> None:
@@ -107,7 +163,7 @@ class _Comparison:
         if not seen:
             return None
         # Beyond the brief, their own test decides wherever ours could not.
-        deciding = [each for each in seen if each in theirs or each.outcome is not Outcome.UNCLEAR]
+        deciding = [each for each in seen if each in theirs or each.outcome is not Support.UNCLEAR]
         outcome = _worst(deciding if claim.tested_by else seen)
         return self._found(claim.title, (citing or made)[0], seen, tests, outcome)
 
@@ -124,7 +180,7 @@ class _Comparison:
         said += (each for each in last_word if self._asserts(each, "@ended-green"))
         if said:
             yield self._found("The tests pass", said[0], seen, failed)
-        elif seen[0].outcome is Outcome.CONTRADICTED and not finder.select(self.readme.prose, "@still-red"):
+        elif seen[0].outcome is Support.CONTRADICTED and not finder.select(self.readme.prose, "@still-red"):
             for sentence in self.readme.prose:
                 named = [test for test in self.tests.named_in(sentence.text) if test in failed]
                 ending = finder.select([sentence, *sentence.after], "+@went-green")
@@ -143,7 +199,7 @@ class _Comparison:
             )
             if most > there_are and not is_history and self._asserts(sentence, "tests|passed|passing"):
                 summary = f"We found {counted(there_are, 'test')}, and not {most}."
-                seen = Observation(Outcome.CONTRADICTED, summary, "tests-present")
+                seen = Observation(Support.CONTRADICTED, summary, "tests-present")
                 yield self._found(f"There are {most} tests", sentence, [seen], [])
                 return
 
@@ -154,7 +210,7 @@ class _Comparison:
             missing = self.tests.missing_from(sentence.text)
             is_new = (sentence.line, Status.FAIL) not in shown
             if missing and is_new and self._asserts(sentence, "@test-shows"):
-                seen = Observation(Outcome.CONTRADICTED, f"No file has a test called `{missing[0]}`.")
+                seen = Observation(Support.CONTRADICTED, f"No file has a test called `{missing[0]}`.")
                 yield self._found(f"{missing[0]} exists", sentence, [seen], [])
 
     def _makes(self, claim: Claim, sentence: Sentence) -> bool:
@@ -194,10 +250,10 @@ class _Comparison:
 
     def _observed(self, check_ids: list[str]) -> list[Observation]:
         """The one of these checks that went worst."""
-        outcomes = {Status.FAIL: Outcome.CONTRADICTED, Status.INCONCLUSIVE: Outcome.UNCLEAR}
+        outcomes = {Status.FAIL: Support.CONTRADICTED, Status.INCONCLUSIVE: Support.UNCLEAR}
         checks = filter(None, map(self.report.check, check_ids))
         seen = [
-            Observation(outcomes.get(each.status, Outcome.CONFIRMED), each.summary, each.id)
+            Observation(outcomes.get(each.status, Support.CONFIRMED), each.summary, each.id)
             for each in checks
         ]
         return [each for each in seen if each.outcome is _worst(seen)][:1]
@@ -210,17 +266,17 @@ class _Comparison:
         backing = self.tests.that_say(claim.tested_by, finder)
         tests = backing or self.tests.named_in(" ".join(each.text for each in made))
         if any(test.result in (Result.PASSED, None) and not test.weakness for test in backing):
-            seen = Outcome.TESTED, "They have a test on this subject."
+            seen = Support.TESTED, "They have a test on this subject."
         elif any(test.result is not Result.SKIPPED for test in tests):
-            seen = Outcome.UNCLEAR, "Their test may not show this: read it."
+            seen = Support.UNCLEAR, "Their test may not show this: read it."
         elif tests:
-            seen = Outcome.UNTESTED, "Their only test of this is skipped."
+            seen = Support.UNTESTED, "Their only test of this is skipped."
         elif self.tests.helpers_say(claim.tested_by, finder):
-            seen = Outcome.UNCLEAR, "A helper in their tests touches on this: read the tests that use it."
+            seen = Support.UNCLEAR, "A helper in their tests touches on this: read the tests that use it."
         elif is_cited or finder.select(map(_unnamed, made), "@wrote-a-test"):
-            seen = Outcome.CONTRADICTED, "No such test was found among theirs."
+            seen = Support.CONTRADICTED, "No such test was found among theirs."
         else:
-            seen = Outcome.UNTESTED, "No test of theirs on this subject was found."
+            seen = Support.UNTESTED, "No test of theirs on this subject was found."
         return [Observation(*seen)], tests
 
     def _tests_under(
@@ -232,9 +288,9 @@ class _Comparison:
         if not (own and fault and is_cited):
             return [], []
         noticed = [test for test in own.tests if test.under.get(fault.id) is Result.FAILED]
-        seen = [each for each in self._observed([fault.check]) if each.outcome is not Outcome.UNCLEAR]
+        seen = [each for each in self._observed([fault.check]) if each.outcome is not Support.UNCLEAR]
         if noticed:  # a test can go red under the fault while the service loses its state some other way
-            seen = [Observation(Outcome.TESTED, fault.summary, fault.check)]
+            seen = [Observation(Support.TESTED, fault.summary, fault.check)]
         return seen, noticed
 
     def _found(
@@ -243,7 +299,7 @@ class _Comparison:
         sentence: Sentence,
         seen: list[Observation],
         tests: list[OwnTest],
-        outcome: Outcome | None = None,
+        outcome: Support | None = None,
     ) -> ClaimFound:
         outcome = outcome or _worst(seen)
         [excerpt] = self.readme.excerpts(Passage([sentence]))
@@ -252,8 +308,8 @@ class _Comparison:
         return ClaimFound(title, excerpt, tests, outcome.status, question, outcome, seen)
 
 
-def _worst(seen: list[Observation]) -> Outcome:
-    return min((each.outcome for each in seen), key=list(Outcome).index)
+def _worst(seen: list[Observation]) -> Support:
+    return min((each.outcome for each in seen), key=list(Support).index)
 
 
 def _admits(sentence: Sentence, readme: Readme, *, in_story: bool = False) -> bool:
@@ -274,3 +330,14 @@ def _unnamed(sentence: Sentence) -> Sentence:
 
 def _reworded(sentence: Sentence, text: str) -> Sentence:
     return replace(sentence, text=text, words=read_words(text, quoted=sentence.text.startswith(">")))
+
+
+def _is_named(name: str, identifiers: set[str], words: str) -> bool:
+    title = _plain(name).removeprefix(" test")
+    if re.fullmatch(r"\w+_\w+|test[A-Z]\w+", name) and name in identifiers:
+        return True
+    return len(title.split()) >= SHORTEST_TITLE and title in words and " " in name
+
+
+def _plain(text: str) -> str:
+    return f" {' '.join(filter(is_word, spell(text)))} "

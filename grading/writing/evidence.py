@@ -73,8 +73,8 @@ class Excerpt(Struct):
         return shortened(" ".join(self.text.replace("**", "").split()).strip("-*|.! "), 200)
 
 
-class Outcome(StrEnum):
-    """How a claim stands against what we saw, the worst first."""
+class Support(StrEnum):
+    """How far what we saw supports a claim, the least first."""
 
     CONTRADICTED = "contradicted"
     UNTESTED = "untested"  # it goes beyond the brief, and no test of theirs shows it
@@ -84,15 +84,15 @@ class Outcome(StrEnum):
 
     @property
     def status(self) -> Status:
-        if self is Outcome.UNCLEAR:
+        if self is Support.UNCLEAR:
             return Status.INCONCLUSIVE
-        return Status.PASS if self in (Outcome.CONFIRMED, Outcome.TESTED) else Status.FAIL
+        return Status.PASS if self in (Support.CONFIRMED, Support.TESTED) else Status.FAIL
 
 
 class Observation(Struct, omit_defaults=True):
     """Something that we saw, and what it alone says of a claim."""
 
-    outcome: Outcome
+    outcome: Support
     summary: str
     id: str | None = None  # of the check that saw it
 
@@ -107,7 +107,7 @@ class ClaimFound(Struct):
     tests: list[OwnTest]
     status: Status
     question: str | None
-    outcome: Outcome | None = None  # none in older reports, which set a claim against tests alone
+    outcome: Support | None = None  # none in older reports, which set a claim against tests alone
     seen: list[Observation] = []  # the one that decides comes first
 
 

@@ -10,13 +10,11 @@ from grading.repository.transcripts import HANDING_OVER
 from grading.setup import Lines
 from grading.writing.account import Readme, account_of, find_readme
 from grading.writing.blocks import Kind
-from grading.writing.claims import claims_check, find_claims, note_admissions
+from grading.writing.claims import OwnTests, claims_check, find_claims, note_admissions
 from grading.writing.document import MOST_CHARACTERS
 from grading.writing.evidence import Account, Excerpt
-from grading.writing.finder import Finder
-from grading.writing.own_tests import OwnTests
-from grading.writing.prose import Passage, read_sentences
-from grading.writing.reasons import weigh_reasons
+from grading.writing.phrases import Finder
+from grading.writing.sentences import Passage, Sentence, read_sentences
 from grading.writing.spec import Narration
 
 PASS, FAIL, INCONCLUSIVE = Status.PASS, Status.FAIL, Status.INCONCLUSIVE
@@ -60,7 +58,7 @@ def read_account(spec: Narration, finder: Finder, job: Job, report: Report) -> t
         note_admissions(spec.claims, readme, report)
     present = _found("narration-present", "narration", account, readme)
     is_unread = present.status is not PASS and readme and readme.document.unread
-    weighed = INCONCLUSIVE if is_unread else weigh_reasons(read_sentences(story), spec.reasons, finder)
+    weighed = INCONCLUSIVE if is_unread else _weigh_reasons(read_sentences(story), spec.reasons, finder)
     reasons = _pasted(readme) or _reasons(present, weighed, account)
     hole = _found("hole-named", "hole", account, readme)
     claims = claims_check(account.claims, unread=readme.document.unread if readme else None)
@@ -116,3 +114,17 @@ def _check(check_id: str, status: Status, excerpts: list[Excerpt], summary: str 
     places = [excerpt.location for excerpt in excerpts]
     question = None if status is PASS else QUESTIONS[check_id]
     return Check(check_id, status, summary or SUMMARIES[check_id][status], True, places, question)
+
+
+def _weigh_reasons(story: list[Sentence], subject: list[str], finder: Finder) -> Status:
+    """Whether the reasons are the author's, in the brief's words (`subject`), or an assistant's."""
+    prose = [each for each in story if each.kind is not Kind.CODE]
+    deferring = finder.select(prose, "@deferring") if finder.select(prose, "@assistant") else []
+    rest = [each for each in prose if each not in deferring]
+    on_subject, reasoned = finder.select(rest, *subject), finder.select(rest, "@reasoning")
+    own = set(on_subject).intersection(reasoned)
+    if not deferring:
+        return Status.PASS if own or len(on_subject + reasoned) > 1 else Status.INCONCLUSIVE
+    if finder.select(prose, "@overruling") or len(own) > len(deferring):
+        return Status.PASS if own else Status.INCONCLUSIVE
+    return Status.FAIL if not own or finder.select(prose, "@no-reason") else Status.INCONCLUSIVE

@@ -5,10 +5,10 @@ from grading.job import Job
 from grading.report import Report
 from grading.writing.document import MOST_CHARACTERS
 from grading.writing.evidence import Review, WritingEvidence
-from grading.writing.finder import Finder
-from grading.writing.prose import MOST_SENTENCES
+from grading.writing.phrases import Finder
 from grading.writing.readme import read_account
 from grading.writing.review import find_review, read_review
+from grading.writing.sentences import MOST_SENTENCES
 from grading.writing.spec import Narration, WritingSpec
 
 

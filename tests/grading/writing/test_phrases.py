@@ -4,9 +4,8 @@ from importlib.resources import files
 import msgspec
 import pytest
 
-from grading.writing.finder import Finder
-from grading.writing.phrases import check_phrases, english
-from grading.writing.prose import read_sentences
+from grading.writing.phrases import Finder, check_phrases, english
+from grading.writing.sentences import read_sentences
 from grading.writing.spec import WritingSpec
 
 TERMS = {"cache": ["cache*", "memo table"]}

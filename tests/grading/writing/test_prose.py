@@ -3,9 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grading.writing.blocks import Kind, unwrap
-from grading.writing.prose import LONGEST_SENTENCE, read_sentences
-from grading.writing.stance import Stance, read_words
-from grading.writing.words import count_words
+from grading.writing.sentences import LONGEST_SENTENCE, read_sentences
+from grading.writing.words import Stance, count_words, read_words
 
 MARKS = ["\n", "\n\n", " ", ". ", "# ", "```", "- ", "| ", "> ", "=====", '"', "not ", "Word", "é", "{", "\t"]
 texts = st.lists(st.sampled_from(MARKS), max_size=60).map("".join)

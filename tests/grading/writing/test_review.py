@@ -3,7 +3,7 @@ import pytest
 from grading.packet import load
 from grading.writing.document import MOST_CHARACTERS
 from grading.writing.evidence import Mark
-from grading.writing.prose import MOST_SENTENCES
+from grading.writing.sentences import MOST_SENTENCES
 
 PACKET = load("flag-review")
 EXCELLENT = (PACKET.sample_folder("excellent") / "review.md").read_text()

@@ -1,4 +1,4 @@
-"""A text as sentences that know their place and their neighbours."""
+"""Splits a text into sentences, each with its place, its headings and its neighbours."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from grading.writing.blocks import ITEM, Block, Kind, blocks
-from grading.writing.stance import Word, read_words
+from grading.writing.words import Word, read_words
 
 # Inline code and abbreviations are matched first, so that their full stops end nothing.
 BREAK = re.compile(
