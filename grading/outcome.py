@@ -102,8 +102,8 @@ class Score:
         if self.marks.wording_only is None:
             return None, ""
         if self.marks.wording_only:
-            return Outcome.PROCEED, f"It is short of {pass_mark} by wording alone."
-        return Outcome.FAIL, f"It is short of {pass_mark} by a dropped invariant."
+            return Outcome.PROCEED, f"It is short of {pass_mark} only for how it was put."
+        return Outcome.FAIL, f"It is short of {pass_mark}, and something important is missing."
 
     @property
     def reason_wanted(self) -> str:
@@ -135,7 +135,7 @@ class Score:
             if self.marks.points.get(row.id) == row.points:
                 yield f"{row.title} cannot have full points: a check that it needs {self._unmet_because}."
         if self.turns_on_wording and self.marks.wording_only is None:
-            yield "Say whether the miss is one of wording or a dropped invariant."
+            yield "Say whether the idea was only badly put, or something important is missing."
         if self.reason_wanted and not self.marks.reason.strip():
             yield self.reason_wanted
 

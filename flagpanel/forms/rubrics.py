@@ -50,7 +50,7 @@ class RubricForm(EditForm):
     wording_mark = forms.IntegerField(
         min_value=1,
         required=False,
-        help_text="From here up, a miss of wording alone proceeds. Blank for never.",
+        help_text="From here up, a right idea that is badly put still goes forward. Blank for never.",
     )
     brief = ProseField("Brief")
     guide = ProseField("Staff guide")

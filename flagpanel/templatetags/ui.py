@@ -17,6 +17,7 @@ from markdown_it import MarkdownIt
 from flagpanel import access
 from flagpanel.domain import stale
 from flagpanel.models import Candidate, Submission
+from grading.packet import Spec
 
 register = template.Library()
 
@@ -42,6 +43,16 @@ TONES = {
     "busy": {"queued", "running", "opening"},
 }
 WORDS = {"error": "Our error", "running": "Grading"}
+CHECK_TITLES = {  # where the id does not read well by itself
+    "tests-present": "Has tests",
+    "tests-use-real-code": "Tests use the real code",
+    "tests-catch-limit": "Tests notice a changed limit",
+    "tests-catch-counted-refusal": "Tests notice a counted refusal",
+    "tests-catch-amnesia": "Tests notice lost state",
+    "no-transcript": "No chat transcript",
+    "within-word-cap": "Within the word cap",
+}
+KEY_LABEL = re.compile(r"(?<![$\w]){([A-Za-z]\w*)}")
 
 # No raw HTML and no images, so that rendering a stranger's text runs nothing and fetches nothing.
 MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
@@ -114,6 +125,19 @@ def seen(state: stale.State, row: int | None = None) -> SafeString:
 def typed_text(request: HttpRequest) -> str:
     """The prose in a refused form, for a page that can no longer show that form."""
     return "\n\n".join(filter(None, map(request.POST.get, ("text", "reason", "note", "notes", "questions"))))
+
+
+@register.filter
+def check_title(check_id: str, spec: Spec) -> str:
+    """A few words for a check, in place of its id."""
+    searches = spec.writing.searches if spec.writing else {}
+    return searches.get(check_id) or CHECK_TITLES.get(check_id) or check_id.replace("-", " ").capitalize()
+
+
+@register.filter
+def plain_keys(text: str) -> str:
+    """A report marks each random key as {name}. A page shows the name alone."""
+    return KEY_LABEL.sub(r"\1", text)
 
 
 @register.filter

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from grading.checks import Location
 from grading.repository.credentials import hits
-from grading.repository.files import texts
 from grading.repository.masking import Mask
+from grading.text import decode
 
 TEST_PATH = re.compile(r"(?:^|[/_.-])(?:tests?|specs?|fixtures?|conftest|mocks?|t(?=/))[/_.-]", re.IGNORECASE)
 # Anyone can make up a value for a test; nobody makes up a vendor's format by accident.
@@ -40,6 +40,13 @@ class Secrets:
 
 def find_secrets(folder: Path) -> Secrets:
     return Secrets(secret for path, text in texts(folder) for secret in secrets_in(path, text))
+
+
+def texts(folder: Path) -> Iterator[tuple[str, str]]:
+    """Each file's path from the folder, and its text, in a fixed order."""
+    for path in sorted(folder.rglob("*")):
+        if path.is_file() and not path.is_symlink() and (text := decode(path.read_bytes())):
+            yield path.relative_to(folder).as_posix(), text
 
 
 def secrets_in(path: str, text: str) -> Iterator[Secret]:

@@ -6,8 +6,7 @@ from grading.checks import Check, Location, Status
 from grading.job import Job
 from grading.received import HistorySearch
 from grading.report import Report
-from grading.repository.files import texts
-from grading.repository.secrets import Secret, secrets_in
+from grading.repository.secrets import Secret, secrets_in, texts
 from grading.repository.transcripts import Transcript, transcript_in
 
 MOST_LOCATIONS = 20
@@ -28,7 +27,7 @@ def _no_transcript(found: list[Transcript]) -> Check:
             "no-transcript", Status.PASS, "No file reads as a conversation with a model.", advisory=True
         )
     first = max(found, key=lambda transcript: transcript.sure)
-    return _finding(
+    return _found_in(
         "no-transcript",
         found,
         f"{first.location.path} {first.reason}",
@@ -48,7 +47,7 @@ def _no_secrets(found: list[Secret], history: HistorySearch) -> Check:
         line = f"Line {first.location.line} of {first.location.path}"
         also = ", and the git history may hold another" if past else ""
         summary = f"{line} {_holds(first.sure)} ({first.kind}), masked wherever shown{also}"
-        return _finding("no-secrets", found, summary, IS_IT_LIVE)
+        return _found_in("no-secrets", found, summary, IS_IT_LIVE)
     unread = "" if history.is_whole else " The git history could not be searched in full."
     return Check(
         "no-secrets", Status.PASS, f"No file holds what looks like a real secret.{unread}", advisory=True
@@ -59,7 +58,7 @@ def _holds(sure: bool) -> str:
     return "holds what looks like a secret" if sure else "may hold a secret, or only a made-up value"
 
 
-def _finding(check_id: str, found: Sequence[Secret | Transcript], summary: str, question: str) -> Check:
+def _found_in(check_id: str, found: Sequence[Secret | Transcript], summary: str, question: str) -> Check:
     locations: list[Location] = list(dict.fromkeys(item.location for item in found))
     others = f"; there are {len(locations)} places in all" if len(locations) > 1 else ""
     status = Status.FAIL if any(item.sure for item in found) else Status.INCONCLUSIVE

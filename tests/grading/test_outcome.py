@@ -33,7 +33,7 @@ DOUBTED = passed(GATE) | {"restart-keeps-count": Status.INCONCLUSIVE}
 RULES = {
     "full marks pass": (review([3, 3, 2, 2]), "pass", None),
     "seven passes": (review([2, 2, 2, 1]), "pass", None),
-    "six waits for the kind of miss": (review([2, 2, 1, 1]), None, "wording or a dropped invariant"),
+    "six waits for the kind of miss": (review([2, 2, 1, 1]), None, "only badly put"),
     "six proceeds on wording": (review([2, 2, 1, 1], wording_only=True), "proceed", None),
     "six fails on a dropped invariant": (review([2, 2, 1, 1], wording_only=False), "fail", None),
     "five fails, wording or not": (review([2, 1, 1, 1], wording_only=True), "fail", None),

@@ -67,7 +67,7 @@ def test_a_search_of_prose_gets_no_tick_and_no_cross(client, graded):
     assert "Not found No passage was found on what happens to a user with no stored row." in shown
     assert "Doubtful passage Stored assignments come up, but seem to be set aside." in shown
     assert "The kill switch: passage found" in shown
-    assert set(re.findall(r'"badge (?:good|bad)">([^<]*)', page.text)) <= {"Pass", "within-word-cap"}
+    assert set(re.findall(r'"badge (?:good|bad)">([^<]*)', page.text)) <= {"Pass", "Within the word cap"}
     assert page.text.count('"badge good">Pass') == 1  # the count of words
 
 
@@ -77,6 +77,8 @@ def test_a_claim_stands_beside_the_restart_that_contradicts_it(client, graded):
     assert re.search(
         f"{claim} Our check: The count does not survive a restart: .* Show the requests", text_of(page)
     )
+    assert re.search("GET /retry.key=used_twice gave .* Tests notice lost state", text_of(page))
+    assert not re.search(r"restart-keeps|tests-catch|\{\w+\}", text_of(page))
     assert 'id="requests-restart-keeps-count"' in page.text
     assert '<th scope="col"><a href="#fault-amnesia">' in page.text
 

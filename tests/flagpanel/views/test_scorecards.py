@@ -101,7 +101,7 @@ def test_nothing_of_a_colleague_shows_before_ones_own_card_is_in(role, colleague
     submission = scoring.submitted(factories.cycle(panel=[reader, colleague])).submission
     Tab(colleague, submission).submit([2, 2, 1, 1], wording_only="true", notes="Planted note")
     comments.add(submission, "review.md", 1, "Planted comment", by=colleague)
-    planted = ["Planted note", "Planted comment", "Proceed</span>", "by wording alone"]
+    planted = ["Planted note", "Planted comment", "Proceed</span>", "only for how it was put"]
 
     Tab(reader, submission).save(NINE)
     read = everything_read_by(reader, submission)
