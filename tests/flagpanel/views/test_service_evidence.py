@@ -32,7 +32,7 @@ def test_the_restart_verdict_is_on_the_page_before_their_tests_run(client, uploa
     early, late = text_of(meanwhile[0]), text_of(client.get(polled))
     assert "Running their tests" in early
     assert "the count does not survive a restart: its state is never written" in early
-    assert ("tests-present" in early, "tests-present" in late) == (False, True)
+    assert ("Has tests" in early, "Has tests" in late) == (False, True)
     assert "Running their tests" not in late
 
 
