@@ -12,9 +12,8 @@ from grading.job import Job
 from grading.packet import Packet
 from grading.received import Received
 from grading.redaction import redacted
-from grading.report import FORMAT, Report, Verdict
+from grading.report import FORMAT, Report, Resolved, Verdict
 from grading.repository.secrets import find_secrets
-from grading.sandbox.resolved import Resolved
 from grading.setup import Setup
 
 # A stage runs where packet.toml has the table of its name. The first gives the verdict, so that it can

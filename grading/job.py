@@ -8,15 +8,17 @@ from typing import TYPE_CHECKING
 
 from grading import layout
 from grading.budget import MULTIPLE, Budget
+from grading.languages import LANGUAGES, toolchains
 from grading.languages.base import Project
+from grading.languages.store import Installation
 from grading.packet import Packet
 from grading.received import HistorySearch
-from grading.sandbox.resolved import Resolved
+from grading.report import Resolved
+from grading.sandbox.contents import SUBMISSION
 from grading.setup import Setup, declared_in
 
 if TYPE_CHECKING:
     from grading.sandbox.box import Sandbox
-    from grading.sandbox.dependencies import Dependencies
     from grading.sandbox.outcome import Limits
 
 
@@ -48,7 +50,7 @@ class Job:
     @property
     def dependencies(self) -> Resolved | None:
         """What has been installed so far, for the report."""
-        return self._dependencies.resolved if "_dependencies" in vars(self) else None
+        return (self._installation.versions or None) if "_installation" in vars(self) else None
 
     @cached_property
     def code(self) -> Project:
@@ -65,33 +67,39 @@ class Job:
         files: Mapping[str, bytes] | None = None,
         tools: Mapping[str, bytes] | None = None,
         limits: "Limits | None" = None,
-        pytest: bool = False,
+        test_command: str = "",
     ) -> "Sandbox":
         """A sandbox, to be used in `with`, that holds the submission and its dependencies.
 
         `files` are laid over the project's own, by relative or absolute path, and come back with each reset.
-        `tools` appear read-only as /tools/NAME. `pytest` supplies it even if the candidate did not ask.
+        `tools` appear read-only as /tools/NAME. With `test_command`, what that needs is supplied too.
         """
         # Imported on use: a review runs no code.
         from grading.sandbox.box import Sandbox
-        from grading.sandbox.runtimes import SUBMISSION, base_contents
 
-        root = posixpath.normpath(f"{SUBMISSION}/{self.relative(self.project)}")
-        contents = base_contents()
+        root, contents = self._installation.root, toolchains()
         contents.hidden.append(self.packet.folder)
         for path in layout.files(self.folder):
             contents.add_file(f"{SUBMISSION}/{self.relative(path)}", path.read_bytes())
         contents.folders += (f"{SUBMISSION}/{self.relative(path)}" for path in layout.folders(self.folder))
         for name, data in (files or {}).items():
             contents.add_file(posixpath.normpath(posixpath.join(root, name)), data)
-        self._dependencies.add_to(contents, root, pytest=pytest)
+        for language in LANGUAGES.values():
+            language.install(self._installation, contents, test_command)
         return Sandbox(contents, root=root, tools=tools, limits=limits, budget=self.budget)
 
     @cached_property
-    def _dependencies(self) -> "Dependencies":
-        from grading.sandbox.dependencies import Dependencies
-
-        return Dependencies(self.folder, self.project, self.setup, self.pinned or Resolved(), self.notices)
+    def _installation(self) -> Installation:
+        above = [path for path in layout.files(self.folder) if path.parent in self.project.parents]
+        return Installation(
+            self.folder,
+            self.code,
+            root=posixpath.normpath(f"{SUBMISSION}/{self.relative(self.project)}"),
+            files=self.code.files + above,
+            commands=f"{self.setup.run or ''}\n{self.setup.test or ''}",
+            pinned=self.pinned or {},
+            notices=self.notices,
+        )
 
     def _find_project(self) -> Path:
         if self.entered.root:

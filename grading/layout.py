@@ -1,6 +1,5 @@
 """Where things are in a submission. Every list is in a fixed order: shallowest first, then by name."""
 
-import json
 import os
 import re
 from pathlib import Path, PurePath
@@ -60,14 +59,6 @@ def readmes(folder: Path) -> list[Path]:
     """The files named README, in any case and with any suffix but a program's."""
     named = (path for path in files(folder) if re.match(r"read[ _-]?me", path.name, re.IGNORECASE))
     return [path for path in named if not language(path) and not path.parent.name.endswith("_cache")]
-
-
-def npm_scripts(project: Path) -> dict[str, str]:
-    try:
-        scripts = json.loads(read(project / "package.json"))["scripts"]
-        return {name: script for name, script in scripts.items() if isinstance(script, str)}
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return {}
 
 
 def project_root(folder: Path) -> Path:

@@ -8,11 +8,12 @@ from grading.checks import Check, Status
 from grading.oracle.evidence import OracleEvidence
 from grading.own_tests.evidence import OwnTestsEvidence
 from grading.received import Commit
-from grading.sandbox.resolved import Resolved
 from grading.service.evidence import ServiceEvidence
 from grading.writing.evidence import WritingEvidence
 
 FORMAT = 1
+# The exact packages of a run by their kind, such as "python", so that a regrade installs the same ones.
+Resolved = dict[str, list[str]]
 
 
 class Verdict(StrEnum):

@@ -14,7 +14,7 @@ from rq.worker import BaseWorker
 from flagpanel import storage
 from flagpanel.models import Work
 from grading.checks import Check, Status
-from grading.sandbox import health as sandbox_health
+from grading.launch import health as sandbox_health
 from grading.text import listed
 
 SILENCE = timedelta(seconds=30)  # a worker that has said nothing for this long is taken for dead

@@ -18,7 +18,7 @@ from grading.engine import STAGES
 from grading.flags.stage import warm
 from grading.packet import load
 
-IMPORTED_ON_USE = ("sandbox.box", "sandbox.dependencies", "flags.running.command")
+IMPORTED_ON_USE = ("sandbox.box", "languages.python.manifests", "flags.running.command")
 UPKEEP_SECONDS = 5
 RQ_DEQUEUE_MARGIN = 15  # an idle worker wakes this many seconds before its time to live ends
 

@@ -11,9 +11,9 @@ from grading.flags.dataset import parse_data, read_data
 from grading.flags.judgement import judge
 from grading.flags.probes import make_probes
 from grading.flags.reference import decide
-from grading.flags.running.bench import Bench, Evaluator, open_bench
+from grading.flags.running.entry_points import entry_points
+from grading.flags.running.evaluator_sandbox import Evaluator, EvaluatorSandbox, open_sandbox
 from grading.flags.running.functions import Functions
-from grading.flags.running.ways import find_ways
 from grading.flags.topics import Topic
 from grading.job import Job
 from grading.launch.attempts import Command, Failed, Started, excused, start
@@ -29,22 +29,27 @@ NONE_FOUND = "No evaluator was found: no entry function, no script that reads `f
 
 def examine(job: Job, report: Report) -> None:
     assert job.packet.spec.flags
-    with open_bench(job, job.packet.spec.flags) as bench:
-        probes = {} if job.practice else make_probes(bench.dataset)
-        run = start(job, report, find_ways(job), partial(_attempt, bench, list(probes.values())), NONE_FOUND)
-        if not run or (run.answers and _excused(bench, run.answers, report)):
+    with open_sandbox(job, job.packet.spec.flags) as sandbox:
+        probes = {} if job.practice else make_probes(sandbox.dataset)
+        run = start(
+            job, report, entry_points(job), partial(_attempt, sandbox, list(probes.values())), NONE_FOUND
+        )
+        if not run or (run.answers and _excused(sandbox, run.answers, report)):
             return
         if run.outcome.cut:
             report.notices.append(
                 "The program printed a great deal, so its log is cut. That costs it nothing."
             )
-        report.checks += [Check("starts", Status.PASS, f"Started {run.what}."), _finishes(run, bench.seconds)]
+        report.checks += [
+            Check("starts", Status.PASS, f"Started {run.what}."),
+            _finishes(run, sandbox.seconds),
+        ]
         if not run.answers:
             report.verdict, report.summary = Verdict.FAIL, report.checks[-1].summary
         elif job.practice:
             report.verdict, report.summary = Verdict.PASS, f"We found {run.what}, and it runs."
         else:
-            judge(bench.dataset, run.answers, partial(_probe, run, probes), run.ask, report, job.step)
+            judge(sandbox.dataset, run.answers, partial(_probe, run, probes), run.ask, report, job.step)
     if report.oracle and report.verdict is not Verdict.PASS:  # the probes may be the first to show it
         errors = [each.error for cluster in report.oracle.clusters for each in cluster.examples if each.error]
         excused(job, report, errors, wrong=True)
@@ -59,15 +64,15 @@ def warm(packet: Packet) -> None:
         decide(board, dataset.truth)
 
 
-def _attempt(bench: Bench, probes: list[Board], command: Command) -> Started[Evaluator] | Failed:
+def _attempt(sandbox: EvaluatorSandbox, probes: list[Board], command: Command) -> Started[Evaluator] | Failed:
     what = f"`{command.text}`"
     if command.module:
-        run = Functions(bench, command.module, command.function).start(what, probes)
+        run = Functions(sandbox, command.module, command.function).start(what, probes)
     else:
         from grading.flags.running import command as by_command  # on use: most submissions need no command
 
-        bench.lay_handout()
-        run = by_command.Command(bench, built(bench.job, bench.box, command.text)).start(what, probes)
+        sandbox.lay_handout()
+        run = by_command.Command(sandbox, built(sandbox.job, sandbox.box, command.text)).start(what, probes)
     return run if isinstance(run, Failed) else Started(run, run.outcome.log, what=run.what.replace("`", ""))
 
 
@@ -75,10 +80,10 @@ def _probe(run: Evaluator, probes: dict[Topic, Board]) -> dict[Topic, Answers]:
     return dict(zip(probes, run.probed(), strict=True))
 
 
-def _excused(bench: Bench, answers: Answers, report: Report) -> bool:
+def _excused(sandbox: EvaluatorSandbox, answers: Answers, report: Report) -> bool:
     errors = [oddity.text for oddity in answers.odd if oddity.kind == "error"]
-    wrong = not bench.job.practice and bool(Mismatches(bench.dataset, answers).theirs)
-    return excused(bench.job, report, errors, wrong=wrong)
+    wrong = not sandbox.job.practice and bool(Mismatches(sandbox.dataset, answers).theirs)
+    return excused(sandbox.job, report, errors, wrong=wrong)
 
 
 def _finishes(run: Evaluator, seconds: int) -> Check:

@@ -1,17 +1,32 @@
 """The languages that submissions come in. Each subclass of `Language` in this package is one of them."""
 
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import PurePath
 from pkgutil import iter_modules
 
 from grading.languages.base import Language
+from grading.sandbox.contents import Contents, base_contents
 
 for _module in iter_modules(__path__):
     import_module(f"{__name__}.{_module.name}")
 
 LANGUAGES = {kind.name: kind() for kind in Language.kinds}
+COMPILERS = "|".join(language.compiler for language in LANGUAGES.values() if language.compiler)
 _BY_SUFFIX = {suffix: language for language in LANGUAGES.values() for suffix in language.suffixes}
 
 
 def language_of(path: PurePath) -> Language | None:
     return _BY_SUFFIX.get(path.suffix.lower())
+
+
+def languages_of(paths: Iterable[PurePath]) -> list[Language]:
+    return list(dict.fromkeys(filter(None, map(language_of, paths))))
+
+
+def toolchains() -> Contents:
+    """What every sandbox holds before a submission is added."""
+    contents = base_contents()
+    for language in LANGUAGES.values():
+        language.provide(contents)
+    return contents

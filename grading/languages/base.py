@@ -1,22 +1,45 @@
 """What flagpanel needs to know about a language, and the view of a project from which a language works."""
 
+import os
 import re
 import shutil
 import subprocess
+from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import IntEnum, auto
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
+from shlex import quote
 from typing import TYPE_CHECKING, ClassVar
 
+from grading.sandbox.contents import Contents
 from grading.text import read
 
 if TYPE_CHECKING:
     from tree_sitter import Tree
 
+    from grading.languages.store import Installation
+
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 BUILD_FOLDER = "/opt/build"
+RESULTS = "/opt/runtime/results.xml"  # where a test run writes JUnit XML
+SERVER_SCRIPTS = ("start", "serve", "server", "run", "dev")
+# People put their set-up in the run command. It has been done, and there is no network to do it again.
+INSTALLED = "The dependencies are already installed."
+SKIP_INSTALL = f'case "$1" in install|i|ci|sync) echo "{INSTALLED}" >&2; exit;; esac\n'
 Version = tuple[int, ...]
+
+
+class Standing(IntEnum):
+    """How likely a start command is to be the one that they meant, the likeliest first."""
+
+    DECLARED = auto()  # in a manifest
+    INSTRUCTION = auto()
+    MENTION = auto()
+    FORGETFUL = auto()  # such as --reset, which would pass for a lost count
+    USUAL = auto()  # for such a project
+    GUESS = auto()  # tried after the source files
 
 
 @dataclass
@@ -36,7 +59,11 @@ class Project:
         return self._texts[path]
 
     def relative(self, path: Path) -> str:
-        return path.relative_to(self.root).as_posix()
+        return os.path.relpath(path, self.root)
+
+    def argument(self, path: Path) -> str:
+        """A file's name as a shell command takes it."""
+        return quote(re.sub("^-", "./-", self.relative(path)))
 
     def place(self, path: Path, offset: int) -> str:
         """Such as "`app.py:12`"."""
@@ -66,17 +93,28 @@ class Language:
 
     # The toolchain
     tools: dict[str, str] = {}  # each command with its name for people, the runtime's first
+    on_path = False  # the runtime may be anywhere on the worker's PATH, since `provide` mounts it
     version_argument = "--version"
     version_files: dict[str, str] = {}  # a pattern that finds the versions asked for, by file name
     additions: dict[str, str] = {}  # a pattern for the syntax and library calls that each version brought
 
     # Syntax and errors
-    grammar = ""  # the module that holds its tree-sitter grammar
+    grammar = ""  # the module that holds its tree-sitter grammar, then ":function" if not `language`
+    nodes: dict[str, str] = {}  # the grammar's node types for each role that grading/code asks about
     syntax_error = ""  # how its toolchain rejects source
     undefined_name = ""  # how its runtime reports a name that nothing defines, with that name as a group
     obstacles: dict[str, str] = {}  # errors that the sandbox causes, each with a reason that its groups fill
 
+    # Building and running
     compiler = ""  # a step of a command that builds the program
+    interpreter = ""  # the command that runs one file
+    test_runner = ""  # the same for a file of tests
+    commands = ""  # how a start command looks in a README
+    notation: dict[str, str] = {}  # what a README may write there, with what the sandbox needs in its place
+    main = ""  # what a file must hold to be a program
+    imports = r"\b{stem}\b"  # how a file refers to the module `stem`
+    reads_input = r"(?i)stdin"
+    serves = r"\b(?:run|serve)\("
 
     def __init_subclass__(cls) -> None:
         Language.kinds.append(cls)
@@ -92,7 +130,8 @@ class Language:
 
     def executable(self) -> Path | None:
         """The runtime that a sandbox gets, if the worker has one."""
-        found = shutil.which(next(iter(self.tools), ""), path=SYSTEM_PATH)
+        path = f"{os.environ.get('PATH', '')}:{SYSTEM_PATH}" if self.on_path else SYSTEM_PATH
+        found = shutil.which(next(iter(self.tools), ""), path=path)
         return Path(found).resolve() if found else None
 
     @cached_property
@@ -103,10 +142,17 @@ class Language:
         said = subprocess.run([executable, self.version_argument], capture_output=True, text=True, cwd="/")
         return version_in(said.stdout + said.stderr)
 
+    def provide(self, contents: Contents) -> None:
+        """Adds the toolchain to a sandbox, where the system's folders are not enough."""
+
+    def install(self, installation: "Installation", contents: Contents, test_command: str) -> None:
+        """Adds a project's dependencies to a sandbox, and what `test_command` needs to write `RESULTS`."""
+
     def parse(self, text: str) -> "Tree":
         import tree_sitter  # on use: most runs parse nothing
 
-        grammar = tree_sitter.Language(import_module(self.grammar).language())
+        module, _, function = self.grammar.partition(":")
+        grammar = tree_sitter.Language(getattr(import_module(module), function or "language")())
         return tree_sitter.Parser(grammar).parse(text.encode(errors="replace"))
 
     def rejects(self, text: str, error: str) -> bool:
@@ -129,6 +175,43 @@ class Language:
     def compile_apart(self, step: str, project: Project) -> tuple[str, str] | None:
         """For a step that compiles each time that it runs: one that only builds, and one that only runs."""
         return None
+
+    def run_file(self, project: Project, path: Path) -> Iterator[str]:
+        """The commands that run a file as a program, likeliest first."""
+        if self.interpreter and re.search(self.main, project.read(path)):
+            yield f"{self.interpreter} {project.argument(path)}"
+
+    def signs_of_a_program(self, project: Project, path: Path) -> int:
+        """How much a file looks like the one to start."""
+        return 1
+
+    def framework_commands(self, project: Project, path: Path) -> Iterator[str]:
+        """For a file that defines a server and leaves it to its framework to start it."""
+        yield from ()
+
+    def start_commands(self, project: Project) -> Iterator[tuple[Standing, str, str]]:
+        """Those that a manifest gives or implies, each after its standing and the manifest's name."""
+        yield from ()
+
+    def simplified(self, command: str, project: Project) -> str:
+        """A server's command without wrappers that would get in the way of a restart."""
+        return command
+
+    def declared_tests(self, project: Project) -> str | None:
+        """The test command that a manifest gives."""
+        return None
+
+    def test_commands(self, project: Project, files: list[Path]) -> Iterator[str]:
+        if self.test_runner:
+            yield " && ".join(f"{self.test_runner} {project.argument(path)}" for path in files)
+
+    def with_results(self, command: str, project: Project) -> str:
+        """A test command, made to report each test and to run one file at a time."""
+        return command
+
+    def test_variables(self, project: Project, files: list[Path], root: str) -> dict[str, str]:
+        """For a command that we chose: they allow for whichever folder the tests were run from."""
+        return {}
 
 
 def version_in(text: str) -> Version:

@@ -1,6 +1,8 @@
 """Go, where the worker has it in a system folder."""
 
 import re
+from collections.abc import Iterator
+from pathlib import Path
 
 from grading.languages.base import BUILD_FOLDER, Language, Project
 
@@ -14,6 +16,13 @@ class Go(Language):
     version_argument = "version"
     version_files = {"go.mod": r"^go (\d+\.\d+)"}
 
+    grammar = "tree_sitter_go"
+    nodes = {
+        "comment": "comment",
+        "string": "interpreted_string_literal raw_string_literal",
+        "function": "function_declaration method_declaration",
+    }
+
     obstacles = {
         r"requires [Gg]o ?(?:>= ?)?([\d.]*\d)": "It needs Go {0}, and the sandbox has {runtime}",
         r"missing go\.sum entry|no required module provides|go: downloading": (
@@ -22,6 +31,18 @@ class Go(Language):
     }
 
     compiler = r"go build\b.*"
+    interpreter = "go run"
+    commands = r"go run \S*[\w./-]"
+    main = r"\bfunc main\("
+    serves = r"\b(?:run|serve)\(|ListenAndServe"
+
+    def run_file(self, project: Project, path: Path) -> Iterator[str]:
+        if project.read("go.mod") and re.search(self.main, project.read(path)):
+            yield f"go run ./{project.argument(path.parent)}".removesuffix("/.")
+        yield from super().run_file(project, path)
+
+    def test_commands(self, project: Project, files: list[Path]) -> Iterator[str]:
+        yield "go test ./..."
 
     def compile_apart(self, step: str, project: Project) -> tuple[str, str] | None:
         found = re.fullmatch(r"(?:exec )?go run ((?:\S+\.go ?)+|\.\S* ?)(.*)", step)

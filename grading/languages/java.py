@@ -1,12 +1,12 @@
 """Java, run by the worker's JDK with the standard library alone."""
 
-import os
 import re
-import shutil
+from collections.abc import Iterator
 from pathlib import Path, PurePath
 from shlex import quote
 
 from grading.languages.base import BUILD_FOLDER, Language, Project
+from grading.sandbox.contents import Contents
 
 NO_DOWNLOADS = "It is built with {0}, which cannot fetch its plugins and libraries in the sandbox"
 BUILD_TOOLS = {"pom.xml": "Maven", "build.gradle": "Gradle", "build.gradle.kts": "Gradle"}
@@ -18,6 +18,7 @@ class Java(Language):
     manifests = ("pom.xml",)
 
     tools = {"java": "Java", "javac": "Java's compiler", "mvn": "Maven", "gradle": "Gradle"}
+    on_path = True
     version_argument = "-version"
     version_files = {
         "pom.xml": r"<(?:java\.version|maven\.compiler\.(?:release|source)|release)>(?:1\.)?(\d+)",
@@ -29,6 +30,14 @@ class Java(Language):
     additions = {"21": r"newVirtualThreadPerTaskExecutor|Thread\.ofVirtual", "25": r"^import module \w+"}
 
     grammar = "tree_sitter_java"
+    nodes = {
+        "comment": "line_comment block_comment",
+        "string": "string_literal character_literal",
+        "function": "method_declaration constructor_declaration",
+        "class": "class_declaration",
+        "block": "block constructor_body switch_block_statement_group",
+        "if": "if_statement",
+    }
     syntax_error = r"\.java:\d+: error:"
     obstacles = {
         r"m2\.conf|PluginResolutionException|No plugin found for prefix|maven-wrapper|repo\.maven": (
@@ -45,10 +54,36 @@ class Java(Language):
     }
 
     compiler = r"javac .+"
+    interpreter = "java"
+    commands = r"mvn (?:\S+ ){0,4}(?:exec:java|spring-boot:run)|gradle (?:run|bootRun)|java \S*[\w./-]"
+    main = r"\bvoid\s+main\s*\("
+    reads_input = r"System\.in\b"
+    serves = r"\b(?:run|serve)\(|HttpServer|ServerSocket"
 
-    def executable(self) -> Path | None:
-        found = shutil.which("java") or shutil.which("java", path=os.defpath)
-        return Path(found).resolve() if found else None
+    def provide(self, contents: Contents) -> None:
+        # Else the machine is sized by the host.
+        contents.environment["JAVA_TOOL_OPTIONS"] = "-XX:MaxRAM=1g -XX:+UseSerialGC -XX:-UsePerfData"
+        contents.mount_in_place(*Path("/etc").glob("java*"))
+        if (java := self.executable()) and (java.parent.parent / "release").is_file():
+            contents.mount_in_place(java.parent.parent)
+            contents.path.append(str(java.parent))
+
+    def run_file(self, project: Project, path: Path) -> Iterator[str]:
+        sources = [source for source in project.written_in(self) if source in project.sources]
+        if len(sources) > 1 and re.search(self.main, project.read(path)):
+            names = " ".join(map(project.argument, sources))
+            yield f"javac -d {BUILD_FOLDER} {names} && {self._java(project, path)}"
+        yield from super().run_file(project, path)
+
+    def test_commands(self, project: Project, files: list[Path]) -> Iterator[str]:
+        """Tests with a `main` of their own. JUnit would need a build tool and its downloads."""
+        runs = [
+            self._java(project, path, "java -ea")
+            for path in files
+            if re.search(self.main, project.read(path))
+        ]
+        if runs:
+            yield " && ".join([f"javac -d {BUILD_FOLDER} $(find . -name '*.java')", *runs])
 
     def unsupported(self, project: Project) -> str | None:
         tool = next((tool for name, tool in BUILD_TOOLS.items() if project.read(name)), None)
@@ -62,9 +97,18 @@ class Java(Language):
         named = (path for path in project.written_in(self) if path.name == PurePath(file).name)
         if not (source := next(named, None)):
             return None
-        # As `java FILE` does, this runs the first class of the file.
-        nodes = self.parse(project.read(source)).root_node.named_children
+        return f"javac -d {BUILD_FOLDER} {file}", f"{self._java(project, source, java)}{arguments}"
+
+    def _java(self, project: Project, path: Path, java: str = "java") -> str:
+        return f"{java} -cp {BUILD_FOLDER} {quote(self._class(project, path))}"
+
+    def _class(self, project: Project, path: Path) -> str:
+        """The full name of the file's first class that has a `main`."""
+        nodes = self.parse(project.read(path)).root_node.named_children
         package = [node.named_children[-1] for node in nodes if node.type == "package_declaration"]
-        classes = list(filter(None, (node.child_by_field_name("name") for node in nodes)))
-        main = b".".join(node.text or b"" for node in [*package, *classes[:1]]).decode()
-        return f"javac -d {BUILD_FOLDER} {file}", f"{java} -cp {BUILD_FOLDER} {quote(main)}{arguments}"
+        names = (
+            node.child_by_field_name("name")
+            for node in nodes
+            if re.search(self.main.encode(), node.text or b"")
+        )
+        return b".".join(node.text or b"" for node in [*package, next(names, None)] if node).decode()

@@ -76,6 +76,10 @@ class Tries(Generic[T]):
         command, failed, cause = min(judged, key=lambda each: each[2].blame)
         return command, failed, cause._replace(reason=causes.unsupported(self.job.code) or "")
 
+    def real_one_erred(self) -> bool:
+        erred = (failed for command, failed in self.failures if failed.error and not command.set_aside)
+        return any(self._cause(failed).blame is not Blame.COMMAND for failed in erred)
+
     def _cause(self, failed: Failed) -> Cause:
         if failed.error:
             return causes.cause_of(self.job.code, failed.error, failed.reached)
@@ -90,7 +94,7 @@ def try_commands(
     tries = Tries[T](job)
     for command in commands:
         # Were the real solution broken, grading an abandoned one in its place would hide that.
-        if command.set_aside and any(failed.error and not it.set_aside for it, failed in tries.failures):
+        if command.set_aside and tries.real_one_erred():
             break
         result = attempt(command)
         if isinstance(result, Started):

@@ -4,7 +4,7 @@ import re
 import shlex
 
 from grading.job import Job
-from grading.languages import LANGUAGES
+from grading.languages import COMPILERS, LANGUAGES
 from grading.languages.base import Project
 from grading.sandbox.box import Sandbox
 
@@ -44,7 +44,6 @@ def built(job: Job, box: Sandbox, command: str) -> str:
 
 def _split(text: str, project: Project) -> tuple[str, str] | None:
     """Shell text as two: up to its last compiler, and all of it without the compiling."""
-    compiler = "|".join(language.compiler for language in LANGUAGES.values() if language.compiler)
     pieces = SEPARATOR.split(text.replace("\\\n", " "))
     build, run, end = list(pieces), list(pieces), 0
     for at in range(0, len(pieces), 2):
@@ -55,7 +54,7 @@ def _split(text: str, project: Project) -> tuple[str, str] | None:
         if both := next(filter(None, apart), None):
             (build[at], run[at]), end = both, at + 1
             break
-        if re.fullmatch(compiler, step):
+        if re.fullmatch(COMPILERS, step):
             run[at], end = " true ", at + 1
         elif SETS_THE_SCENE.fullmatch(step):
             run[at] = step

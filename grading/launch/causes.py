@@ -10,7 +10,7 @@ from enum import IntEnum, auto
 from pathlib import Path
 from typing import NamedTuple
 
-from grading.languages import LANGUAGES, language_of
+from grading.languages import LANGUAGES, language_of, languages_of
 from grading.languages.base import Language, Project
 from grading.launch import versions
 from grading.text import shortened
@@ -83,7 +83,7 @@ def cause_of(project: Project, output: str, reached: Reached = Reached.START) ->
     if re.search(MISSING_FILE, output):
         return Cause(Blame.UNKNOWN)
     named = [path for path in project.files if language_of(path) and _names(output, path)]
-    for language in languages_in(project):
+    for language in languages_of(project.files):
         if cause := _in_source(project, language, output, named):
             return cause
     # A program that reads arguments or variables may only lack one that we did not know to give it.
@@ -101,7 +101,7 @@ def obstacle(project: Project, errors: Iterable[str]) -> str | None:
         command = missing[1] or missing[2]
         titles = (language.tools[command] for language in LANGUAGES.values() if command in language.tools)
         return f"{next(titles, f'`{command}`')} is not installed in the sandbox"
-    reasons = (language.obstacle(text, project) for language in languages_in(project))
+    reasons = (language.obstacle(text, project) for language in languages_of(project.files))
     general = (reason for pattern, reason in OBSTACLES.items() if re.search(pattern, text))
     reason = next(filter(None, reasons), None) or next(general, None)
     return reason and (versions.newer_feature(project, seen_in=text) or reason)
@@ -133,12 +133,8 @@ def hindrance(project: Project, output: str) -> str | None:
 
 def unsupported(project: Project) -> str | None:
     """Why a project cannot start here, going by the language that most of it is in."""
-    main = max(languages_in(project), key=lambda language: _size(project, language), default=None)
-    return main and main.unsupported(project)
-
-
-def languages_in(project: Project) -> list[Language]:
-    return list(dict.fromkeys(filter(None, map(language_of, project.files))))
+    main = max(languages_of(project.files), key=lambda language: _size(project, language), default=None)
+    return main.unsupported(project) if main else None
 
 
 def _size(project: Project, language: Language) -> int:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from grading.languages import language_of
+from grading.languages import language_of, languages_of
 from grading.languages.base import Language, Project, satisfies, version_in
 
 MOST_FILES = 200
@@ -17,7 +17,7 @@ FALLBACK = (
 
 def substitutions(project: Project) -> Iterator[str]:
     """A notice for each runtime that is not the version asked for, and for a feature that ours lacks."""
-    for language in dict.fromkeys(filter(None, map(language_of, project.sources))):
+    for language in languages_of(project.sources):
         if unmet := next(_unmet(project, language), None):
             yield f"{_asks(language, *unmet)}, and {language.runtime} was used in its place."
     if feature := newer_feature(project):

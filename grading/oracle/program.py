@@ -6,8 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from grading.errors import OutOfTime
+from grading.job import Job
+from grading.launch import attempts, causes, commands
+from grading.launch.attempts import Command, Failed, Started
+from grading.launch.build import built
 from grading.oracle.cases import Case
 from grading.oracle.protocol import Answers, Failure, Trouble, answers_in, question
+from grading.report import Report
 from grading.sandbox.box import Sandbox
 from grading.sandbox.outcome import MB, Ending, Outcome, as_log
 from grading.text import shortened
@@ -18,6 +23,7 @@ MAX_SILENT_STARTS = 5  # in a row: after that it skips these cases, and is not s
 MAX_OUTPUT_BYTES = 100 * MB
 BATCH_AFTER_CRASH = 5_000  # or each start would send every remaining case again
 EXCEPTION = re.compile(r'^(?:Exception in thread "\w+" )?([\w.$]{0,200}(?:Error|Exception)\b.*)', re.M)
+NONE_FOUND = 'No program was found. Give the command, or put it in flagpanel.toml as run = "COMMAND".'
 
 TIMED_OUT = Failure(Trouble.UNREACHED, "The time limit ended the run before this case")
 OUT_OF_TIME = Failure(Trouble.UNREACHED, "The run's budget of time was spent before this case's turn")
@@ -74,6 +80,36 @@ class Program:
             return start.answers.get(str(case.id), HUNG)
         failure = SILENT if start.outcome.ok else Failure(Trouble.ERROR, start.error)
         return start.answers.get(str(case.id), failure)
+
+
+def find_program(job: Job, box: Sandbox, cases: list[Case], report: Report) -> tuple[Program, Start] | None:
+    """The first command that answers, with its start on these cases. If none does, the report says why."""
+    assert job.packet.spec.oracle
+    seconds = job.packet.spec.oracle.seconds
+
+    def attempt(command: Command) -> Started[tuple[Program, Start]] | Failed:
+        program = Program(box, built(job, box, command.text), seconds)
+        first = program.start(cases)
+        if failed := _failure(job, program, first, cases):
+            box.reset()
+            return failed
+        return Started((program, first), first.log, "It starts.")
+
+    return attempts.start(job, report, commands.for_a_filter(job), attempt, NONE_FOUND)
+
+
+def _failure(job: Job, program: Program, first: Start, cases: list[Case]) -> Failed | None:
+    if first.answers or (first.outcome.ok and not cases):
+        return None
+    if first.outcome.ok:
+        return Failed('ends without printing a line of the form `{"id": ..., "output": ...}`', first.log)
+    if causes.hindrance(job.code, first.log):
+        return Failed.of(first.outcome)
+    if first.outcome.ended_by is not Ending.EXIT:
+        return None
+    # One that fails alike with no input never got as far as a case.
+    idle = program.start([]) if cases else first
+    return Failed.of(first.outcome) if not idle.outcome.ok and idle.error == first.error else None
 
 
 def _unanswered(batch: list[Case], answers: Answers) -> tuple[list[Case], list[Case]]:

@@ -11,10 +11,9 @@ from grading.launch.attempts import excused
 from grading.oracle.cases import Case, Cases, cases_in
 from grading.oracle.clusters import CaseReplayer, Clustering
 from grading.oracle.compare import same, shown
-from grading.oracle.entry import find_program
 from grading.oracle.evidence import OracleEvidence, Tally
 from grading.oracle.lending import lenders, loans
-from grading.oracle.program import HUNG, TIMED_OUT, Program, Results
+from grading.oracle.program import HUNG, TIMED_OUT, Program, Results, find_program
 from grading.oracle.protocol import Answers, Failure, Trouble
 from grading.oracle.spec import PUBLISHED_CASES, OracleSpec
 from grading.oracle.symptoms import Mismatch, symptom

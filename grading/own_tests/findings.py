@@ -59,7 +59,7 @@ def passing(
         rest = f", and {skipped} skipped" if skipped else ""
         return check(PASS, Status.PASS, f"{_count(len(passed))} passed under `{command}`{rest}.")
     ran = len(passed) + len(failed)
-    judged = [(test, *_cause(project, run, test)) for test in failed or [None]]
+    judged = [(test, *_cause(project, run, test)) for test in failed] or [(None, *_cause(project, run, None))]
     theirs = [test for test, cause, _ in judged if test and cause.blame is Blame.CODE]
     if not theirs:
         _, cause, error = judged[0]

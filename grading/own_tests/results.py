@@ -1,4 +1,4 @@
-"""Reads each test's result from what a runner wrote: the reporter's lines, TAP, or ticks and crosses."""
+"""Reads each test's result from JUnit XML or, where a runner wrote none, from the TAP that it printed."""
 
 import re
 from collections import Counter
@@ -17,7 +17,6 @@ TAP_DIRECTIVE = re.compile(r"(?<!\\)# *(?:(skip|todo)|time=).*", re.IGNORECASE)
 TAP_MESSAGE = re.compile(
     r"^ *(?:error|message): *(?:\|-?\n)?(.+(?:\n(?! *\w+:).*){0,6})|^#( +got:.*\n#.*)", re.MULTILINE
 )
-TICK = re.compile(r"^ *([✓✔√✕✖×○]) (?:skipped )?(?!failing tests:)(.+?)(?: \([\d.]+ ?m?s\))?$", re.MULTILINE)
 BY_CHANCE = re.compile(
     r"(?<=/tmp/)[^\s'\"]+|(?<=:)[3-6]\d{4}\b|(?<=port=)\d+"
     r"|(?<= in )[\d.]+s\b.*|(?<=duration_ms)\W+[\d.]+|\d+ wallclock secs.*|(?:(?<=^Time:)|(?<=Duration)) .*",
@@ -31,12 +30,18 @@ class Reported(msgspec.Struct):
     message: str = ""
 
 
-def results_in(reporter_lines: bytes, output: str) -> dict[str, Reported]:
-    """By key. A title that comes again is numbered, as `key_for` numbers the tests in the source."""
-    found = _merged(reporter_lines)
+def results_in(junit: bytes, output: str) -> dict[str, Reported]:
+    """By key. A title that comes again is numbered, as `key_for` numbers the tests in the source.
+
+    A function, named `file::name`, has one result however many parameters it has: failed if any did.
+    """
+    found: dict[str, Reported] = {}
     seen: Counter[str] = Counter()
-    for reported in [] if found else list(_tap(output)) or list(_ticks(output)):
-        found[key_for(reported.key, seen)] = reported
+    weight = [Result.SKIPPED, Result.PASSED, Result.FAILED].index
+    for reported in list(_junit(junit)) or _tap(output):
+        key = reported.key if "::" in reported.key else key_for(reported.key, seen)
+        if weight(reported.result) > weight(found.setdefault(key, reported).result):
+            found[key] = reported
     for reported in found.values():
         is_failure = reported.result is Result.FAILED
         reported.message = repeatable(" ".join(reported.message.split()))[:300] if is_failure else ""
@@ -53,18 +58,23 @@ def key_for(title: str, seen: Counter[str]) -> str:
     return title if seen[title] == 1 else f"{title}\n{seen[title]}"
 
 
-def _merged(lines: bytes) -> dict[str, Reported]:
-    """One result for a function, however many parameters or subtests it has: failed if any did."""
-    found: dict[str, Reported] = {}
-    weight = [Result.SKIPPED, Result.PASSED, Result.FAILED].index
-    for line in lines.splitlines():
-        try:
-            reported = msgspec.json.decode(line, type=Reported)
-        except (msgspec.DecodeError, UnicodeDecodeError):
-            continue
-        if weight(reported.result) > weight(found.setdefault(reported.key, reported).result):
-            found[reported.key] = reported
-    return found
+def _junit(data: bytes) -> Iterator[Reported]:
+    """Reads a whole report, or test cases appended one by one."""
+    from junitparser import Skipped, TestSuite  # on use: most evaluators come with no tests
+
+    # Inside an element of ours, the document can declare no entities.
+    text = re.sub(r"<\?xml.*?>|</?testsuites\b[^>]*>", "", data.decode(errors="replace"))
+    try:
+        cases = list(TestSuite.fromstring(f"<testsuite>{text}</testsuite>"))
+    except (SyntaxError, RecursionError):  # as both of the library's parsers say "malformed"
+        return
+    for case in cases:
+        failures = [each for each in case.result if not isinstance(each, Skipped)]
+        result = Result.FAILED if failures else Result.SKIPPED if case.is_skipped else Result.PASSED
+        message = "".join(
+            each.message or (each.text or "").partition("\n    at ")[0] for each in failures[:1]
+        )
+        yield Reported(case.name or "", result, message)
 
 
 def _tap(output: str) -> Iterator[Reported]:
@@ -77,11 +87,4 @@ def _tap(output: str) -> Iterator[Reported]:
         message = TAP_MESSAGE.search(details)
         yield Reported(
             title.removeprefix("/submission/"), result, (message[1] or message[2]) if message else ""
-        )
-
-
-def _ticks(output: str) -> Iterator[Reported]:
-    for mark, title in TICK.findall(output.partition("failing tests:")[0]):
-        yield Reported(
-            title, Result.PASSED if mark in "✓✔√" else Result.SKIPPED if mark == "○" else Result.FAILED
         )

@@ -2,13 +2,15 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from grading import layout
 from grading.errors import OutOfTime
 from grading.job import Job
+from grading.launch.attempts import Command, Failed, Started, try_commands
+from grading.launch.commands import for_tests
 from grading.own_tests import findings, grid
-from grading.own_tests.commands import Way, ways_to_test
 from grading.own_tests.evidence import Fault, Finding, OwnTestsEvidence
 from grading.own_tests.kinds import KINDS, Kind
 from grading.own_tests.results import repeatable
@@ -21,7 +23,7 @@ from grading.report import Log, Report
 from grading.sandbox import memory
 from grading.sandbox.outcome import Ending
 
-MOST_WAYS = 3
+MOST_COMMANDS = 3
 SETTINGS = (".json", ".toml", ".ini", ".cfg", ".yaml", ".yml", ".env", ".properties", ".sql")
 NOT_SETTINGS = ("package.json", "package-lock.json", "pyproject.toml", "flagpanel.toml", "tsconfig.json")
 
@@ -41,15 +43,15 @@ def examine(job: Job, report: Report) -> None:
     sources = sources_in(job.project, job.folder)
     written = tests_in(sources)
     files = files_to_run(sources, written)
-    ways = ways_to_test(job, files, written)[:MOST_WAYS]
-    if not files and not ways:
+    commands = for_tests(job, [source.file for source in files])[:MOST_COMMANDS]
+    if not files and not commands:
         report.own_tests = OwnTestsEvidence()
         report.checks += findings.absent(kinds)
         return
     server = report.service.command if report.service else None
-    plain = _run_plain(job, spec, ways, files, server)
+    plain = _run_plain(job, spec, commands, files, server)
     faults, faulty = _try_faults(job, spec, kinds, plain, sources, server)
-    run, command = (plain.run, plain.suite.way.shown) if plain else (None, None)
+    run, command = (plain.run, plain.suite.command) if plain else (None, None)
     reader = Reader(sources, written)
     tests = grid.rows(written, files, reader, run, faulty)
     report.own_tests = OwnTestsEvidence(command, tests, faults)
@@ -69,23 +71,28 @@ def examine(job: Job, report: Report) -> None:
 
 
 def _run_plain(
-    job: Job, spec: OwnTestsSpec, ways: list[Way], files: list[Source], server: str | None
+    job: Job, spec: OwnTestsSpec, commands: list[Command], files: list[Source], server: str | None
 ) -> Plain | None:
-    """The first way in which the tests are green or, if there is none, the likeliest."""
-    attempts = []
-    for way in ways:
-        suite = Suite(job, way, files, spec.seconds)
+    """The first command under which the tests are green or, if there is none, the likeliest that ran any."""
+    reds: list[Plain] = []
+
+    def attempt(command: Command) -> Started[Plain] | Failed:
+        suite = Suite(job, command.text, files, spec.seconds)
         run = suite.run()
-        if not run.results and run.red and way.command != way.shown:  # our options may clash with theirs
-            suite = Suite(job, way._replace(command=way.shown), files, spec.seconds)
+        if run.red and not run.results:  # our options may clash with theirs
+            suite = replace(suite, as_written=True)
             run = suite.run()
         if not run.green and (beside_server := suite.with_server(run, server)):
             suite, run = beside_server, beside_server.run()
         if run.green or run.outcome.ended_by is Ending.TIMEOUT:
-            return Plain(suite, run)
-        attempts.append(Plain(suite, run))
+            return Started(Plain(suite, run))
+        reds.append(Plain(suite, run))
+        return Failed.of(run.outcome)
+
+    if started := try_commands(job, commands, attempt).started:
+        return started[1].program
     # A test that waits a fixed time can fail on a busy worker, so red counts only if it comes twice.
-    telling = min(attempts, key=lambda plain: not plain.run.results, default=None)
+    telling = min(reds, key=lambda plain: not plain.run.results, default=None)
     return telling and telling._replace(is_flaky=telling.suite.run().green)
 
 
@@ -99,14 +106,14 @@ def _try_faults(
 ) -> tuple[list[Fault], dict[str, SuiteRun]]:
     if not kinds or not plain or not plain.run.green:
         return _untried(kinds, "a fault proves nothing unless the tests are green without it"), {}
-    from grading.own_tests.trial import bench_for  # on use: it brings in the whole service stage
+    from grading.own_tests.trial import trials_for  # on use: it brings in the whole service stage
 
     job.step("Seeing whether their tests catch faults")
     theirs = [source for source in sources if not source.is_test] + _settings(job)
     attempts = {}
     with suppress(OutOfTime), ThreadPoolExecutor(memory.most_sandboxes()) as pool:
-        bench = bench_for(plain.suite, plain.run, spec, theirs, server)
-        for kind, tried in zip(kinds, pool.map(bench.attempt, kinds), strict=True):
+        trials = trials_for(plain.suite, plain.run, spec, theirs, server)
+        for kind, tried in zip(kinds, pool.map(trials.attempt, kinds), strict=True):
             attempts[kind] = tried
     faults = [tried.as_evidence(kind) for kind, tried in attempts.items()]
     faults += _untried(kinds[len(faults) :], "the run's budget of time was spent first")

@@ -1,27 +1,18 @@
 """Runs a candidate's tests, each time in a sandbox of their own."""
 
-import posixpath
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from grading import layout
 from grading.job import Job
-from grading.own_tests import tools
-from grading.own_tests.commands import Way
+from grading.languages import LANGUAGES, languages_of
+from grading.languages.base import RESULTS
 from grading.own_tests.evidence import Result
 from grading.own_tests.results import Reported, results_in
 from grading.own_tests.source import Source
 from grading.sandbox.outcome import MB, Ending, Outcome
-from grading.sandbox.runtimes import SITE_PACKAGES, SUBMISSION, VENV
 
-RESULTS = f"{VENV}/results"
-# Runs as Python starts. Only a test run pays for importing unittest, and not the servers that it starts.
-WATCH_UNITTEST = (
-    b"import os, sys; 'FLAGPANEL_RESULTS' in os.environ "
-    b"and 'test' in str(sys.orig_argv).lower().replace('pytest', '') "
-    b"and __import__('flagpanel_reporter').watch_unittest()\n"
-)
 NOTHING_RAN = re.compile(
     r"Ran 0 tests|no tests ran|^# tests 0$|No tests? (?:files )?found|NOTESTS|^0 passing", re.MULTILINE
 )
@@ -61,21 +52,20 @@ class SuiteRun:
 @dataclass(frozen=True)
 class Suite:
     job: Job
-    way: Way
+    command: str
     files: list[Source] = field(repr=False)
     seconds: float
     server: str | None = None  # started first, for tests that expect one to be running
+    as_written: bool = False  # without the options that make its runner report each test
 
     def run(self, changes: Mapping[str, bytes] | None = None, mark: str | None = None) -> SuiteRun:
-        reporting = {
-            f"{SITE_PACKAGES}/flagpanel_reporter.py": tools.read("reporter.py"),
-            f"{SITE_PACKAGES}/flagpanel_reporter.pth": WATCH_UNITTEST,
-        }
-        command = self.way.command
+        command = self.command
+        for language in () if self.as_written else LANGUAGES.values():
+            command = language.with_results(command, self.job.code)
         if self.server:
             command = f"({self.server}\n) >/dev/null 2>&1 &\n{AWAIT_PORT}\n{command}"
-        files = {**self._handout(), **reporting, **(changes or {})}
-        with self.job.sandbox(files=files, pytest=self.way.needs_pytest) as box:
+        files = {**self._handout(), **(changes or {})}
+        with self.job.sandbox(files=files, test_command=self.command) as box:
             outcome = box.run(command, env=self._environment(box.root), timeout=self.seconds, keep=4 * MB)
             output = b"\n".join((outcome.stdout, outcome.stderr)).decode(errors="replace")
             results = results_in(box.read(RESULTS) or b"", output)
@@ -86,9 +76,7 @@ class Suite:
                 and outcome.ended_by is Ending.EXIT
                 and not NOTHING_RAN.search(output)
             ):
-                results[self.way.shown] = Reported(
-                    self.way.shown, Result.PASSED if outcome.ok else Result.FAILED
-                )
+                results[self.command] = Reported(self.command, Result.PASSED if outcome.ok else Result.FAILED)
             return SuiteRun(outcome, results, box.elapsed(), mark is None or box.read(mark) is not None)
 
     def with_server(self, run: SuiteRun, command: str | None) -> "Suite | None":
@@ -106,20 +94,7 @@ class Suite:
         return {name.as_posix(): data[name].read_bytes() for name in lacking}
 
     def _environment(self, root: str) -> dict[str, str]:
-        variables = {
-            "CI": "1",
-            "FLAGPANEL_RESULTS": RESULTS,
-            "PYTEST_PLUGINS": "flagpanel_reporter",
-            "PYTEST_ADDOPTS": "-p no:cacheprovider --tb=short",
-        }
-        if not self.job.setup.test:  # we chose the command, so we allow for whichever folder they ran it from
-            folders = (posixpath.dirname(f"{SUBMISSION}/{file.path}") for file in self.files)
-            plain = [
-                folder for folder, file in zip(folders, self.files, strict=True) if not _in_package(file)
-            ]
-            variables["PYTHONPATH"] = ":".join(dict.fromkeys((root, f"{root}/src", *plain)))
+        variables, paths = {"CI": "1", "FLAGPANEL_RESULTS": RESULTS}, [source.file for source in self.files]
+        for language in () if self.job.setup.test else languages_of(self.job.code.files):
+            variables |= language.test_variables(self.job.code, paths, root)
         return variables
-
-
-def _in_package(file: Source) -> bool:
-    return file.file.with_name("__init__.py").exists()

@@ -44,7 +44,7 @@ class Tried(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Bench:
+class Trials:
     """What every fault is tried against."""
 
     suite: Suite
@@ -128,13 +128,13 @@ class Bench:
         return None
 
 
-def bench_for(
+def trials_for(
     suite: Suite, plain: SuiteRun, spec: OwnTestsSpec, sources: list[Source], server: str | None
-) -> Bench:
+) -> Trials:
     normal = observe(suite.job, spec, server, {}) if server else None
     # A failed test often leaves its server open, and the run then never ends by itself.
     impatient = replace(suite, seconds=min(suite.seconds, 3 * plain.seconds + 5 + len(plain.results) / 5))
-    return Bench(impatient, plain, spec, sources, server, normal)
+    return Trials(impatient, plain, spec, sources, server, normal)
 
 
 def _already(fault: FaultId, normal: Behaviour) -> str | None:

@@ -12,10 +12,10 @@ from typing import Any, Self
 from grading.budget import Budget
 from grading.errors import GraderError
 from grading.sandbox import memory_file, ports
+from grading.sandbox.contents import SUBMISSION, Contents, runnable
 from grading.sandbox.inside import wire
 from grading.sandbox.launch import Launch, failure
 from grading.sandbox.outcome import MB, Ending, FileState, Limits, Outcome, Process, as_log
-from grading.sandbox.runtimes import ENVIRONMENT, SUBMISSION, Contents, runnable
 
 Command = str | Sequence[str]
 SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
@@ -108,7 +108,11 @@ class Sandbox:
         Of standard output and of standard error, `keep` bytes are kept: a little of the start, then the end.
         """
         argv = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
-        variables = {**ENVIRONMENT, "PATH": ":".join((*self._contents.path, *SYSTEM_PATH)), **(env or {})}
+        variables = {
+            **self._contents.environment,
+            "PATH": ":".join((*self._contents.path, *SYSTEM_PATH)),
+            **(env or {}),
+        }
         self._charged_until = self.elapsed()
         self.budget.require()
         self._has_run = True

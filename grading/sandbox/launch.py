@@ -20,8 +20,8 @@ from msgspec.structs import asdict
 
 from grading.errors import GraderError
 from grading.sandbox import memory_file, seccomp
+from grading.sandbox.contents import TOOLS, USER_ID, Contents, interpreter
 from grading.sandbox.outcome import MB, Limits
-from grading.sandbox.runtimes import TOOLS, USER_ID, Contents, interpreter
 
 # The kernel exempts root from the process limit, so root hands its sandboxes to an id that Debian reserves.
 UNPRIVILEGED_ID = 65533

@@ -9,10 +9,10 @@ from grading.checks import Check, Status
 from grading.job import Job
 from grading.launch.attempts import Command, Failed, Started, excused, start
 from grading.launch.build import built
+from grading.launch.commands import for_a_server
 from grading.report import Log, Report, Verdict
 from grading.sandbox.box import Sandbox
 from grading.sandbox.outcome import MB
-from grading.service.commands import ways_to_start
 from grading.service.evidence import Exchange, Loss, ServiceEvidence, Timeline
 from grading.service.examination import Examination
 from grading.service.server import OFFERED_PORT, Launch, NotUp, Server
@@ -26,7 +26,7 @@ NONE_FOUND = "No start command was found in a manifest, README or script, and no
 def examine(job: Job, report: Report) -> None:
     spec = _spec(job)
     with job.sandbox() as box:
-        if not (server := start(job, report, ways_to_start(job), partial(_attempt, job, box), NONE_FOUND)):
+        if not (server := start(job, report, for_a_server(job), partial(_attempt, job, box), NONE_FOUND)):
             return
         report.service = ServiceEvidence(report.attempts[-1].what, _port(server))
         started = f"Started with `{report.service.command}` and opened {report.service.port}."

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from grading import layout
 from grading.checks import Check, Status
+from grading.languages import toolchains
 from grading.packet import Packet
 from grading.sandbox.box import Sandbox
 from grading.sandbox.outcome import Outcome
-from grading.sandbox.runtimes import base_contents
 from grading.writing.spec import Proof
 
 SECONDS = 30
@@ -39,7 +39,7 @@ def _run(proof: Proof, packet: Packet) -> Outcome:
     }
     if proof.overlay:
         files |= _files(packet.private / proof.overlay)
-    with Sandbox(base_contents()) as box:
+    with Sandbox(toolchains()) as box:
         for name, path in files.items():
             box.write(name, path.read_bytes())
         return box.run(proof.run, timeout=SECONDS)

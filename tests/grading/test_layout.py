@@ -54,10 +54,3 @@ def test_files_come_shallowest_first_without_links_or_installed_packages(tmp_pat
 def test_readmes_of_any_spelling(tmp_path):
     tree(tmp_path, "Readme README.rst docs/read_me.txt readme.py .pytest_cache/README.md")
     assert named(layout.readmes(tmp_path), tmp_path) == "README.rst Readme docs/read_me.txt"
-
-
-@pytest.mark.parametrize(
-    "text", ["", "[]", '{"scripts": []}', '{"scripts": {"test": 1}}', "[" * 2000], ids=len
-)
-def test_a_broken_package_json_has_no_scripts(tmp_path, text):
-    assert layout.npm_scripts(write(tmp_path, {"package.json": text})) == {}

@@ -14,7 +14,7 @@ from flagpanel import terminal
 from flagpanel.domain import health, pairing
 from flagpanel.processes import children
 from grading.checks import Check, Status
-from grading.sandbox import health as sandbox_health
+from grading.launch import health as sandbox_health
 
 LEAST_FREE_BYTES = 1024**3
 

@@ -13,7 +13,7 @@ from grading.flags.answers import MARKS, UNASKED, Answers, Oddity
 from grading.flags.board import Board
 from grading.flags.model import Flag, User
 from grading.flags.reference import holds
-from grading.flags.running.bench import Bench, Evaluator
+from grading.flags.running.evaluator_sandbox import Evaluator, EvaluatorSandbox
 from grading.launch import causes
 from grading.launch.attempts import Failed
 from grading.launch.causes import Reached
@@ -35,16 +35,16 @@ class Batch(NamedTuple):
 
 
 class Command:
-    def __init__(self, bench: Bench, command: str) -> None:
-        self._bench, self._command = bench, command
+    def __init__(self, sandbox: EvaluatorSandbox, command: str) -> None:
+        self._sandbox, self._command = sandbox, command
         self._hung = self._crashes = False
 
     def start(self, what: str, probes: Sequence[Board]) -> Evaluator | Failed:
-        dataset = self._bench.dataset
-        self._bench.lay_handout()
+        dataset = self._sandbox.dataset
+        self._sandbox.lay_handout()
         outcome = self._run()
         rows = printed_decisions(outcome.stdout)
-        if not rows and causes.hindrance(self._bench.job.code, outcome.log):
+        if not rows and causes.hindrance(self._sandbox.job.code, outcome.log):
             return _failed(outcome)
         if not rows and outcome.ended_by is not Ending.EXIT:
             return Evaluator(what, outcome, None, list, self.ask)
@@ -76,7 +76,7 @@ class Command:
         """In one run, or in halves if that crashes."""
         users = {user["user_id"]: user for board in boards for user in board.users}
         try:
-            self._bench.refresh()
+            self._sandbox.refresh()
             outcome = self._run_on(list(users.values()), [flag for board in boards for flag in board.flags])
         except OutOfTime:
             outcome = None
@@ -85,8 +85,8 @@ class Command:
         return [self._answer(board, outcome) for board in boards]
 
     def _ever_answers(self) -> bool:
-        users = [self._bench.dataset.witness]
-        outcomes = (self._run_on(users, [flag]) for flag in self._bench.dataset.board.flags)
+        users = [self._sandbox.dataset.witness]
+        outcomes = (self._run_on(users, [flag]) for flag in self._sandbox.dataset.board.flags)
         return any(outcome and printed_decisions(outcome.stdout) for outcome in outcomes)
 
     def _answer(self, board: Board, whole: Outcome | None) -> Answers:
@@ -105,7 +105,7 @@ class Command:
                 [board.users[at] for at in batch.users], [board.flags[at] for at in batch.flags]
             )
 
-        with suppress(OutOfTime), self._bench.job.budget.portion(TRACING_SHARE):
+        with suppress(OutOfTime), self._sandbox.job.budget.portion(TRACING_SHARE):
             while crashed and runs < MOST_RUNS:
                 batch, outcome = crashed.popleft()
                 if not (parts := self._split(board, batch)):
@@ -134,7 +134,7 @@ class Command:
         if len(batch.flags) > 1:
             return [batch._replace(flags=[at]) for at in batch.flags]
         conditions = board.flags[batch.flags[0]].conditions
-        held = [holds(board, condition, self._bench.dataset.truth) for condition in conditions]
+        held = [holds(board, condition, self._sandbox.dataset.truth) for condition in conditions]
         for tell in (
             lambda at: _gaps(board, at),
             *(lambda at, users=users: users >> at & 1 for users in held),
@@ -148,11 +148,11 @@ class Command:
         """None once any run has hung, or each later one would cost the time limit too."""
         if self._hung:
             return None
-        self._bench.lay_board(users, flags)
+        self._sandbox.lay_board(users, flags)
         return self._run()
 
     def _run(self) -> Outcome:
-        outcome = self._bench.box.run(self._command, timeout=self._bench.seconds, keep=KEPT)
+        outcome = self._sandbox.box.run(self._command, timeout=self._sandbox.seconds, keep=KEPT)
         self._hung = outcome.ended_by is Ending.TIMEOUT
         return outcome
 

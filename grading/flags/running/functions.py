@@ -11,11 +11,11 @@ from grading.errors import OutOfTime
 from grading.flags.answers import Answers, Oddity
 from grading.flags.board import Board
 from grading.flags.model import User
-from grading.flags.running.bench import Bench, Evaluator
+from grading.flags.running.evaluator_sandbox import Evaluator, EvaluatorSandbox
 from grading.launch.attempts import Failed
 from grading.launch.causes import Reached
+from grading.sandbox.contents import SUBMISSION
 from grading.sandbox.outcome import Ending, Outcome
-from grading.sandbox.runtimes import SUBMISSION
 from grading.text import shortened
 
 COMMANDS = {"python": ["python", "/tools/call.py"], "javascript": ["node", "/tools/call.mjs"]}
@@ -37,15 +37,15 @@ class Line(msgspec.Struct):
 
 
 class Functions:
-    def __init__(self, bench: Bench, path: Path, name: str | None) -> None:
-        self._bench, self._path, self._name = bench, path, name
+    def __init__(self, sandbox: EvaluatorSandbox, path: Path, name: str | None) -> None:
+        self._sandbox, self._path, self._name = sandbox, path, name
         self._reads_files = False
         self._chosen: str | None = None  # later processes call it without first trying it out
 
     def start(self, what: str, probes: Sequence[Board]) -> Evaluator | Failed:
         """Runs the handout and the probes in one process."""
-        dataset = self._bench.dataset
-        self._bench.lay_handout()
+        dataset = self._sandbox.dataset
+        self._sandbox.lay_handout()
         self._launch([dataset.board, *probes])
         if probes:
             dataset.prepare()  # while the sandbox works
@@ -53,8 +53,8 @@ class Functions:
         if not head.function and outcome.ended_by is Ending.EXIT:
             return _failed(head, outcome)
         if head.skipped:
-            line = f"Line {head.skipped[0]} of {self._bench.job.relative(self._path)}"
-            self._bench.job.notices.append(f"{line} needs a person or a notebook, so it was stepped over.")
+            line = f"Line {head.skipped[0]} of {self._sandbox.job.relative(self._path)}"
+            self._sandbox.job.notices.append(f"{line} needs a person or a notebook, so it was stepped over.")
         what = f"`{shortened(head.function, 80)}` in {what}" if head.function else what
         self._chosen = head.function or None
         answers, *probed = _answers([dataset.board, *probes], lines)
@@ -65,9 +65,9 @@ class Functions:
     def ask(self, boards: Sequence[Board], roster: Sequence[User] | None = None) -> list[Answers]:
         if self._reads_files:
             return [self._ask_through_files(board) for board in boards]
-        self._bench.lay_handout()
+        self._sandbox.lay_handout()
         if roster:
-            self._bench.lay_roster(roster)
+            self._sandbox.lay_roster(roster)
         return self._run(boards)
 
     def _settle(self, probed: list[Answers], first: Outcome) -> list[Answers]:
@@ -83,9 +83,9 @@ class Functions:
     def _ask_through_files(self, board: Board) -> Answers:
         # The real flags come too, as such code may look them up when it starts.
         keys = {flag.key for flag in board.flags}
-        real = [flag for flag in self._bench.dataset.board.flags if flag.key not in keys]
-        self._bench.refresh()
-        self._bench.lay_board(board.users, [*board.flags, *real])
+        real = [flag for flag in self._sandbox.dataset.board.flags if flag.key not in keys]
+        self._sandbox.refresh()
+        self._sandbox.lay_board(board.users, [*board.flags, *real])
         return self._run([board])[0]
 
     def _run(self, boards: Sequence[Board]) -> list[Answers]:
@@ -96,20 +96,22 @@ class Functions:
             return _answers(boards, [])
 
     def _launch(self, boards: Sequence[Board]) -> None:
-        handout = self._bench.dataset.board  # it is in the files already
+        handout = self._sandbox.dataset.board  # it is in the files already
         request = {
-            "path": f"{SUBMISSION}/{self._bench.job.relative(self._path)}",
+            "path": f"{SUBMISSION}/{self._sandbox.job.relative(self._path)}",
             "name": self._name,
             "chosen": self._chosen,
-            "seconds": self._bench.seconds,
+            "seconds": self._sandbox.seconds,
             "boards": [
                 None if board is handout else {"users": board.users, "flags": board.flags} for board in boards
             ],
         }
-        self._bench.box.start(COMMANDS[str(layout.language(self._path))], stdin=msgspec.json.encode(request))
+        self._sandbox.box.start(
+            COMMANDS[str(layout.language(self._path))], stdin=msgspec.json.encode(request)
+        )
 
     def _finish(self) -> tuple[Outcome, list[Line]]:
-        outcome, lines = self._bench.box.wait(self._bench.seconds), list[Line]()
+        outcome, lines = self._sandbox.box.wait(self._sandbox.seconds), list[Line]()
         with suppress(msgspec.DecodeError, UnicodeError):
             lines.extend(msgspec.json.decode(line, type=Line) for line in outcome.results.split(b"\n", 100))
         return outcome, lines or [Line()]

@@ -1,11 +1,40 @@
 """JavaScript and TypeScript, run by the worker's Node."""
 
-import os
+import json
 import re
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
-from grading.languages.base import Language, Project
+from grading.languages.base import (
+    RESULTS,
+    SERVER_SCRIPTS,
+    SKIP_INSTALL,
+    SYSTEM_PATH,
+    Language,
+    Project,
+    Standing,
+)
+from grading.languages.javascript import packages
+from grading.languages.store import Installation
+from grading.sandbox.contents import BIN, Contents
+
+NPM = r"(?:npm|yarn|pnpm) (?:run )?"
+# It restarts the service at every write of a JSON file, and so at every retry.
+NODEMON = r"(?:npx )?\bnodemon(?= [\w./][\w./-]*\.[cm]?js$)"
+REPORTER = "/opt/runtime/reporter.cjs"
+WITH_RESULTS = {
+    r" --test-(?:reporter(?:-destination)?|concurrency)[= ]\S+| --watch(?:All)?(?=\s|$)": "",
+    r"(?<=\s)--test(?=\s|$)": "--test --test-concurrency=1"
+    " --test-reporter=tap --test-reporter-destination=stdout"
+    f" --test-reporter={REPORTER} --test-reporter-destination=stderr",
+    r"(\bjest\b[^&;|]*?) (?:--maxWorkers|--max-workers|-w)[= ]\S+": r"\1",  # it excludes --runInBand
+    r"(?<![\w.-])jest(?:\.js)?(?=\s|$)": rf"\g<0> --reporters default {REPORTER} --runInBand --forceExit",
+    r"(?<![\w.-])vitest(?: run)?(?=\s|$)": "vitest run --reporter=default --reporter=junit"
+    f" --outputFile.junit={RESULTS} --no-file-parallelism",
+    r"(\bmocha\b[^&;|]*?) (?:--reporter|-R)[= ]\S+": r"\1",
+    r"(?<![\w.-])mocha(?=\s|$)": f"mocha --reporter xunit --reporter-option output={RESULTS} --exit",
+}
 
 GLOBALS = (
     "Iterator|Temporal|WebSocket|URLPattern|Float16Array|(?:Async)?DisposableStack|navigator|crypto|File"
@@ -23,10 +52,11 @@ IMPORTED = (
 
 class JavaScript(Language):
     name = "javascript"
-    suffixes: tuple[str, ...] = (".js", ".mjs", ".cjs")
+    suffixes = (".js", ".mjs", ".cjs")
     manifests = ("package.json",)
 
     tools = {"node": "Node", "npm": "npm", "deno": "Deno", "bun": "Bun"}
+    on_path = True
     version_files = {
         "package.json": r'"engines"\s*:\s*\{[^}]*"node"\s*:\s*"([^"]+)',
         ".nvmrc": r"^v?(\d+)",
@@ -51,6 +81,20 @@ class JavaScript(Language):
     }
 
     grammar = "tree_sitter_javascript"
+    nodes = {
+        "comment": "comment hash_bang_line",
+        "string": "string template_string regex",
+        "function": "function_declaration function_expression arrow_function method_definition",
+        "class": "class_declaration abstract_class_declaration class",
+        "call": "call_expression new_expression",
+        "member": "member_expression",
+        "binding": "variable_declarator assignment_expression pair field_definition public_field_definition",
+        "block": "statement_block program switch_case",
+        "if": "if_statement",
+        "else": "else_clause",
+        "return": "return_statement",
+        "import": "import_statement export_statement",
+    }
     syntax_error = r"\bSyntaxError\b"
     undefined_name = r"ReferenceError: ([\w$]+) is not defined(?! in ES)"
     obstacles = {
@@ -72,10 +116,77 @@ class JavaScript(Language):
     }
 
     compiler = r"(?:npx )?tsc\b(?!.*(?:-w|--watch)).*|(?:npm|pnpm|yarn) (?:run )?build"
+    interpreter = "node"
+    commands = r"(?:npm|yarn|pnpm) (?:start|run \S+)|npx \S+|(?:node|tsx) \S*[\w./-]"
+    imports = r"""/{stem}(\.[cm]?js)?['"]"""
+    reads_input = r"stdin|readFileSync\(\s*0"
+    serves = r"\.listen\(|\b(?:run|serve)\(|HttpServer"
 
-    def executable(self) -> Path | None:
-        found = shutil.which("node") or shutil.which("node", path=os.defpath)
-        return Path(found).resolve() if found else None
+    def provide(self, contents: Contents) -> None:
+        settings = {"offline": "true", "update_notifier": "false", "logs_max": "0"}
+        contents.environment |= {f"npm_config_{name}": value for name, value in settings.items()}
+        if node := self.executable():
+            contents.mount_in_place(node)
+            contents.links[f"{BIN}/node"] = str(node)
+        if found := shutil.which("npm") or shutil.which("npm", path=SYSTEM_PATH):
+            npm = Path(found).resolve()
+            if npm.name == "npm-cli.js":
+                contents.mount_in_place(npm.parent.parent)
+                contents.links[f"{BIN}/npx"] = str(npm.with_name("npx-cli.js"))
+            contents.add_text(f"{BIN}/npm", f'#!/bin/sh\n{SKIP_INSTALL}exec "{npm}" "$@"\n')
+            for name in ("yarn", "pnpm"):
+                contents.add_text(f"{BIN}/{name}", '#!/bin/sh\nexec npm "${@:-install}"\n')
+
+    def install(self, installation: Installation, contents: Contents, test_command: str) -> None:
+        if test_command:
+            contents.add_file(REPORTER, Path(__file__).with_name("reporter.cjs").read_bytes())
+        if folder := installation.once("node", packages.install):
+            # At the top, every file's imports find it, as CommonJS or ESM. The links serve typed paths.
+            contents.mounts["/node_modules"] = folder
+            contents.path.append("/node_modules/.bin")
+            places = (f"/node_modules/{entry.name}" for entry in folder.iterdir())
+            contents.links |= {f"{installation.root}{place}": place for place in places}
+
+    def start_commands(self, project: Project) -> Iterator[tuple[Standing, str, str]]:
+        scripts = npm_scripts(project)
+        if "start" in scripts:
+            yield Standing.DECLARED, "package.json", "npm start"
+        if scripts.keys() >= {"build", "start"}:
+            yield Standing.USUAL, "package.json", "npm run build && npm start"
+        for name in SERVER_SCRIPTS[1:]:
+            if name in scripts:
+                yield Standing.USUAL, "package.json", f"npm run {name}"
+        if re.search(r'"main" ?:', project.read("package.json")):
+            yield Standing.GUESS, "package.json", "node ."
+
+    def simplified(self, command: str, project: Project) -> str:
+        """The script itself. npm is slow to start, and passes on a SIGTERM that its child has already had."""
+        scripts, named = npm_scripts(project), re.fullmatch(rf"{NPM}([\w:-]+)", command)
+        if named and f"pre{named[1]}" not in scripts:
+            script = re.sub(NODEMON, "node", scripts.get(named[1], ""))
+            if re.match(r"(?:\w+=\S+ )*node [^&;|]*$", script) and "npm_" not in script:
+                return script
+        return re.sub(NODEMON, "node", command)
+
+    def declared_tests(self, project: Project) -> str | None:
+        script = npm_scripts(project).get("test")
+        return "npm test" if script and "no test specified" not in script else None
+
+    def test_commands(self, project: Project, files: list[Path]) -> Iterator[str]:
+        text = "\n".join(map(project.read, files))
+        named = "" if "node:test" in text else project.read("package.json") + text
+        runners = (runner for runner in ("vitest", "jest", "mocha") if runner in named)
+        yield next(runners, f"node --test {' '.join(map(project.argument, files))}")
+
+    def with_results(self, command: str, project: Project) -> str:
+        if "test" in (
+            scripts := npm_scripts(project)
+        ):  # the script itself, so that its runner can be reached
+            script = " && ".join(scripts[name] for name in ("pretest", "test") if name in scripts)
+            command = re.sub(rf"{NPM}(?:test|t)$", lambda _: script, command)
+        for pattern, replacement in WITH_RESULTS.items():
+            command = re.sub(pattern, replacement, command)
+        return command
 
     def rejects(self, text: str, error: str) -> bool:
         # Older versions took `assert` after an import, which the grammar does not.
@@ -86,7 +197,9 @@ class JavaScript(Language):
         """Also a function that is missing from something not theirs, since another version may have it."""
         if reason := super().obstacle(error, project):
             return reason
-        code = project.code(self)
+        code = "\n".join(
+            project.read(path) for path in project.files if re.fullmatch(r"\.[cm]?[jt]s", path.suffix)
+        )
         for callee in re.findall(
             r"((?:[\w$.()]|intermediate value){1,200}) is not a (?:function|constructor)", error
         ):
@@ -99,10 +212,29 @@ class JavaScript(Language):
         return None
 
 
-class TypeScript(JavaScript):
+class TypeScript(Language):
+    """It runs through the commands of its package.json, and shares Node with JavaScript."""
+
     name = "typescript"
     suffixes = (".ts", ".mts", ".cts")
-    grammar = ""
+    tools, on_path = JavaScript.tools, True
+    nodes = JavaScript.nodes
+    grammar = "tree_sitter_typescript:language_typescript"
+    version_files, additions = JavaScript.version_files, JavaScript.additions
+
+    def obstacle(self, error: str, project: Project) -> str | None:
+        return JavaScript().obstacle(error, project)
+
+    def test_commands(self, project: Project, files: list[Path]) -> Iterator[str]:
+        return JavaScript().test_commands(project, files)
 
     def unsupported(self, project: Project) -> str | None:
         return "It is written in TypeScript, and no command was found that builds or runs it"
+
+
+def npm_scripts(project: Project) -> dict[str, str]:
+    try:
+        scripts = json.loads(project.read("package.json"))["scripts"]
+        return {name: script for name, script in scripts.items() if isinstance(script, str)}
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return {}

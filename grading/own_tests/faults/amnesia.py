@@ -9,11 +9,12 @@ import json
 import re
 from collections.abc import Callable, Iterator
 
+from grading.languages.python import SITE_PACKAGES
 from grading.own_tests import tools
 from grading.own_tests.faults.mutation import Edit, Mutation, edited, inside
 from grading.own_tests.source import Source, parse
 from grading.own_tests.written import Function
-from grading.sandbox.runtimes import BIN, SITE_PACKAGES
+from grading.sandbox.contents import BIN
 
 FOLDER = "/opt/amnesia"
 FORGET = f"{FOLDER}/forget.py"

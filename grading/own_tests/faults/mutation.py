@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from grading.own_tests.source import Source
-from grading.sandbox.runtimes import SUBMISSION
+from grading.sandbox.contents import SUBMISSION
 
 DIFF_LINES = 24
 

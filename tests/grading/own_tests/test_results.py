@@ -15,12 +15,17 @@ not ok 1 - gate
   type: 'suite'
 """
 PERL = "1..3\nok 1 - grants \\# one\nnot ok 2 - refuses\nnot ok 3 - later # TODO soon\n"
-JEST = "  gate\n    ✓ grants # one (3 ms)\n    ✕ refuses (1 ms)\n    ○ skipped later\n"
+JUNIT = b"""<?xml version="1.0"?><testsuites><testsuite name="gate"><testsuite name="inner">
+<testcase name="grants # one"/></testsuite>
+<testcase name="refuses"><error message="Expected 429"/></testcase>
+<testcase name="later"><skipped/></testcase></testsuite></testsuites>"""
 
 
-@pytest.mark.parametrize("output", [NODE, PERL, JEST], ids=["node", "perl", "jest"])
-def test_each_runner_reads_the_same(output):
-    found = {key: reported.result for key, reported in results_in(b"", output).items()}
+@pytest.mark.parametrize(
+    ("junit", "output"), [(b"", NODE), (b"", PERL), (JUNIT, "ok 1")], ids=["node", "perl", "junit"]
+)
+def test_each_runner_reads_the_same(junit, output):
+    found = {key: reported.result for key, reported in results_in(junit, output).items()}
     assert found == {"grants # one": "passed", "refuses": "failed", "later": "skipped"}
 
 
@@ -31,5 +36,10 @@ def test_two_tests_with_one_title_stay_apart():
     ]
 
 
-def test_rubbish_among_the_reporters_lines_is_passed_over():
-    assert list(results_in(b'\xff\n[1]\n{"key": "a", "result": "passed"}\n{"key": 1}', "")) == ["a"]
+@pytest.mark.parametrize("junit", [b"\xff<a", b'<!DOCTYPE a [<!ENTITY b SYSTEM "b">]><testcase name="&b;"/>'])
+def test_a_report_that_is_not_plain_xml_is_passed_over(junit):
+    assert list(results_in(junit, "ok 1 - a")) == ["a"]
+
+
+def test_ticks_that_a_test_prints_are_no_results():
+    assert results_in(b"", "✓ connected\n✕ retrying\n") == {}

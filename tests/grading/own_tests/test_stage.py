@@ -110,3 +110,33 @@ class Tests(unittest.TestCase):
     report = engine.grade(packet, Received(write(tmp_path, {"evaluator.py": evaluator, "test_it.py": tests})))
     assert results(report) == {"test_data": "passed", "test_wrong": "failed"}
     assert (report.verdict, report.own_tests.faults) == ("pass", [])
+
+
+@pytest.mark.parametrize(
+    ("runner", "imports"),
+    [
+        ("node --test", 'import { describe, it } from "node:test";'),
+        pytest.param("jest", "", marks=pytest.mark.slow),
+        pytest.param("mocha --reporter spec", "", marks=pytest.mark.slow),
+        pytest.param("vitest", 'import { describe, it } from "vitest";', marks=pytest.mark.slow),
+    ],
+)
+def test_each_javascript_runner_gives_a_row_and_a_message_for_each_test(tmp_path, runner, imports):
+    tests = """
+describe("gate", () => {
+  it('says "<ok> & ✓"', () => {});
+  it("refuses", () => { throw new Error("Expected 429\\0"); });
+  it.skip("later", () => {});
+});"""
+    manifest = {
+        "scripts": {"test": runner},
+        "devDependencies": {"vitest": "^2"} if runner == "vitest" else {},
+    }
+    files = {
+        "package.json": msgspec.json.encode(manifest),
+        f"test/a.test.{'mjs' if imports else 'js'}": imports + tests,
+    }
+    report = plain(tmp_path, files)
+    assert results(report) == {'says "<ok> & ✓"': "passed", "refuses": "failed", "later": "skipped"}
+    assert "Expected 429" in report.own_tests.failures[0].message
+    assert statuses(report)["pass"] == "fail"

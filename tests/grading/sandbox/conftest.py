@@ -1,8 +1,8 @@
 import pytest
 
+from grading.languages import toolchains
 from grading.sandbox.box import Sandbox
 from grading.sandbox.outcome import MB, Limits
-from grading.sandbox.runtimes import base_contents
 
 SMALL = Limits(memory=128 * MB, processes=32, disk=16 * MB, files=500)
 
@@ -10,7 +10,7 @@ SMALL = Limits(memory=128 * MB, processes=32, disk=16 * MB, files=500)
 @pytest.fixture
 def box():
     """Its limits are small, so that each test of one is modest even if the limit fails."""
-    with Sandbox(base_contents(), limits=SMALL) as sandbox:
+    with Sandbox(toolchains(), limits=SMALL) as sandbox:
         yield sandbox
 
 

@@ -3,9 +3,9 @@ import shutil
 import pytest
 
 from grading.errors import GraderError
+from grading.languages import toolchains
 from grading.sandbox.box import Sandbox
 from grading.sandbox.outcome import Ending
-from grading.sandbox.runtimes import base_contents
 from tests.waiting import wait_until
 
 
@@ -83,19 +83,19 @@ def test_a_script_saved_on_windows_runs(box):
     ],
 )
 def test_runtimes_work_under_the_usual_limits(command):
-    with Sandbox(base_contents()) as box:
+    with Sandbox(toolchains()) as box:
         assert box.run(command).stdout.strip() == b"42"
 
 
 @pytest.mark.skipif(not shutil.which("javac"), reason="Java is optional")
 def test_java_works_under_the_usual_limits():
-    with Sandbox(base_contents()) as box:
+    with Sandbox(toolchains()) as box:
         box.write("A.java", b"class A { public static void main(String[] a) { System.out.print(42); } }")
         assert box.run("java A.java").stdout == b"42"
 
 
 def test_a_closed_sandbox_says_so():
-    with Sandbox(base_contents()) as box:
+    with Sandbox(toolchains()) as box:
         pass
     with pytest.raises(GraderError, match="has been closed"):
         box.run("true")
@@ -112,5 +112,5 @@ def test_only_the_programs_own_reads_are_noted(box):
 
 def test_a_python_built_without_memfd_create_will_do(monkeypatch):
     monkeypatch.delattr("os.memfd_create", raising=False)
-    with Sandbox(base_contents()) as box:
+    with Sandbox(toolchains()) as box:
         assert box.run("cat", stdin=b"in").stdout == b"in"

@@ -10,9 +10,9 @@ import psutil
 import pytest
 
 import grading
+from grading.languages import toolchains
 from grading.sandbox.box import Sandbox
 from grading.sandbox.outcome import Ending
-from grading.sandbox.runtimes import ENVIRONMENT, base_contents
 from tests.waiting import wait_until
 
 
@@ -78,7 +78,7 @@ def test_a_hidden_folder_is_covered_even_inside_a_mount(tmp_path):
     (tmp_path / "packet/answers").write_text("sealed")
     (tmp_path / "runtime").write_text("public")
     tmp_path.chmod(0o755)
-    contents = base_contents()
+    contents = toolchains()
     contents.mounts["/opt/mounted"] = tmp_path
     contents.hidden.append(tmp_path / "packet")
     with Sandbox(contents) as box:
@@ -87,7 +87,7 @@ def test_a_hidden_folder_is_covered_even_inside_a_mount(tmp_path):
 
 def test_mounts_and_tools_are_read_only(tmp_path):
     tmp_path.chmod(0o777)
-    contents = base_contents()
+    contents = toolchains()
     contents.mounts["/opt/mounted"] = tmp_path
     with Sandbox(contents, tools={"harness": b"ours"}) as box:
         for path in ("/opt/mounted/new", "/tools/harness", "/tools/new", "/dev/new"):
@@ -106,9 +106,9 @@ def test_a_link_leads_the_grader_nowhere(box, tmp_path):
 
 def test_no_variable_of_the_host_comes_in(monkeypatch):
     monkeypatch.setenv("PLANTED", "a planted value")
-    with Sandbox(base_contents()) as box:
+    with Sandbox(toolchains()) as box:
         names = {line.partition("=")[0] for line in box.run(["env"]).log.splitlines()}
-        assert names == {*ENVIRONMENT, "PATH"}
+        assert names == {*toolchains().environment, "PATH"}
         assert "planted" not in box.run("cat /proc/*/environ /proc/*/cmdline").log
 
 
@@ -143,7 +143,7 @@ def test_the_init_cannot_be_disturbed(box, python):
 
 def test_two_sandboxes_share_no_file_and_no_port(box):
     serve = ["python", "-m", "http.server", "8000"]
-    with Sandbox(base_contents()) as other:
+    with Sandbox(toolchains()) as other:
         box.write("/tmp/mine", b"")
         for each in (box, other):
             each.start(serve)
@@ -171,7 +171,7 @@ def test_a_detached_child_does_not_survive_its_command(box, marker, end, ended_b
 
 
 def test_nothing_survives_the_sandbox(marker):
-    with Sandbox(base_contents()) as box:
+    with Sandbox(toolchains()) as box:
         box.start(ESCAPES.format(marker=marker))
         wait_until(lambda: on_the_host(marker))
     assert on_the_host(marker) == []
@@ -181,8 +181,8 @@ def test_nothing_survives_a_grader_that_is_killed(marker):
     grader = (
         "import sys, time\n"
         "from grading.sandbox.box import Sandbox\n"
-        "from grading.sandbox.runtimes import base_contents\n"
-        "with Sandbox(base_contents()) as box: box.start(sys.stdin.read()); time.sleep(120)"
+        "from grading.languages import toolchains\n"
+        "with Sandbox(toolchains()) as box: box.start(sys.stdin.read()); time.sleep(120)"
     )
     with psutil.Popen([sys.executable, "-c", grader], stdin=subprocess.PIPE, text=True) as process:
         with process.stdin:
@@ -197,7 +197,7 @@ def test_a_sandbox_leaves_no_descriptor_or_mount_behind():
         return len(list(Path("/proc/self/fd").iterdir())), Path("/proc/self/mountinfo").read_text()
 
     before = held()
-    with Sandbox(base_contents(), tools={"harness": b""}) as box:
+    with Sandbox(toolchains(), tools={"harness": b""}) as box:
         box.listening_ports()
         box.reset()
         assert box.run("true").ok

@@ -7,10 +7,10 @@ import pytest
 
 from grading import engine
 from grading.checks import Status
+from grading.launch import health
 from grading.packet import load
 from grading.received import Received
 from grading.report import Verdict
-from grading.sandbox import health
 from tests.grading.jobs import write
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from grading.flags.running.ways import find_ways
+from grading.flags.running.entry_points import entry_points
 from grading.job import Job
 from tests.grading.flags.unboxed import PACKET
 from tests.grading.jobs import write
@@ -34,8 +34,8 @@ DRAFT = REAL + "def evaluate_all_users(users, flags): ...\n"
     ],
 )
 def test_the_real_solution_comes_first(tmp_path, files):
-    ways = find_ways(Job(PACKET, write(tmp_path, {"rules.py": REAL, **files})))
-    assert ways[0].text == "rules.py"
+    found = entry_points(Job(PACKET, write(tmp_path, {"rules.py": REAL, **files})))
+    assert found[0].text == "rules.py"
 
 
 @pytest.mark.parametrize(
@@ -50,4 +50,4 @@ def test_the_real_solution_comes_first(tmp_path, files):
     ],
 )
 def test_less_usual_layouts(tmp_path, files, first):
-    assert find_ways(Job(PACKET, write(tmp_path, files)))[0].text == first
+    assert entry_points(Job(PACKET, write(tmp_path, files)))[0].text == first

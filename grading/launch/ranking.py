@@ -7,11 +7,13 @@ from pathlib import Path
 
 from grading import layout
 from grading.job import Job
+from grading.languages import LANGUAGES, language_of
+from grading.languages.base import Language
 
 SET_ASIDE_NAME = re.compile(
     r"(?<![a-z])(attempts?|scratch(pad)?|drafts?|old|bak|backup|wip|te?mp|legacy|unused|deprecated|abandoned"
     r"|broken|archived?|try|copy|orig(inal)?|naive|prototype|experiments?|spike|starter|examples?|first"
-    r"|playground|explor\w+|sketch|rough|prev(ious)?)(?![a-z])"
+    r"|playground|explor\w+|sketch|rough|prev(ious)?|v1(?!\d))(?![a-z])"
 )
 SET_ASIDE_WORDS = re.compile(
     r"(?<![\w-])(scratch (file|work|pad|code)|abandoned|superseded|obsolete|deprecated|unused|not used"
@@ -23,16 +25,19 @@ SET_ASIDE_WORDS = re.compile(
 # What follows these words is about another file.
 OF_ANOTHER = re.compile(r"\b(replaces|supersedes|rewrite of|instead of|unlike|better than)\b.*", re.I | re.S)
 ENDORSEMENT = re.compile(r"\b(solution|final|submission|entry ?point|real one|main|exports?)\b", re.I)
-LIKELY_NAME = re.compile(r"final|solution|evaluat|main|index|engine")
-FILE_NAME = re.compile(r"[\w./-]{1,200}\.(?:py|[cm]?js)\b")
+LIKELY_NAME = re.compile(r"final|solution|evaluat|main|index|engine|^(app|cli)$")
+SUFFIXES = "|".join(suffix[1:] for each in LANGUAGES.values() if each.interpreter for suffix in each.suffixes)
+FILE_NAME = re.compile(rf"[\w./-]{{1,200}}\.(?:{SUFFIXES})\b")
 OPENING_COMMENT = re.compile(r'\s*((?:(?:#|//).*\s*)+|/\*(?s:.*?)(?:\*/|\Z)|"""(?s:.*?)(?:"""|\Z))')
 OPENING = 300
+MOST_RANKED = 40  # the shallowest: ranking reads every file for each
 MOST_NOTES = 50_000  # characters
 
 
 class Ranking:
-    def __init__(self, job: Job, texts: dict[Path, str]) -> None:
-        self._project, self._texts = job.project, texts
+    def __init__(self, job: Job) -> None:
+        self._project, self._handout = job.project, job.packet.handout
+        self._texts = texts = {path: job.code.read(path) for path in job.code.files if layout.language(path)}
         notes = [*layout.readmes(job.folder)[:1], *job.project.glob("package.json")]
         self._said: dict[Path, list[str]] = defaultdict(list)
         for name, remark in _remarks("\n\n".join(layout.read(path)[:MOST_NOTES] for path in notes)):
@@ -44,6 +49,7 @@ class Ranking:
         """The likeliest first. A lower scope is a file that decides more at once."""
         if len(scopes) == 1:
             return list(scopes)
+        scopes = dict(list(scopes.items())[:MOST_RANKED])
         live = {path for path in scopes if not self.set_aside(path)}
         return sorted(scopes, key=lambda path: self._doubts(path, scopes[path], live))
 
@@ -51,16 +57,21 @@ class Ranking:
         return self._signs(path) > 0
 
     def _signs(self, path: Path) -> int:
-        """How strongly the file's name, its opening comment and the README disown it."""
+        """How strongly its name, its opening comment, the README or being an untouched starter disown it."""
         said = self._said[path]
         disowned = any(map(_disowns, said))
         endorsed = any(ENDORSEMENT.search(remark) and not _disowns(remark) for remark in said)
-        named = SET_ASIDE_NAME.search(path.relative_to(self._project).as_posix().lower())
+        relative = path.relative_to(self._project)
+        starter = self._handout / relative
+        is_untouched = starter.is_file() and layout.read(starter) == self._texts[path]
+        named = is_untouched or SET_ASIDE_NAME.search(relative.as_posix().lower())
         comment = OPENING_COMMENT.match(self._texts[path][:OPENING])
         return 2 * bool(named) + bool(comment and _disowns(comment[1])) + 2 * disowned - endorsed
 
     def _doubts(self, path: Path, scope: int, rivals: set[Path]) -> tuple[int, ...]:
-        importers = self._importers(path)
+        language = language_of(path)
+        assert language
+        importers = self._importers(path, language)
         version = re.findall(r"\d{1,4}", path.stem)
         return (
             max(self._signs(path), 0),
@@ -69,15 +80,15 @@ class Ranking:
             not self._said[path],
             all(map(self.set_aside, importers)),
             scope,
+            not any(re.search(rf"\b{language.interpreter}3? ", remark) for remark in self._said[path]),
             not LIKELY_NAME.search(path.stem.lower()),
             -int(version[-1]) if version else 0,
             -len(self._texts[path]),
         )
 
-    def _importers(self, path: Path) -> set[Path]:
+    def _importers(self, path: Path, language: Language) -> set[Path]:
         stem = re.escape(path.parent.name if path.stem == "__init__" else path.stem)
-        python, javascript = rf"^[ \t]*(from|import) [\w., ]{{0,200}}\b{stem}\b", rf"/{stem}(\.[cm]?js)?['\"]"
-        statement = re.compile(f"{python}|{javascript}", re.MULTILINE)
+        statement = re.compile(language.imports.format(stem=stem), re.MULTILINE)
         return {other for other, text in self._texts.items() if other != path and statement.search(text)}
 
 

@@ -12,9 +12,9 @@ from typing import Any
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from grading import layout
-from grading.sandbox.dependencies.store import not_from_registry
-from grading.sandbox.runtimes import BIN
+from grading.languages.store import not_from_registry
+from grading.sandbox.contents import BIN
+from grading.text import read
 
 # The sandbox supplies the first few. The rest play no part in running code, and are slow to install.
 NOT_NEEDED = {
@@ -36,7 +36,7 @@ SCRIPT = f"#!{BIN}/python\nfrom {{}} import {{}} as main\nraise SystemExit(main(
 MALFORMED = (ValueError, SyntaxError, TypeError, AttributeError, RecursionError, configparser.Error)
 
 
-def read(manifests: list[Path], folder: Path, notices: list[str]) -> dict[str, str]:
+def wanted_by(manifests: list[Path], folder: Path, notices: list[str]) -> dict[str, str]:
     """Each package's extras and versions, by its name. The first manifest to name a package decides."""
     wanted: dict[str, str] = {}
     seen: set[Path] = set()
@@ -51,10 +51,14 @@ def read(manifests: list[Path], folder: Path, notices: list[str]) -> dict[str, s
     return wanted
 
 
+def allows(requirement: str, version: str) -> bool:
+    return Requirement(requirement).specifier.contains(version, prereleases=True)
+
+
 def scripts(pyproject: Path) -> dict[str, str]:
     """The commands that installing the project would create, by their paths in the sandbox."""
     try:
-        table = tomllib.loads(layout.read(pyproject))
+        table = tomllib.loads(read(pyproject))
         declared = _dig(table, "project", "scripts") | _dig(table, "tool", "poetry", "scripts")
         targets = {name: re.fullmatch(r"([\w.]+):(\w+)", str(target)) for name, target in declared.items()}
     except (OSError, *MALFORMED):
@@ -90,7 +94,7 @@ def _lines(path: Path, folder: Path, seen: set[Path]) -> Iterator[str]:
         "setup.py": _setup_py,
     }
     if path.name in readers:
-        return readers[path.name](layout.read(path))
+        return readers[path.name](read(path))
     return _requirements(path.resolve(), folder.resolve(), seen)
 
 
@@ -98,7 +102,7 @@ def _requirements(path: Path, folder: Path, seen: set[Path]) -> Iterator[str]:
     if path in seen:
         return
     seen.add(path)
-    for raw in layout.read(path).replace("\\\n", " ").splitlines():
+    for raw in read(path).replace("\\\n", " ").splitlines():
         line = re.split(r"(?:^|\s)#|\s--hash", raw)[0].strip()
         include = INCLUDE.fullmatch(line)
         other = (path.parent / include[1].replace("\\", "/")).resolve() if include else None

@@ -3,11 +3,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from grading.sandbox.dependencies import store
-from grading.sandbox.resolved import Resolved
-from grading.sandbox.runtimes import PYTHON_VERSION
+from grading.languages import store
+from grading.languages.python.packages import PYTHON_VERSION
 from tests.grading.jobs import run_in, write
 
+TOO_LARGE = "No Python dependency was installed: they pass the limit of 300 packages or {:,} MB."
 VERSIONS = "python -c 'import top, under; print(top.VERSION, under.VERSION)'"
 
 
@@ -20,7 +20,7 @@ def packages(registry):
 def test_packages_and_their_commands_are_installed_and_recorded(submit):
     job = submit({"requirements.txt": "top"})
     assert run_in(job, f"{VERSIONS} && top").log == "1.0 1.0\n1.0"
-    assert (job.dependencies, job.notices) == (Resolved(python=["top==1.0", "under==1.0"]), [])
+    assert (job.dependencies, job.notices) == ({"python": ["top==1.0", "under==1.0"]}, [])
 
 
 def test_no_code_of_theirs_or_of_a_package_runs_outside(submit, registry, tripwire):
@@ -117,14 +117,17 @@ def test_a_project_works_as_if_installed(submit):
 def test_too_many_packages_are_refused_before_any_is_fetched(submit, registry):
     job = submit({"requirements.txt": "\n".join(f"p{n}" for n in range(store.MOST_PACKAGES + 1))})
     assert run_in(job, "true").ok
-    assert (job.notices, registry.requests) == ([store.too_large("Python")], [])
+    assert (job.notices, registry.requests) == ([TOO_LARGE.format(store.MOST_BYTES >> 20)], [])
 
 
 def test_too_many_bytes_are_refused_and_not_kept(submit, monkeypatch, tmp_path):
     monkeypatch.setattr(store, "MOST_BYTES", 100)
     job = submit({"requirements.txt": "top"})
     assert run_in(job, "true").ok
-    assert (job.notices, list(tmp_path.glob("cache/*/*/*/"))) == ([store.too_large("Python")], [])
+    assert (job.notices, list(tmp_path.glob("cache/*/*/*/"))) == (
+        [TOO_LARGE.format(store.MOST_BYTES >> 20)],
+        [],
+    )
 
 
 @pytest.mark.parametrize(

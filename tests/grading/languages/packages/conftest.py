@@ -6,7 +6,7 @@ from itertools import count
 import pytest
 
 from tests.grading.jobs import job_for
-from tests.grading.sandbox.dependencies.registry import Registry
+from tests.grading.languages.packages.registry import Registry
 
 
 @pytest.fixture

@@ -14,8 +14,8 @@ from grading.flags.model import DATA_FILES, FLAGS_FILE, PUBLISHED_FILE, USERS_FI
 from grading.flags.spec import FlagsSpec
 from grading.job import Job
 from grading.sandbox.box import Sandbox
+from grading.sandbox.contents import SUBMISSION
 from grading.sandbox.outcome import Outcome
-from grading.sandbox.runtimes import SUBMISSION
 
 HARNESS = Path(__file__).parent / "harness"
 
@@ -31,7 +31,7 @@ class Evaluator:
     ask: Ask
 
 
-class Bench:
+class EvaluatorSandbox:
     def __init__(self, job: Job, box: Sandbox, dataset: Dataset, copies: dict[str, str]) -> None:
         self.job, self.box, self.dataset, self._copies = job, box, dataset, copies
         self.seconds = dataset.spec.seconds
@@ -74,7 +74,7 @@ class Bench:
 
 
 @contextmanager
-def open_bench(job: Job, spec: FlagsSpec) -> Iterator[Bench]:
+def open_sandbox(job: Job, spec: FlagsSpec) -> Iterator[EvaluatorSandbox]:
     """The handout's files lie in the working directory, and replace every copy that the submission has."""
     theirs = (path for path in layout.files(job.folder) if path.name.lower() in DATA_FILES)
     copies = {name: name for name in DATA_FILES}
@@ -82,4 +82,4 @@ def open_bench(job: Job, spec: FlagsSpec) -> Iterator[Bench]:
     data = read_data(job.packet.handout)
     tools = {name: (HARNESS / name).read_bytes() for name in ("call.py", "call.mjs")}
     with job.sandbox(files={path: data[name] for path, name in copies.items()}, tools=tools) as box:
-        yield Bench(job, box, parse_data(spec, data), copies)
+        yield EvaluatorSandbox(job, box, parse_data(spec, data), copies)

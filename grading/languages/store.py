@@ -1,4 +1,4 @@
-"""The cache of installed dependencies, and the running of the installers that fill it."""
+"""Installs dependencies into a cache, without running any of their code or obeying their configuration."""
 
 import fcntl
 import hashlib
@@ -11,10 +11,12 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from grading.errors import GraderError
+from grading.languages.base import Project
 from grading.sandbox.outcome import MB
 
 MOST_PACKAGES = 300
@@ -28,11 +30,69 @@ IN_USE_SECONDS = 2 * 3600  # longer than any run, whose sandboxes have the insta
 ENTRY_NAME = re.compile(r"[0-9a-f]{24}")
 
 Wanted = dict[str, str]  # the versions asked for, by package name
+Installed = tuple[Path | None, list[str]]  # the folder of the packages, and their exact versions
 Build = Callable[[Path], tuple[list[str], bool]]  # fills FOLDER/packages; gives the versions, and if all came
 
 
 class TooLarge(Exception):
     pass
+
+
+@dataclass
+class Installation:
+    """One submission's dependencies: what to work them out from, and what has been installed so far."""
+
+    folder: Path  # the submission's
+    project: Project
+    root: str  # the project's folder in a sandbox
+    files: list[Path]  # the project's and those of the folders above it, where a manifest may also sit
+    commands: str  # that a person gave
+    pinned: dict[str, list[str]]  # the versions of an earlier run, by kind
+    notices: list[str]
+    versions: dict[str, list[str]] = field(default_factory=dict)
+    folders: dict[str, Path | None] = field(default_factory=dict)
+
+    def once(self, kind: str, install: Callable[["Installation"], Installed]) -> Path | None:
+        """The folder that holds one kind of package, if there are any."""
+        if kind not in self.folders:
+            try:
+                self.folders[kind], versions = install(self)
+            except TooLarge:
+                self.folders[kind], versions = None, []
+                limit = f"{MOST_PACKAGES} packages or {MOST_BYTES // MB:,} MB"
+                self.notices.append(
+                    f"No {kind.title()} dependency was installed: they pass the limit of {limit}."
+                )
+            self.versions |= {kind: versions} if versions else {}
+        return self.folders[kind]
+
+    def text(self, names: str) -> str:
+        """Of all the files whose names match a pattern."""
+        return "\n".join(self.project.read(path) for path in self.files if re.fullmatch(names, path.name))
+
+    def scripts(self) -> str:
+        return "\n".join([self.commands, self.text(r"Procfile|package\.json|.*\.sh")])
+
+    def with_guesses(self, wanted: Wanted, guessed: set[str]) -> Wanted:
+        """Only well-known names may be guessed. Any other may be a typing slip that a stranger owns."""
+        if unlisted := sorted(guessed - wanted.keys()):
+            self.notices.append(f"Needed but in no manifest, so installed anyway: {', '.join(unlisted)}.")
+        return wanted | dict.fromkeys(unlisted, "")
+
+    def compare_locks(self, names: tuple[str, ...], installed: dict[str, str]) -> None:
+        """Lock files are not obeyed, so a notice names each package that came at another version."""
+        for path in (path for path in self.files if path.name in names):
+            text = self.project.read(path)
+            # Every format gives a package's version shortly after its name.
+            others = [
+                f"{name} {version}"
+                for name, version in installed.items()
+                if not re.search(rf"(?is){re.escape(name)}\W.{{0,400}}?\b{re.escape(version)}\b", text)
+            ]
+            if others:
+                self.notices.append(
+                    f"{path.name} was not followed, and these were used: {', '.join(others)}."
+                )
 
 
 def cache_folder() -> Path:
@@ -228,10 +288,3 @@ def not_from_registry(manifest: Path, entries: list[str]) -> list[str]:
     more = f" and {len(entries) - 5:,} more" if len(entries) > 5 else ""
     reason = "only packages named in the registry are installed"
     return [f"Left out of {manifest.name}, as {reason}: {shown}{more}."] if entries else []
-
-
-def too_large(language: str) -> str:
-    return (
-        f"No {language} dependency was installed: they pass the limit of {MOST_PACKAGES} packages "
-        f"or {MOST_BYTES // MB:,} MB."
-    )

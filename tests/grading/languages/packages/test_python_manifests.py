@@ -1,6 +1,6 @@
 import pytest
 
-from grading.sandbox.dependencies import python_manifests
+from grading.languages.python import manifests
 from tests.grading.jobs import write
 
 FLASK = {"flask": ">=3"}
@@ -9,7 +9,7 @@ FLASK = {"flask": ">=3"}
 def read(folder, files):
     notices = []
     first = write(folder, files) / next(iter(files))
-    return python_manifests.read([first], folder, notices), notices
+    return manifests.wanted_by([first], folder, notices), notices
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,10 @@ import json
 
 import pytest
 
+from grading.flags.running.entry_points import entry_points
 from grading.job import Job
-from grading.service.commands import ways_to_start
-from grading.service.readme_commands import commands_in
+from grading.launch.commands import for_a_filter, for_a_server
+from grading.launch.readme import commands_in
 from grading.setup import Setup
 from tests.grading.service.gates import RETRY_GATE, gate, grade, service_only, write
 
@@ -97,11 +98,16 @@ def package(**scripts):
         ({"m.py": "def build():\n  return FastAPI()"}, "python -m uvicorn --factory m:build --port $PORT"),
         ({"gate/__main__.py": "serve()", "gate/__init__.py": ""}, "python -m gate"),
         ({"store.py": "", "test_x.py": "HTTPServer", "my gate.py": "serve_forever()"}, "python 'my gate.py'"),
-        ({"Gate.java": "HttpServer.create()"}, "java Gate.java"),
+        ({"Gate.java": "void main() { HttpServer.create() }"}, "java Gate.java"),
+        ({"go.mod": "module a", "cmd/gate/main.go": "func main() { ListenAndServe() }"}, "go run ./cmd/gate"),
+        (
+            {"README": "Run `mvn -q compile exec:java -Dexec.mainClass=A`."},
+            "mvn -q compile exec:java -Dexec.mainClass=A",
+        ),
     ],
 )
-def test_the_first_way_to_start(tmp_path, files, command):
-    assert next(ways_to_start(Job(RETRY_GATE, write(tmp_path, files)))).text == command
+def test_the_first_command_for_a_server(tmp_path, files, command):
+    assert next(for_a_server(Job(RETRY_GATE, write(tmp_path, files)))).text == command
 
 
 @pytest.mark.parametrize(
@@ -155,11 +161,11 @@ def test_a_set_up_step_runs_once_and_not_at_the_restart(tmp_path):
     ],
 )
 def test_a_guess_comes_after_the_plain_entry_file(tmp_path, files, last):
-    ways = list(ways_to_start(Job(RETRY_GATE, write(tmp_path, files))))
-    assert (ways[0].source, ways[-1].text) == ("the source", last)
+    found = list(for_a_server(Job(RETRY_GATE, write(tmp_path, files))))
+    assert (found[0].source, found[-1].text) == ("the source", last)
 
 
-def test_each_way_that_was_tried_is_listed_with_its_log(tmp_path):
+def test_each_command_that_was_tried_is_listed_with_its_log(tmp_path):
     report = grade(tmp_path, {"Procfile": "web: python gone.py", "server.py": gate()}, QUICK)
     assert [
         (attempt.source, attempt.what, attempt.outcome, attempt.chosen) for attempt in report.attempts
@@ -168,6 +174,22 @@ def test_each_way_that_was_tried_is_listed_with_its_log(tmp_path):
         ("the source", "python server.py", "It opened the port given in PORT.", True),
     ]
     assert "No such file" in report.logs[0].text
+
+
+@pytest.mark.parametrize("find", [entry_points, for_a_filter, for_a_server])
+@pytest.mark.parametrize("aside", ["legacy/main.py", "v1/main.py", "main_old.py"])
+def test_every_stage_sets_the_same_files_aside(tmp_path, find, aside):
+    source = "def evaluate_flag(user, flag): serve(sys.stdin)"
+    first, *_ = find(Job(RETRY_GATE, write(tmp_path, {aside: source, "zebra.py": source})))
+    assert first.text.endswith("zebra.py")
+
+
+@pytest.mark.parametrize("find", [entry_points, for_a_filter, for_a_server])
+def test_every_stage_knows_the_same_languages(tmp_path, find):
+    source = 'func main() { read("flags.json", os.Stdin); ListenAndServe() }'
+    assert [command.text for command in find(Job(RETRY_GATE, write(tmp_path, {"a.go": source})))] == [
+        "go run a.go"
+    ]
 
 
 def test_a_nested_project_is_found(tmp_path):

@@ -4,9 +4,9 @@ import os
 
 from grading.checks import Check, Status
 from grading.errors import GraderError
+from grading.languages import LANGUAGES, toolchains
+from grading.languages.store import cache_folder
 from grading.sandbox.box import Sandbox
-from grading.sandbox.dependencies.store import cache_folder
-from grading.sandbox.runtimes import base_contents
 
 # Before this, the kernel counts one user's processes together, whichever sandbox they are in.
 KERNEL = (5, 14)
@@ -15,14 +15,14 @@ REQUIRED = {
     "node": ("node --version", "JavaScript submissions cannot run. Install Node.js 20 or later."),
     "npm": ("npm --version", "Node dependencies cannot be installed. Install npm."),
 }
-OPTIONAL = ("java", "perl", "ruby", "go", "php")
+OPTIONAL = [each.interpreter.split()[0] for each in LANGUAGES.values() if each.interpreter]
 
 
 def examine() -> list[Check]:
     try:
-        with Sandbox(base_contents()) as box:
+        with Sandbox(toolchains()) as box:
             runtimes = [_runtime(box, name) for name in REQUIRED]
-            others = [name for name in OPTIONAL if box.run(f"command -v {name}").ok]
+            others = [name for name in OPTIONAL if name not in REQUIRED and box.run(f"command -v {name}").ok]
     except GraderError as problem:
         return [Check("sandbox", Status.FAIL, str(problem)), _cache()]
     summary = f"The sandbox works. Runtimes besides Python and Node: {', '.join(others) or 'none'}."

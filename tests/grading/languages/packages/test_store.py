@@ -7,9 +7,9 @@ import pytest
 
 from grading import engine
 from grading.errors import GraderError
+from grading.languages import store
 from grading.received import Received
 from grading.report import Verdict
-from grading.sandbox.dependencies import store
 from grading.sandbox.outcome import MB
 from tests.grading.jobs import run_in
 

@@ -3,7 +3,6 @@ import shutil
 
 import pytest
 
-from grading.sandbox.resolved import Resolved
 from tests.grading.jobs import run_in
 
 VERSIONS = """node -p 'require("top").version + " " + require("under").version'"""
@@ -23,7 +22,7 @@ def test_packages_serve_commonjs_modules_and_commands(submit):
     job = submit({**needing(top="^1"), "src/a.mjs": "import { version } from 'top'; console.log(version)"})
     outcome = run_in(job, f"{VERSIONS} && node src/a.mjs && top && node_modules/.bin/top")
     assert outcome.log.split() == ["1.0.0"] * 5
-    assert (job.dependencies, job.notices) == (Resolved(node=["top@1.0.0", "under@1.0.0"]), [])
+    assert (job.dependencies, job.notices) == ({"node": ["top@1.0.0", "under@1.0.0"]}, [])
 
 
 def test_no_script_runs_and_no_configuration_is_obeyed(submit, registry, tripwire, monkeypatch):
@@ -89,7 +88,7 @@ def test_a_regrade_gets_the_same_tree_on_another_worker(submit, registry, tmp_pa
     regrade = submit(files, pinned=first.dependencies)
     assert run_in(regrade, "top").log == "1.0.0"
     assert regrade.dependencies == first.dependencies
-    assert "top/node_modules/under@1.0.0" in first.dependencies.node
+    assert "top/node_modules/under@1.0.0" in first.dependencies["node"]
 
 
 @pytest.mark.parametrize("manifest", ["{", "[]", '{"dependencies": ["top"]}'])

@@ -7,12 +7,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from grading import layout
 from grading.errors import GraderError
+from grading.languages import store
 from grading.languages.base import satisfies, version_in
-from grading.sandbox.dependencies import store
-from grading.sandbox.dependencies.store import Wanted
+from grading.languages.store import Installation, Installed, Wanted
+from grading.text import read
 
+LOCKS = ("package-lock.json", "yarn.lock", "pnpm-lock.yaml")
+WELL_KNOWN = "body-parser|chai|dotenv|express|fastify|koa|lodash|sinon|supertest|vitest"
+COMMANDS = "jest|mocha|nodemon|tsx|vitest"
 SECTIONS = ("dependencies", "devDependencies", "optionalDependencies")
 NAME = re.compile(r"(@[a-z0-9][\w.-]{0,100}/)?[A-Za-z0-9][\w.-]{0,100}")
 # npm takes anything else for a path, a git address or a tarball.
@@ -35,11 +38,11 @@ FLAGS = (
 MODULES = "node_modules/"
 
 
-def read(manifests: list[Path], notices: list[str]) -> Wanted:
+def _wanted_by(manifests: list[Path], notices: list[str]) -> Wanted:
     wanted: Wanted = {}
     for path in manifests:
         try:
-            manifest = json.loads(layout.read(path))
+            manifest = json.loads(read(path))
             entries = [entry for section in SECTIONS for entry in (manifest.get(section) or {}).items()]
         except (ValueError, AttributeError, RecursionError) as error:
             notices.append(f"package.json could not be read, so its dependencies were not installed: {error}")
@@ -54,14 +57,16 @@ def read(manifests: list[Path], notices: list[str]) -> Wanted:
     return wanted
 
 
-def install(wanted: Wanted, pinned: list[str], notices: list[str]) -> tuple[Path | None, list[str]]:
+def install(installation: Installation) -> Installed:
+    notices, pinned = installation.notices, installation.pinned.get("node", [])
+    wanted = _wanted_by([path for path in installation.files if path.name == "package.json"], notices)
+    if code := installation.text(r".*\.[cm]?[jt]s"):
+        imported = re.findall(rf"""(?:require\(|from |import[( ])['"]({WELL_KNOWN})['"/]""", code)
+        commands = re.findall(rf"\b({COMMANDS})\b", installation.scripts())
+        wanted = installation.with_guesses(wanted, {*imported, *commands})
     if not wanted:
         return None, []
-    try:
-        folder, versions = store.fetch("node", wanted, pinned, partial(_build, wanted, pinned))
-    except store.TooLarge:
-        notices.append(store.too_large("Node"))
-        return None, []
+    folder, versions = store.fetch("node", wanted, pinned, partial(_build, wanted, pinned))
     installed = dict(pin.rsplit("@", 1) for pin in versions)
     for name, asked in wanted.items():
         if name in installed and not satisfies(version_in(installed[name]), asked):
@@ -72,6 +77,7 @@ def install(wanted: Wanted, pinned: list[str], notices: list[str]) -> tuple[Path
             notices.append(
                 f"{name} needs an install script to build it. Those are never run, so it may not load."
             )
+    installation.compare_locks(LOCKS, {name: installed[name] for name in wanted if name in installed})
     return folder, versions
 
 

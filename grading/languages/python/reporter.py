@@ -1,19 +1,27 @@
-"""Notes each test's result under pytest or unittest, whatever command started them. PYTEST_DONT_REWRITE"""
+"""Appends each result to a JUnit file as it comes, whatever command started pytest or unittest.
 
-import json
+It runs in the sandbox. unittest writes no JUnit, and pytest's is lost if a test hangs. PYTEST_DONT_REWRITE
+"""
+
 import os
+import re
 import sys
 from collections.abc import Callable
+from html import escape
 from typing import Any
 
 # Opened now, since a test may replace `open` or leave the folder.
 _results = os.open(os.environ["FLAGPANEL_RESULTS"], os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644)
-_write, _dumps = os.write, json.dumps
+_write = os.write
 
 
 def note(file: str, name: str, result: str, message: str = "") -> None:
     key = f"{file.rpartition('/')[2]}::{name}" if name else file
-    _write(_results, _dumps({"key": key, "result": result, "message": message[:1000]}).encode() + b"\n")
+    inside = {"passed": "", "skipped": "<skipped/>"}.get(
+        result, f'<failure message="{escape(message[:1000])}"/>'
+    )
+    case = re.sub(r"[\0-\x1f]", " ", f'<testcase name="{escape(key)}">{inside}</testcase>')
+    _write(_results, f"{case}\n".encode(errors="replace"))
 
 
 def pytest_runtest_logreport(report: Any) -> None:

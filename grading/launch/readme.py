@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from enum import IntEnum, auto
 from pathlib import Path
 from typing import NamedTuple
 
-PROGRAMS = (
-    r"(?:python[\d.]*|py)(?: -\w)* (?:-m [\w.]+|\S+\.py)|(?:npm|yarn|pnpm) (?:start|run \S+)|npx \S+"
-    r"|(?:node|perl|ruby|php|java|tsx|bash|sh|make|go run) \S*[\w./-]|\./\.?\w[\w./-]*"
-    r"|flask (?:\S+ ){0,4}(?:run|init\S*)|fastapi (?:run|dev)"
-    r"|(?:uvicorn|gunicorn|hypercorn|waitress-serve|daphne) \S+"
+from grading.languages import COMPILERS, LANGUAGES
+from grading.languages.base import Standing
+
+PROGRAMS = "|".join(language.commands for language in LANGUAGES.values() if language.commands)
+START = re.compile(
+    rf"(?<![\w./-])(?:[A-Z_]{{1,40}}=\S{{0,200}} ){{0,6}}(?:{PROGRAMS}|make \S*[\w./-]|\./\.?\w[\w./-]*)"
 )
-START = re.compile(rf"(?<![\w./-])(?<!exec:)(?:[A-Z_]{{1,40}}=\S{{0,200}} ){{0,6}}(?:{PROGRAMS})")
 NOT_A_START = re.compile(
     r"(?<![a-z])(?:(?:py|unit)?tests?|specs?|install|pip|venv|lint|ruff|mypy|coverage|clean|check|curl)(?![a-z])"
     r"|-m http\.server|--(?:help|version)"
@@ -30,32 +29,23 @@ ARGUMENTS = re.compile(
     r"| (?:serve|start|run|runserver)\b)*"
 )
 MAKES_FOLDER = re.compile(r"(?:sudo )?(?:mkdir(?: -p)?|install -d(?: -\w \S+)*)((?: [\w./~$][\w./$-]*)+)")
-AS_TYPED = re.compile(r"javac \S.*|cp \.env\.\w+ \.env|export \w+=\"?[\w./:~${}-]+\"?")
+AS_TYPED = re.compile(COMPILERS + r"|cp \.env\.\w+ \.env|export \w+=\"?[\w./:~${}-]+\"?")
 NOTATION = {
     r"(?i:<\w{0,20}port\w{0,20}>)|(?<= )PORT(?= |$)": "$PORT",
     r"(?i:<host>)|(?<= )HOST(?= |$)": "127.0.0.1",
     r"\.\\": "./",
-    r"(?:\./)?\.?venv/bin/(?!activate)": "",
+    **{written: meant for language in LANGUAGES.values() for written, meant in language.notation.items()},
 }
 BLANK = re.compile(r"<(\w[\w.-]*)>|/?path/to/")
 MOST_CHARACTERS, MOST_LINES = 500, 2000
 
 
-class Standing(IntEnum):
-    """How likely a command is to be the one that they meant, the likeliest first."""
-
-    INSTRUCTION = auto()
-    MENTION = auto()
-    FORGETFUL = auto()  # such as --reset, which would pass for a lost count
-    GUESS = auto()  # it had a blank, which we filled in
-
-
-class Command(NamedTuple):
+class Written(NamedTuple):
     text: str
     standing: Standing
 
 
-def commands_in(text: str, project: Path) -> list[Command]:
+def commands_in(text: str, project: Path) -> list[Written]:
     return sorted(_commands(text, project), key=lambda command: command.standing)
 
 
@@ -73,7 +63,7 @@ def with_variables(file: str) -> str:
     return f"set -a && . ./{file} && "
 
 
-def _commands(text: str, project: Path) -> Iterator[Command]:
+def _commands(text: str, project: Path) -> Iterator[Written]:
     before: dict[str, None] = {}
     for lead, part in _parts(text):
         if (step := _preparation(part, project)) is not None:
@@ -83,7 +73,7 @@ def _commands(text: str, project: Path) -> Iterator[Command]:
             if SETS_UP.search(command.split(" -")[0]) or command.endswith(("init-db", "migrate")):
                 before[only_once(filled, mark=len(before))] = None
             else:
-                yield Command("".join([*before, filled]), _standing(command, lead, part))
+                yield Written("".join([*before, filled]), _standing(command, lead, part))
 
 
 def _standing(command: str, lead: str, part: str) -> Standing:
@@ -127,9 +117,7 @@ def _command(part: str, project: Path) -> str | None:
     rest = PROSE.split(part[match.end() :])[0]
     if not LEADS_IN.search(part[: match.start()]) and (arguments := ARGUMENTS.match(rest)):
         rest = arguments[0]
-    command = re.sub(
-        r"^(?:py|python3\.\d+) ", "python ", re.sub(r"(?<=[^ ])\.+$", "", match[0]) + rest
-    ).rstrip(" &")
+    command = (re.sub(r"(?<=[^ ])\.+$", "", match[0]) + rest).rstrip(" &")
     return None if NOT_A_START.search(command) or _is_a_sentence(command, project) else command
 
 
@@ -137,5 +125,6 @@ def _is_a_sentence(command: str, project: Path) -> bool:
     """As "node 20 is needed" and "make sure" are."""
     if command.startswith("make "):
         return not (project / "Makefile").is_file()
-    word = re.match(r"(?:node|perl|ruby|php|java|bash|sh) (\w+|[\d.]+)(?: |$)", command)
+    runtimes = "|".join(each.interpreter for each in LANGUAGES.values() if each.interpreter)
+    word = re.match(rf"(?:{runtimes}|bash|sh) (\w+|\d[\d.]*)(?: |$)", command)
     return word is not None and not any(project.rglob(f"{word[1]}.*")) and not (project / word[1]).exists()
