@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from flagpanel import names
-from flagpanel.domain import audit, disputes, links, panel, stale
+from flagpanel.domain import audit, disputes, links, stale
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
 from flagpanel.models import Assignment, Candidate, Cycle, Exercise, Scorecard, User
@@ -141,6 +141,5 @@ def reinstate(candidate: Candidate, *, by: User) -> None:
     candidate.withdrawn_at = None
     candidate.save(update_fields=["withdrawn_at"])
     for assignment in candidate.assignments.exclude(submission=None):
-        panel.assign_scorers(assignment)
-        disputes.reconsider(assignment)  # the third scorer went when they withdrew
+        disputes.reconsider(assignment)  # their untouched scorecards went when they withdrew
     audit.record("candidate.reinstated", "Brought back into the cycle.", about=candidate, by=by)

@@ -1,5 +1,6 @@
 """The live hour: its clock, what the interviewers observe, and snapshots of the work."""
 
+from collections import Counter
 from contextlib import nullcontext
 
 from django.core.files import File
@@ -10,6 +11,7 @@ from flagpanel.domain import audit, panel, stale, submissions
 from flagpanel.domain.errors import NotAllowed
 from flagpanel.domain.locks import lock
 from flagpanel.models import Assignment, Interview, Observation, Submission, User
+from grading.packet import Live, Sign
 
 
 def clock_state(interview: Interview | None) -> stale.State:
@@ -56,6 +58,12 @@ def observe(interview: Interview, *, by: User, sign: str = "", text: str = "") -
     if text and last and (last.sign, last.text) == (sign, text):  # sent again, as after a lost reply
         return last
     return interview.observations.create(author=by, at=interview.elapsed(), sign=sign, text=text)
+
+
+def signs_seen(live: Live | None, observations: list[Observation]) -> list[tuple[Sign, int]]:
+    """Each sign that was marked, and how often, in the packet's order."""
+    counts = Counter(each.sign for each in observations)
+    return [(sign, counts[sign.id]) for sign in (live.signs if live else []) if counts[sign.id]]
 
 
 def take_back(observation: Observation) -> None:

@@ -26,7 +26,11 @@ def supersede(apps: Apps, schema_editor: object) -> None:
     cards = apps.get_model("flagpanel", "Scorecard").objects
     for card in list(cards.filter(state="submitted").exclude(submission=F("assignment__submission"))):
         assignment = card.assignment
-        if card.submission.sha256 == assignment.submission.sha256:
+        if (
+            card.submission
+            and assignment.submission
+            and card.submission.sha256 == assignment.submission.sha256
+        ):
             cards.filter(pk=card.pk).update(submission=assignment.submission)
             continue
         cards.filter(pk=card.pk).update(state="superseded")
@@ -48,7 +52,7 @@ def recount(apps: Apps, schema_editor: object) -> None:
     model.objects.bulk_create(standings, batch_size=500)
 
 
-def _standing(marks: list[tuple[int, str, int]]) -> dict[str, object]:
+def _standing(marks: list[Any]) -> dict[str, object]:
     [(commonest, majority)] = Counter(outcome for _, outcome, _ in marks).most_common(1)
     outcome = commonest if majority > len(marks) / 2 else ""
     totals = [total for _, _, total in marks]

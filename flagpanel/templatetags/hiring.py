@@ -1,6 +1,5 @@
 """Pieces of the manager's pages."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 from django import template
@@ -8,6 +7,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from flagpanel import access
+from flagpanel.domain.interviews import signs_seen
 from flagpanel.domain.results import Result
 from flagpanel.domain.sources import secrets_of
 from flagpanel.models import Comment, Observation
@@ -61,17 +61,13 @@ class Observed:
     """What staff wrote down outside their scorecards: in the live interview, and on lines of the work."""
 
     signs: dict[str, Sign]  # the packet's, by id
+    signs_seen: list[tuple[Sign, int]]
     log: list[Observation]
     comments: list[Comment]
 
     @property
     def notes(self) -> list[Observation]:
         return [each for each in self.log if each.text]
-
-    @property
-    def signs_seen(self) -> list[tuple[Sign, int]]:
-        counts = Counter(each.sign for each in self.log)
-        return [(sign, counts[sign.id]) for sign in self.signs.values() if counts[sign.id]]
 
 
 @register.simple_tag(takes_context=True)
@@ -82,7 +78,8 @@ def observed(context: template.RequestContext, result: Result) -> Observed:
     for comment in comments:  # it may quote the line
         comment.text = secrets_of(comment.submission.files.name).mask(comment.text)
     signs = {sign.id: sign for sign in live.signs} if live else {}
-    return Observed(signs, list(access.observations(user, assignment)), list(comments))
+    log = list(access.observations(user, assignment))
+    return Observed(signs, signs_seen(live, log), log, list(comments))
 
 
 @register.simple_tag

@@ -1,14 +1,13 @@
 """The review page: evidence, and beside it a scorecard, arranged for the templates in scorecards/."""
 
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 from flagpanel import access
-from flagpanel.domain import calibration, panel, queues, scorecards
+from flagpanel.domain import calibration, interviews, panel, queues, scorecards
 from flagpanel.forms.scorecards import ReopenForm, ScorecardForm
-from flagpanel.models import Assignment, CalibrationCard, Card, Observation, Scorecard, Submission, User
+from flagpanel.models import Assignment, CalibrationCard, Card, Scorecard, Submission, User
 from flagpanel.views import evidence
 from grading.checks import Check, Status
 from grading.packet import Sign, Spec
@@ -51,7 +50,7 @@ def of_submission(user: User, submission: Submission) -> dict[str, Any]:
 def _beside(user: User, submission: Submission, report: Report | None) -> dict[str, Any]:
     card, spec, assignment = own_card(user, submission), submission.exercise.spec, submission.assignment
     observed = list(access.observations(user, assignment)) if assignment else []
-    signs = _signs(spec, [each for each in observed if each.author == user])
+    signs = interviews.signs_seen(spec.live, [each for each in observed if each.author == user])
     context: dict[str, Any] = {
         "card": card,
         "rubric": spec.rubric,
@@ -72,11 +71,6 @@ def _is_for(card: Scorecard | CalibrationCard, submission: Submission) -> bool:
     """An untouched scorecard is for the version that counts."""
     counted = submission.assignment and submission.assignment.submission_id
     return (card.submission_id or counted) == submission.pk
-
-
-def _signs(spec: Spec, observed: list[Observation]) -> list[tuple[Sign, int]]:
-    counts = Counter(each.sign for each in observed)
-    return [(sign, counts[sign.id]) for sign in (spec.live.signs if spec.live else []) if counts[sign.id]]
 
 
 def _evidenced(
