@@ -49,7 +49,9 @@ def visit(page: Page, url: str) -> None:
 def main() -> None:
     with Installation() as installation, sync_playwright() as playwright:
         manager = installation.serve(workers=0).first_manager()
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page = playwright.chromium.launch(
+            executable_path=shutil.which("chromium-headless-shell") or shutil.which("chromium")
+        ).new_page()
         page.context.add_cookies(
             [{"name": "sessionid", "value": manager.cookies["sessionid"], "url": manager.url}]
         )
