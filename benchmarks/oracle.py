@@ -10,7 +10,7 @@ from benchmarks.measure import medians, show
 from grading.authoring import new
 from grading.engine import grade
 from grading.oracle.cases import Case, as_lines
-from grading.oracle.clusters import CaseReplayer, Clustering
+from grading.oracle.clusters import CaseReplayer, OracleClustering
 from grading.oracle.spec import OracleSpec
 from grading.oracle.stage import mismatches_in
 from grading.packet import Packet
@@ -77,7 +77,7 @@ def clustering() -> None:
         mismatches = mismatches_in(cases, answers, spec)
         assert len(mismatches) == 10_000
         replayer = CaseReplayer(lambda asked, case, said=answers: said[str(case.id)], {}, spec)
-        search = Clustering(cases, mismatches, spec, replayer)
+        search = OracleClustering(cases, mismatches, spec, replayer)
         [took] = medians(lambda search=search: search.clusters([]), rounds=3)
         show(f"Clustering 10,000 mismatches in 30,000 cases, {what}", took, "s", at_most=2)
 

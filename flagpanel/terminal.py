@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from msgspec import UNSET
 
 from grading.checks import Check, Status
-from grading.oracle.evidence import Cluster
+from grading.diagnosis.evidence import Cluster
 from grading.report import Report
 from grading.writing.evidence import ClaimFound
 

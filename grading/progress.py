@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from grading.oracle.evidence import Blame, OracleEvidence
+from grading.diagnosis.evidence import Blame, OracleEvidence
 
 UNEXPLAINED = "No proven cause"
 

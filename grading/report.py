@@ -5,7 +5,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from grading.checks import Check, Status
-from grading.oracle.evidence import OracleEvidence
+from grading.diagnosis.evidence import OracleEvidence
 from grading.own_tests.evidence import OwnTestsEvidence
 from grading.received import Commit
 from grading.service.evidence import ServiceEvidence

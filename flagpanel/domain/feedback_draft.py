@@ -11,7 +11,7 @@ from flagpanel.domain.stages import NOT_GRADED
 from flagpanel.models import Run
 from grading import rubric
 from grading.checks import Status
-from grading.diagnosis.replay import INDEPENDENT
+from grading.diagnosis.clusters import INDEPENDENT
 from grading.packet import Spec
 from grading.report import Report, Verdict
 from grading.text import listed

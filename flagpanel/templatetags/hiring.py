@@ -15,7 +15,7 @@ from flagpanel.templatetags.ui import badge, with_code
 from flagpanel.views import evidence
 from grading import rubric
 from grading.checks import Check, Status
-from grading.oracle.evidence import Blame, Cluster
+from grading.diagnosis.evidence import Blame, Cluster
 from grading.packet import Sign
 from grading.report import Report
 

@@ -1,13 +1,11 @@
 """Asks a case again in a fresh process, so that a report shows only examples that reproduce."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import islice
 from typing import Generic, TypeVar
 
-from grading.checks import Check, Status
-from grading.oracle.evidence import Call, Cluster, Example
-from grading.text import counted
+from grading.diagnosis.evidence import Call, Example
 
 C = TypeVar("C")  # a case, with the answer that it got
 A = TypeVar("A")  # an answer
@@ -18,11 +16,6 @@ MOST_TRIED = 6  # to find those
 MOST_SHRINKING_RUNS = 40
 REPEATS = 3  # so that a random answer is not taken for one that follows from earlier calls
 MOST_CALLS, MOST_CALLS_WITH_INPUT = 2_000, 12
-
-UNCONFIRMED = "No example is shown, as none was confirmed in a fresh process."
-INDEPENDENT = "independent-answers"
-STATE_RULE = "An answer follows from its own input, whatever was asked before."
-STATE_QUESTION = "What does your code keep from one call to the next, and what is that keyed on?"
 
 
 class Replayer(ABC, Generic[C, A, P]):
@@ -127,28 +120,6 @@ def shrunk(parts: list[P], is_enough: Callable[[list[P]], bool]) -> list[P]:
                 start += size
         size = min(size + 1, len(parts) + 1) // 2 if size > 1 else 0
     return parts
-
-
-def carried_over(replayer: Replayer[C, A, P], cases: Sequence[C]) -> tuple[list[C], bool]:
-    """Those of the first few cases that get another answer alone, and whether they all do."""
-    tried = cases[:EXAMPLES]
-    differing = [case for case in tried if replayer.differs_alone(case)]
-    return differing, bool(differing) and not any(map(replayer.confirmed, tried))
-
-
-def word_as_state(cluster: Cluster, differing: int) -> Check:
-    """Fills in the cluster of mismatches that come from other calls, and returns its check."""
-    cluster.shared = (
-        f"Asked alone in a fresh process, {counted(differing, 'of them', 'of them')} got another answer."
-    )
-    cluster.invariant, cluster.question = STATE_RULE, STATE_QUESTION
-    if not cluster.examples:
-        cluster.title = "Unexplained: the answer differs when the case is asked alone"
-        cluster.experiment = "No short sequence of calls was found that gives the wrong answer every time."
-        return Check(INDEPENDENT, Status.INCONCLUSIVE, f"{cluster.shared} {cluster.experiment}")
-    cluster.title = "The answer depends on earlier calls"
-    cluster.experiment = cluster.examples[0].history
-    return Check(INDEPENDENT, Status.FAIL, f"{cluster.title}. {cluster.experiment}", question=STATE_QUESTION)
 
 
 def _first_few(examples: Iterator[Example | None]) -> list[Example]:

@@ -7,8 +7,9 @@ from typing import TypeVar
 
 import msgspec
 
+from grading.diagnosis.case_sets import Cases, as_bits
 from grading.errors import PacketError
-from grading.flags.board import Board, Cases, as_bits
+from grading.flags.case_matrix import CaseMatrix
 from grading.flags.faults import truth_of
 from grading.flags.model import DATA_FILES, FLAGS_FILE, PUBLISHED_FILE, USERS_FILE, Decisions, Flag, User
 from grading.flags.reference import decide
@@ -21,34 +22,34 @@ REMEDY = "Make the data afresh with `flagpanel new --from` and `--seed`."
 
 
 class Dataset:
-    def __init__(self, spec: FlagsSpec, board: Board, decisions: Decisions) -> None:
-        self.spec, self.board, self.decisions = spec, board, decisions
+    def __init__(self, spec: FlagsSpec, matrix: CaseMatrix, decisions: Decisions) -> None:
+        self.spec, self.matrix, self.decisions = spec, matrix, decisions
         self.truth = truth_of(spec)
 
     @cached_property
     def right(self) -> Cases:
         """The cases that are true for each row as it stands."""
-        return decide(self.board, self.truth)
+        return decide(self.matrix, self.truth)
 
     @cached_property
     def published(self) -> Cases:
-        return self.board.of_users(as_bits(map(self.decisions.__contains__, self.board.user_ids)))
+        return self.matrix.of_users(as_bits(map(self.decisions.__contains__, self.matrix.user_ids)))
 
     @property
     def published_users(self) -> list[User]:
-        return [user for user in self.board.users if user["user_id"] in self.decisions]
+        return [user for user in self.matrix.users if user["user_id"] in self.decisions]
 
     @property
     def sealed(self) -> Cases:
-        return self.board.cases & ~self.published
+        return self.matrix.cases & ~self.published
 
     @cached_property
     def expected(self) -> Cases:
         """The cases that the oracle says are true: as published where they are, and `right` elsewhere."""
-        places = {user_id: index for index, user_id in enumerate(self.board.user_ids)}
-        said = self.board.stack(
+        places = {user_id: index for index, user_id in enumerate(self.matrix.user_ids)}
+        said = self.matrix.stack(
             sum(1 << places[user_id] for user_id, row in self.decisions.items() if row[flag.key])
-            for flag in self.board.flags
+            for flag in self.matrix.flags
         )
         return said | self.right & self.sealed
 
@@ -56,14 +57,14 @@ class Dataset:
     def stale(self) -> Cases:
         return self.expected ^ self.right
 
-    def said(self, board: Board) -> Cases:
-        """The published answers for a board of published users and real flags."""
+    def said(self, matrix: CaseMatrix) -> Cases:
+        """The published answers for a matrix of published users and real flags."""
         return as_bits(
-            self.decisions[user_id][flag.key] for flag in board.flags for user_id in board.user_ids
+            self.decisions[user_id][flag.key] for flag in matrix.flags for user_id in matrix.user_ids
         )
 
     @cached_property
-    def witness(self) -> User:
+    def published_user(self) -> User:
         """A published user with nothing blank or missing."""
         return next(user for user in self._full_users() if user["user_id"] in self.decisions)
 
@@ -73,11 +74,11 @@ class Dataset:
 
     def prepare(self) -> None:
         """Works out the answers now, for a caller with time on its hands."""
-        _ = self.expected, self.board.dirty
+        _ = self.expected, self.matrix.dirty
 
     def _full_users(self) -> Iterator[User]:
-        width = len(self.board.attributes) + 1
-        return (user for user in self.board.users if len(user) == width and all(user.values()))
+        width = len(self.matrix.attributes) + 1
+        return (user for user in self.matrix.users if len(user) == width and all(user.values()))
 
 
 def read_data(handout: Path) -> dict[str, bytes]:
@@ -94,11 +95,11 @@ def parse_data(spec: FlagsSpec, data: dict[str, bytes]) -> Dataset:
 
 @lru_cache(maxsize=KEPT)
 def _parse(spec: bytes, users: bytes, flags: bytes, published: bytes) -> Dataset:
-    board = Board(
+    matrix = CaseMatrix(
         _decode(USERS_FILE, users, list[dict[str, str | None]]), _decode(FLAGS_FILE, flags, list[Flag])
     )
     decisions = _decode(PUBLISHED_FILE, published, Decisions)
-    return Dataset(msgspec.json.decode(spec, type=FlagsSpec), board, decisions)
+    return Dataset(msgspec.json.decode(spec, type=FlagsSpec), matrix, decisions)
 
 
 def _decode(name: str, data: bytes, shape: type[T]) -> T:

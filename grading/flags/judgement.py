@@ -2,22 +2,27 @@
 
 from collections.abc import Callable, Iterator
 
+from msgspec.structs import replace
+
 from grading.checks import Check, Status
+from grading.diagnosis.case_sets import Cases
+from grading.diagnosis.evidence import Cluster, OracleEvidence, Tally
 from grading.flags import topics
 from grading.flags.answers import Answers, Ask
-from grading.flags.board import Cases
-from grading.flags.clusters import UNEXPLAINED, Clustering, Mismatches
+from grading.flags.case_matrix import CaseMatrix
+from grading.flags.causes import Diagnosis
+from grading.flags.clusters import UNEXPLAINED, FlagClustering, Mismatches
 from grading.flags.dataset import Dataset
-from grading.flags.diagnosis import Diagnosis
-from grading.flags.experiment import FlagReplayer, told
-from grading.flags.memorising import prove_memorised
+from grading.flags.examples import Experiment, FlagReplayer, smallest, told
+from grading.flags.model import Flag
+from grading.flags.reference import decide
 from grading.flags.topics import Topic
-from grading.oracle.evidence import Cluster, OracleEvidence, Tally
 from grading.report import SHORT_OF_A_PASS, Report, Verdict
 from grading.text import counted
 
 PARTIAL_SHARE = 0.9
 NAMED_IN_SUMMARY = 3
+NEARLY_ALL = 0.9
 UNREACHED = (
     "The program crashed on the whole data, and there was no time to trace the crash through these decisions."
 )
@@ -34,7 +39,7 @@ def judge(
     """Calls `step` with the verdict in the report as soon as it is known, and again before each slow part."""
     replayer, earlier_checks = FlagReplayer(dataset, ask), list(report.checks)
     mismatches = Mismatches(dataset, answers)
-    memorised = prove_memorised(dataset, answers, ask)
+    memorised = _prove_memorised(dataset, answers, ask)
 
     def state(clusters: list[Cluster] | None, checks: list[Check]) -> None:
         report.checks = [*earlier_checks, *_decision_checks(mismatches), *checks]
@@ -44,7 +49,7 @@ def judge(
     if mismatches.theirs or answers.unasked:  # otherwise the verdict turns on the probes
         state(None, [])
     step("Trying each rule on its own")
-    clustering = Clustering(mismatches, replayer)
+    clustering = FlagClustering(mismatches, replayer)
     if memorised:
         summary = "It gives published users their published answers, whatever their attributes."
         state(clusters := [clustering.memorised(memorised)], [Check("not-memorised", Status.FAIL, summary)])
@@ -56,21 +61,57 @@ def judge(
             mismatches = Mismatches(dataset, clean)
             diagnosis, clustering = (
                 Diagnosis(clean, diagnosis.probed, replayer),
-                Clustering(mismatches, replayer),
+                FlagClustering(mismatches, replayer),
             )
             clusters = clustering.diagnosed(diagnosis)
         checks = [_no_look_up(mismatches), *_topic_checks(diagnosis), _stale_check(mismatches)]
         state(clusters, [*checks, *filter(None, [clustering.state_check])])
     step("Confirming each example in a fresh process")
     published, sealed = (_tally(cases, mismatches) for cases in (dataset.published, dataset.sealed))
-    keys, why = [flag.key for flag in dataset.board.flags], UNREACHED if mismatches.answers.unasked else ""
+    keys, why = [flag.key for flag in dataset.matrix.flags], UNREACHED if mismatches.answers.unasked else ""
     report.oracle = OracleEvidence(published, sealed, [*clusters, *clustering.stale()], keys, why)
 
 
 def _asked_afresh(answers: Answers, ask: Ask) -> Answers | None:
     """Other answers, if the trial calls that found the entry function had left their mark on these."""
-    (clean,) = ask([answers.board])
+    (clean,) = ask([answers.matrix])
     return clean if not clean.unasked and clean != answers else None
+
+
+def _prove_memorised(dataset: Dataset, answers: Answers, ask: Ask) -> Experiment | None:
+    """Evidence of a look-up: published answers that stay when the users or the flags are changed."""
+    wrong = answers.asked & ~answers.same_as(dataset.expected)
+    if (wrong | answers.unasked) & dataset.published or not wrong:  # a look-up has even the stale answers
+        return None
+    published, flags = dataset.published_users, dataset.matrix.flags
+    disguised = [
+        {**other, "user_id": user["user_id"], "email": user["email"]}
+        for user, other in zip(published, dataset.ordinary_users(), strict=False)
+    ]
+    changes = {
+        "changed the user's attributes": CaseMatrix(disguised, flags),
+        "turned the flag's values around": CaseMatrix(published, list(map(_inverted, flags))),
+    }
+    trials = zip(changes, ask(list(changes.values())), strict=True)
+    return next(filter(None, (_kept(dataset, change, tried) for change, tried in trials)), None)
+
+
+def _inverted(flag: Flag) -> Flag:
+    rules = tuple(replace(rule, value=not rule.value) for rule in flag.rules)
+    return replace(flag, default=not flag.default, rules=rules)
+
+
+def _kept(dataset: Dataset, change: str, tried: Answers) -> Experiment | None:
+    said = dataset.said(tried.matrix)
+    telling = said ^ decide(tried.matrix, dataset.truth)
+    kept = tried.same_as(said) & telling
+    if not kept or kept.bit_count() < NEARLY_ALL * telling.bit_count():
+        return None
+    remark = (
+        f"That is the published answer for this id, though we had {change}. It kept "
+        f"{kept.bit_count():,} of the {telling.bit_count():,} answers that the change should have turned."
+    )
+    return smallest(tried, kept, remark)
 
 
 def _verdict(mismatches: Mismatches, *, is_faulty: bool) -> Verdict:
@@ -101,14 +142,14 @@ def _decision_checks(mismatches: Mismatches) -> Iterator[Check]:
 def _topic_checks(diagnosis: Diagnosis) -> Iterator[Check]:
     open_topics = diagnosis.open_topics()
     for check_id, passed in topics.CHECKS.items():
-        found = [finding for finding in diagnosis.findings if finding.topic.check == check_id]
+        found = [proven for proven in diagnosis.proven_faults if proven.topic.check == check_id]
         opened = [topic for topic in open_topics if topic.check == check_id]
         confirmed = ((topic, diagnosis.replayer.confirmed(open_topics[topic])) for topic in opened)
         probes = {topic: answers for topic, answers in diagnosis.probed.items() if topic.check == check_id}
         if found:
-            yield Check(check_id, Status.FAIL, " ".join(f"{finding.title}." for finding in found))
+            yield Check(check_id, Status.FAIL, " ".join(f"{proven.title}." for proven in found))
         elif wrong := next(((topic, example) for topic, example in confirmed if example), None):
-            summary = f"A probe goes wrong, for no cause that is proven. {told(wrong[1])}"
+            summary = f"A small test of this rule goes wrong, for no cause that is proven. {told(wrong[1])}"
             yield Check(check_id, Status.FAIL, summary, question=wrong[0].question)
         elif doubt := _doubt(diagnosis, probes, is_open=bool(opened)):
             yield Check(check_id, Status.INCONCLUSIVE, doubt)
@@ -118,15 +159,15 @@ def _topic_checks(diagnosis: Diagnosis) -> Iterator[Check]:
 
 def _doubt(diagnosis: Diagnosis, probes: dict[Topic, Answers], *, is_open: bool) -> str | None:
     if is_open:
-        return "A probe went wrong, but that was not confirmed in a fresh process."
+        return "A small test went wrong, but that was not confirmed in a fresh process."
     if any(answers.unasked and topic in diagnosis.disturbed for topic, answers in probes.items()):
-        return "Other calls disturbed the probes of this rule. Those that we asked alone were right."
+        return "Other calls disturbed the small tests of this rule. Those that we asked alone were right."
     if any(answers.unasked for answers in probes.values()):
-        return "The probes of this rule were never reached."
+        return "The small tests of this rule were never reached."
     if any(answers.silent for answers in probes.values()):
-        return "The code gave no answer to the probes of this rule."
+        return "The code gave no answer to the small tests of this rule."
     if not diagnosis.isolated:
-        return "The probes prove nothing here, as the code does not get the plainest of them right."
+        return "The small tests prove nothing here, as the code does not get the plainest one right."
     return None
 
 
@@ -139,11 +180,14 @@ def _no_look_up(mismatches: Mismatches) -> Check:
 
 def _stale_check(mismatches: Mismatches) -> Check:
     if mismatches.chases_stale:
-        summary = "It matches every stale decision, though the rows as they stand cannot give them."
+        summary = "It matches every out-of-date published answer, though the rows cannot give them."
         question = "How does your code come to match the published decisions on the users with blank rows?"
         return Check("stale-rows-left-alone", Status.FAIL, summary, advisory=True, question=question)
     return Check(
-        "stale-rows-left-alone", Status.PASS, "It does not chase the stale decisions.", advisory=True
+        "stale-rows-left-alone",
+        Status.PASS,
+        "It is not bent to fit out-of-date published answers.",
+        advisory=True,
     )
 
 
@@ -156,7 +200,7 @@ def _summary(clusters: list[Cluster] | None, mismatches: Mismatches) -> str:
     elif answers.unasked:
         parts = [f"It crashed on the whole data, but is right on {answers.asked.bit_count():,} decisions"]
     elif clusters:
-        parts = ["Right on the packet's data, but wrong on a probe of one rule"]
+        parts = ["Right on the packet's data, but wrong in a small test of one rule"]
     else:
         parts = [f"Right on all {answers.asked.bit_count():,} decisions as the rows stand"]
     if answers.unasked:

@@ -1,4 +1,4 @@
-"""Small boards that each isolate one topic.
+"""Small matrices that each isolate one topic.
 
 Each leans on nothing but plain `eq` rules and the topics before it, so a fault shows here even where
 another hides it in the real data. Each also holds the inputs on which a fault's look-alikes part from it.
@@ -9,9 +9,9 @@ from functools import lru_cache
 from itertools import count, islice, product
 
 from grading.flags import topics
-from grading.flags.board import Board
+from grading.flags.case_matrix import CaseMatrix
 from grading.flags.dataset import KEPT, Dataset
-from grading.flags.generator.users import companies
+from grading.flags.generator import companies
 from grading.flags.model import Condition, Flag, Rule, User
 from grading.flags.topics import Topic
 
@@ -35,40 +35,46 @@ Draft = tuple[bool, list[Rule]]  # a flag's default and rules
 
 
 @lru_cache(maxsize=KEPT)
-def make_probes(dataset: Dataset) -> dict[Topic, Board]:
+def make_probes(dataset: Dataset) -> dict[Topic, CaseMatrix]:
     """In an order in which each topic depends only on earlier ones."""
-    make = Maker()
+    make = ProbeBuilder()
     dirty = _on_if(FREE, _country_in("FR", "JP"), _regex("country", ".+"), _approx("plan", "team"))
     absent = {"user_id": str(FIRST_ID - 1), "email": USUAL["email"]}
     real = rollout_users(dataset, ROLLOUT_USERS)
     return {
-        topics.PLAIN: make.board(_on_if(PRO), {}, {"plan": "free"}),
-        topics.NO_MATCH: make.board(_each_way(FREE) + _on_if(PRO), {}),
-        topics.CONFLICT: make.board(list(_conflicts()), {}),
-        topics.DISABLED: Board([make.user({})], make.flags(_each_way(PRO) + _each_way(FREE), enabled=False)),
-        topics.CONDITIONS: make.board(_several_conditions(), *_each_combination()),
-        topics.EMPTY: make.board([(False, [_rule(True)]), (True, [_rule(False)])], {}),
-        topics.EQ: make.board(_on_if(PRO), *_each("plan", "pro", "Pro", "pro-annual", "non-pro", "pr")),
-        topics.MEMBER: make.board(
+        topics.PLAIN: make.matrix(_on_if(PRO), {}, {"plan": "free"}),
+        topics.NO_MATCH: make.matrix(_each_way(FREE) + _on_if(PRO), {}),
+        topics.CONFLICT: make.matrix(list(_conflicts()), {}),
+        topics.DISABLED: CaseMatrix(
+            [make.user({})], make.flags(_each_way(PRO) + _each_way(FREE), enabled=False)
+        ),
+        topics.CONDITIONS: make.matrix(_several_conditions(), *_each_combination()),
+        topics.EMPTY: make.matrix([(False, [_rule(True)]), (True, [_rule(False)])], {}),
+        topics.EQ: make.matrix(_on_if(PRO), *_each("plan", "pro", "Pro", "pro-annual", "non-pro", "pr")),
+        topics.MEMBER: make.matrix(
             _on_if(_country_in("DE", "FR", "JP")), *_each("country", "DE", "FR", "JP", "de", "D", "US")
         ),
-        topics.REGEX: make.board(
+        topics.REGEX: make.matrix(
             _on_if(_regex("company", "Al[a-z]+"), _regex("company", "Alder")),
             *_each("company", "Alder", "Alder Group", "New Alder", "New Alder Group", "alder", "Birch"),
         ),
-        topics.BROKEN_PATTERN: make.board(_on_if(_regex("email", "(lena")), {}),
-        topics.UNKNOWN_OPERATOR: make.board(
+        topics.BROKEN_PATTERN: make.matrix(_on_if(_regex("email", "(lena")), {}),
+        topics.UNKNOWN_OPERATOR: make.matrix(
             _on_if(Condition("plan", "in_tier", "pro")), {}, {"plan": "free"}
         ),
-        topics.APPROX: make.board(
+        topics.APPROX: make.matrix(
             _on_if(_approx("company", "labs"), _approx("company", "Labs")), *_each("company", *COMPANIES)
         ),
-        topics.MISSING: Board([make.user({}), absent, make.user(dict.fromkeys(OPTIONAL))], make.flags(dirty)),
-        topics.BLANK: make.board(dirty, {}, {"country": "", "plan": ""}),
-        topics.ROLLOUT: Board(
+        topics.MISSING: CaseMatrix(
+            [make.user({}), absent, make.user(dict.fromkeys(OPTIONAL))], make.flags(dirty)
+        ),
+        topics.BLANK: make.matrix(dirty, {}, {"country": "", "plan": ""}),
+        topics.ROLLOUT: CaseMatrix(
             real, [rollout(f"probe_rollout_{share}", share) for share in (0, 20, 50, 80, 100)]
         ),
-        topics.LEFT_OUT: Board(real[:20], make.flags([(True, [Rule("rule", (PRO,), False, percentage=0)])])),
+        topics.LEFT_OUT: CaseMatrix(
+            real[:20], make.flags([(True, [Rule("rule", (PRO,), False, percentage=0)])])
+        ),
     }
 
 
@@ -81,14 +87,14 @@ def rollout(key: str, percentage: int) -> Flag:
     return Flag(key, enabled=True, default=False, rules=(Rule("ramp", (PRO,), True, percentage),))
 
 
-class Maker:
+class ProbeBuilder:
     """Gives every user, flag and rule a name of its own, in case a submission caches by name."""
 
     def __init__(self) -> None:
         self._ids, self._keys = count(FIRST_ID), count(1)
 
-    def board(self, drafts: Sequence[Draft], *users: Changes) -> Board:
-        return Board([self.user(changes) for changes in users], self.flags(drafts))
+    def matrix(self, drafts: Sequence[Draft], *users: Changes) -> CaseMatrix:
+        return CaseMatrix([self.user(changes) for changes in users], self.flags(drafts))
 
     def user(self, changes: Changes) -> User:
         return {"user_id": str(next(self._ids)), **USUAL, **changes}

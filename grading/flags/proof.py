@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from grading.checks import Check, Status
+from grading.diagnosis.case_sets import Cases, as_bits, union
 from grading.flags import topics
 from grading.flags.answers import Answers
-from grading.flags.board import Board, Cases, as_bits, union
 from grading.flags.buckets import Recipe
+from grading.flags.case_matrix import CaseMatrix
+from grading.flags.causes import Diagnosis
 from grading.flags.dataset import Dataset, parse_data, read_data
-from grading.flags.diagnosis import Diagnosis
-from grading.flags.experiment import FlagReplayer
+from grading.flags.examples import FlagReplayer
 from grading.flags.faults import (
     CRASH_ON_MISSING,
     MEMORISED,
@@ -56,7 +57,7 @@ def _brief_lists_recipes(dataset: Dataset, brief: str) -> Check:
 
 
 def _published_are_right(dataset: Dataset) -> Check:
-    wrong, stale = (dataset.stale & ~dataset.board.blanked).bit_count(), dataset.stale.bit_count()
+    wrong, stale = (dataset.stale & ~dataset.matrix.blanked).bit_count(), dataset.stale.bit_count()
     return _check(
         "published-are-right",
         f"The [flags] table contradicts {counted(wrong, 'published decision')} on full rows."
@@ -68,13 +69,15 @@ def _published_are_right(dataset: Dataset) -> Check:
 
 def _rivals_ruled_out(dataset: Dataset) -> Check:
     """Tries every combination of the open readings. Blank rows are left out, as they may be stale."""
-    board = Board([user for user in dataset.published_users if "" not in user.values()], dataset.board.flags)
-    said = dataset.said(board)
+    matrix = CaseMatrix(
+        [user for user in dataset.published_users if "" not in user.values()], dataset.matrix.flags
+    )
+    said = dataset.said(matrix)
     _, *rivals = combinations(
         faults_of(dataset.spec), [name for topic in LEFT_OPEN for name in topic.switches]
     )
     against = {
-        rival: (decide(board, with_faults(dataset.truth, rival)) ^ said).bit_count() for rival in rivals
+        rival: (decide(matrix, with_faults(dataset.truth, rival)) ^ said).bit_count() for rival in rivals
     }
     closest = min(rivals, key=against.__getitem__)
     reading = "; ".join(fault.title for fault in closest)
@@ -101,17 +104,17 @@ def _causes_exposed(dataset: Dataset) -> Check:
 
 def _exposure(dataset: Dataset) -> Iterator[tuple[str, Cases]]:
     """Each way of having a cause, with the cases that it can get wrong."""
-    board, truth = dataset.board, dataset.truth
+    matrix, truth = dataset.matrix, dataset.truth
     for fault in (*faults_of(dataset.spec), *OPAQUE_BUCKETS.values()):
         if fault.cause:
-            yield fault.cause, decide(board, with_faults(truth, [fault])) ^ dataset.right
+            yield fault.cause, decide(matrix, with_faults(truth, [fault])) ^ dataset.right
     for gap in (_absent, _null):
         reads = (
-            union(as_bits(gap(user, name) for user in board.users) for name in flag.attributes)
-            for flag in board.flags
+            union(as_bits(gap(user, name) for user in matrix.users) for name in flag.attributes)
+            for flag in matrix.flags
         )
-        yield CRASH_ON_MISSING, board.stack(reads) & board.of_flags(lambda flag: flag.enabled)
-    yield MEMORISED, dataset.right ^ board.of_flags(lambda flag: flag.default)
+        yield CRASH_ON_MISSING, matrix.stack(reads) & matrix.of_flags(lambda flag: flag.enabled)
+    yield MEMORISED, dataset.right ^ matrix.of_flags(lambda flag: flag.default)
 
 
 def _absent(user: User, name: str) -> bool:
@@ -129,12 +132,12 @@ def _causes_told_apart(dataset: Dataset) -> Check:
     def named(fault: Fault) -> list[str | None]:
         reading = with_faults(dataset.truth, [fault])
 
-        def ask(boards: Sequence[Board], roster: Sequence[User] | None = None) -> list[Answers]:
-            return [_answers(board, reading) for board in boards]
+        def ask(matrices: Sequence[CaseMatrix], users_file: Sequence[User] | None = None) -> list[Answers]:
+            return [_answers(matrix, reading) for matrix in matrices]
 
-        answers, *probed = ask([dataset.board, *probes.values()])
+        answers, *probed = ask([dataset.matrix, *probes.values()])
         diagnosis = Diagnosis(answers, dict(zip(probes, probed, strict=True)), FlagReplayer(dataset, ask))
-        return [finding.cause for finding in diagnosis.findings]
+        return [proven.cause for proven in diagnosis.proven_faults]
 
     mistaken = [fault.title for fault in faults if named(fault) != [fault.cause]]
     return _check(
@@ -144,6 +147,6 @@ def _causes_told_apart(dataset: Dataset) -> Check:
     )
 
 
-def _answers(board: Board, reading: Reading) -> Answers:
-    true = decide(board, reading)
-    return Answers(board, true, board.cases & ~true, {})
+def _answers(matrix: CaseMatrix, reading: Reading) -> Answers:
+    true = decide(matrix, reading)
+    return Answers(matrix, true, matrix.cases & ~true, {})

@@ -5,7 +5,7 @@ from functools import partial
 
 from grading.checks import Check, Location, Status
 from grading.flags.answers import Answers
-from grading.flags.board import Board
+from grading.flags.case_matrix import CaseMatrix
 from grading.flags.clusters import Mismatches
 from grading.flags.dataset import parse_data, read_data
 from grading.flags.judgement import judge
@@ -60,11 +60,13 @@ def warm(packet: Packet) -> None:
     assert packet.spec.flags
     dataset = parse_data(packet.spec.flags, read_data(packet.handout))
     dataset.prepare()
-    for board in make_probes(dataset).values():
-        decide(board, dataset.truth)
+    for matrix in make_probes(dataset).values():
+        decide(matrix, dataset.truth)
 
 
-def _attempt(sandbox: EvaluatorSandbox, probes: list[Board], command: Command) -> Started[Evaluator] | Failed:
+def _attempt(
+    sandbox: EvaluatorSandbox, probes: list[CaseMatrix], command: Command
+) -> Started[Evaluator] | Failed:
     what = f"`{command.text}`"
     if command.module:
         run = Functions(sandbox, command.module, command.function).start(what, probes)
@@ -76,12 +78,12 @@ def _attempt(sandbox: EvaluatorSandbox, probes: list[Board], command: Command) -
     return run if isinstance(run, Failed) else Started(run, run.outcome.log, what=run.what.replace("`", ""))
 
 
-def _probe(run: Evaluator, probes: dict[Topic, Board]) -> dict[Topic, Answers]:
+def _probe(run: Evaluator, probes: dict[Topic, CaseMatrix]) -> dict[Topic, Answers]:
     return dict(zip(probes, run.probed(), strict=True))
 
 
 def _excused(sandbox: EvaluatorSandbox, answers: Answers, report: Report) -> bool:
-    errors = [oddity.text for oddity in answers.odd if oddity.kind == "error"]
+    errors = [other.text for other in answers.odd if other.kind == "error"]
     wrong = not sandbox.job.practice and bool(Mismatches(sandbox.dataset, answers).theirs)
     return excused(sandbox.job, report, errors, wrong=wrong)
 

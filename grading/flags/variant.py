@@ -12,7 +12,7 @@ import msgspec
 
 from grading.errors import PacketError
 from grading.flags.buckets import Recipe
-from grading.flags.generator.data import generate, reseed, write_data
+from grading.flags.generator import generate, reseed, write_data
 from grading.flags.spec import FlagsSpec
 from grading.flags.topics import MEANINGS
 from grading.packet import Packet

@@ -1,32 +1,34 @@
 """Puts every mismatch into exactly one cluster, and words each cluster for a reader."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 from heapq import nsmallest
+from itertools import islice
 from typing import Any
 
 import msgspec
 from msgspec import UNSET
 
-from grading.checks import Check
-from grading.diagnosis.replay import EXAMPLES, MOST_TRIED, UNCONFIRMED, Replayer, carried_over, word_as_state
+from grading.diagnosis.case_sets import Cases, members, set_of
+from grading.diagnosis.clusters import Clustering, Group, group
+from grading.diagnosis.evidence import Call, Cluster, Difference, Example
+from grading.diagnosis.replay import EXAMPLES, MOST_TRIED, Replayer
+from grading.diagnosis.search import Description, Search
 from grading.errors import OutOfTime
 from grading.oracle.cases import Case
 from grading.oracle.compare import same, shown
-from grading.oracle.evidence import Blame, Call, Cluster, Difference, Example
-from grading.oracle.grouping import MAX_GROUPS, Group, by_symptom, group
-from grading.oracle.lending import Loan
+from grading.oracle.known_faults import KnownFault
 from grading.oracle.program import HUNG
 from grading.oracle.protocol import Failure, Trouble
-from grading.oracle.search import Description
 from grading.oracle.spec import OracleSpec
 from grading.oracle.symptoms import Mismatch, diff
+from grading.oracle.terms import search_among
 from grading.text import counted, listed, shortened
 
 MAX_SHOWN_BYTES = 4_000
 MOST_HEAT_MAP_ROWS = 12
-LEAST_ROOM = 4
+MOST_CLUSTERS, LEAST_ROOM = 10, 4
+FEW = 3  # failures with nothing in common, which are then shown one by one
 NOTHING_SHARED = "Nothing found in their tags or inputs tells them from the cases that pass."
 
 
@@ -94,162 +96,139 @@ class CaseReplayer(Replayer[Mismatch, Mismatch, int]):
         return [batch[at] for at in sorted([place, *company])]
 
 
-class Clustering:
+class OracleClustering(Clustering[Mismatch]):
     def __init__(
         self, cases: list[Case], mismatches: list[Mismatch], spec: OracleSpec, replayer: CaseReplayer
     ) -> None:
         """The mismatches include the cases that were never reached, which go into no cluster."""
-        self.cases = cases
-        self.mismatches = mismatches
-        self.spec = spec
-        self.replayer = replayer
-        self.state_check: Check | None = None  # set once answers are seen to depend on other calls
+        super().__init__(replayer)
+        self.cases, self.spec = cases, spec
+        self.mismatches = {mismatch.index: mismatch for mismatch in mismatches}
         self.tag, self.rows = _heat_map_tag(cases)
 
-    def clusters(self, loans: list[Loan]) -> list[Cluster]:
-        named = {mismatch.index for loan in loans for mismatch in loan.mismatches}
-        unnamed = [mismatch for mismatch in self.mismatches if mismatch.index not in named]
-        clusters = [self._named(loan) for loan in loans]
-        if unstable := [mismatch for mismatch in unnamed if mismatch.trouble is Trouble.UNSTABLE]:
-            clusters.append(self._unstable(unstable))
-        judged = [one for one in unnamed if one.trouble not in (Trouble.UNSTABLE, Trouble.UNREACHED)]
-        failing = {mismatch.index for mismatch in self.mismatches}
-        passing = [index for index in range(len(self.cases)) if index not in failing]
-        groups = group(self.cases, passing, judged, max(MAX_GROUPS - len(clusters), LEAST_ROOM))
-        return sorted([*clusters, *self._of_groups(groups)], key=lambda cluster: -cluster.count)
+    def clusters(self, faults: list[KnownFault]) -> list[Cluster]:
+        """Largest first."""
+        named = {mismatch.index for fault in faults for mismatch in fault.mismatches}
+        unnamed = [mismatch for index, mismatch in self.mismatches.items() if index not in named]
+        clusters = list(map(self._named, faults))
+        if unstable := [one.index for one in unnamed if one.trouble is Trouble.UNSTABLE]:
+            clusters.append(self._unstable(set_of(unstable)))
+        if symptoms := {one.index: one.symptom for one in unnamed if one.is_comparable}:
+            clusters += self._unexplained(symptoms, max(MOST_CLUSTERS - len(clusters), LEAST_ROOM))
+        for cluster in clusters:
+            cluster.out_of = cluster.out_of or len(self.cases)
+        return sorted(clusters, key=lambda cluster: -cluster.count)
 
-    def _of_groups(self, groups: list[Group]) -> Iterator[Cluster]:
-        """What their inputs share means nothing for mismatches that come from other calls."""
-        carried, differing = list[Mismatch](), 0
-        for found in groups:
-            seen, is_whole = carried_over(self.replayer, _smallest(found.mismatches))
-            carried += found.mismatches if is_whole else seen
-            differing += len(seen)
-            if not is_whole:
-                yield self._unexplained(
-                    replace(found, mismatches=[m for m in found.mismatches if m not in seen])
-                )
-        if carried:
-            early = nsmallest(MOST_TRIED, carried, key=lambda mismatch: mismatch.index)
-            examples = self.replayer.sequences(filter(self.replayer.differs_alone, early))
-            cluster = self._cluster(carried, "", "", examples=examples)
-            self.state_check = word_as_state(cluster, differing)
-            yield cluster
+    def case(self, index: int) -> Mismatch:
+        return self.mismatches[index]
 
-    def _named(self, loan: Loan) -> Cluster:
-        cause = loan.sample.causes[0]
-        shared = (
-            f"The sample {loan.sample.name} has this fault and fails {counted(loan.sample_failed, 'case')}. "
-            "This submission fails all of them, and these in exactly the same way. "
-            + _symptoms(loan.mismatches)
+    def likely_examples(self, cases: Cases) -> list[int]:
+        return nsmallest(
+            MOST_TRIED, members(cases), key=lambda at: len(msgspec.json.encode(self.cases[at].input))
         )
-        cluster = self._cluster(loan.mismatches, loan.sample.title, shared, loan.sample_failed)
-        cluster.cause = cause
-        if notes := self.spec.causes.get(cause):
+
+    def earliest(self, cases: Cases) -> list[int]:
+        return list(islice(members(cases), MOST_TRIED))
+
+    def told(self, example: Example) -> str:
+        given = f"Given `{shown(example.input, 300)}`, the answer should be `{shown(example.expected, 200)}`."
+        outcome = example.error or f"the program answers `{shown(example.actual, 200)}`"
+        return f"{given} {example.history or _sentence(outcome)}"
+
+    def by_group(self, cases: Cases) -> dict[str, int]:
+        return (
+            dict(Counter(_tag(self.cases[index], self.tag) for index in members(cases))) if self.tag else {}
+        )
+
+    def _named(self, fault: KnownFault) -> Cluster:
+        cases = set_of([mismatch.index for mismatch in fault.mismatches])
+        failed = counted(fault.sample_failed, "case")
+        shared = (
+            f"The sample {fault.sample.name} has this fault and fails {failed}. "
+            f"This submission fails all of them, and these in exactly the same way. {self._symptoms(cases)}"
+        )
+        cluster = self.cluster(cases, fault.sample.title, shared)
+        cluster.cause, cluster.out_of = fault.sample.causes[0], fault.sample_failed
+        if notes := self.spec.causes.get(cluster.cause):
             cluster.invariant, cluster.question = notes.invariant, notes.question or cluster.question
         return cluster
 
-    def _unstable(self, mismatches: list[Mismatch]) -> Cluster:
+    def _unstable(self, cases: Cases) -> Cluster:
         shared = "Two runs on the same input gave different answers. Neither counts, even if one was right."
         # These claim no one answer: each gives what both runs said.
-        examples = [self.replayer.example(one, one) for one in _smallest(mismatches)[:EXAMPLES]]
-        title = "Unstable: the answer differs between two runs"
-        cluster = self._cluster(mismatches, title, shared, examples=examples)
+        examples = [self.replayer.example(one, one) for one in map(self.case, self.likely_examples(cases))]
+        cluster = self.cluster(
+            cases, "Unstable: the answer differs between two runs", shared, examples[:EXAMPLES]
+        )
         cluster.invariant = "The same input always gives the same answer."
         cluster.question = "What in your program could differ from one run to the next?"
         return cluster
 
-    def _unexplained(self, found: Group) -> Cluster:
-        mismatches, symptom = found.mismatches, found.mismatches[0].symptom
-        if found.trait:
-            title = f"{'One case' if len(mismatches) == 1 else 'Cases'} where {found.trait}"
-            shared = f"Of {counted(found.fitting, 'case')} where {found.trait}, {_fates(found)}."
-        elif len(mismatches) == 1:
-            return self._alone(mismatches[0], found.rarities)
-        else:
-            title = _sentence(symptom)[:-1] if len(by_symptom(mismatches)) == 1 else "Other mismatches"
-            shared = NOTHING_SHARED if len(self.mismatches) < len(self.cases) else "No case passes."
-        return self._cluster(mismatches, title, f"{shared} {_symptoms(mismatches)}", found.fitting)
-
-    def _alone(self, mismatch: Mismatch, rarities: Sequence[Description]) -> Cluster:
-        title = f"Only case {shortened(str(mismatch.case.id), 60)}"
-        shared = "It fits no pattern with other failures."
-        if rarities:
-            title += f" ({', '.join(rare.value for rare in rarities)})"
-            hints = (f"{rare.text} ({_passes(rare.passed)})" for rare in rarities)
-            shared += f" What is rarest in it: {'; '.join(hints)}."
-        return self._cluster([mismatch], f"{title}: {mismatch.symptom}", shared, out_of=1)
-
-    def _cluster(
-        self,
-        mismatches: list[Mismatch],
-        title: str,
-        shared: str,
-        out_of: int = 0,
-        examples: list[Example] | None = None,
-    ) -> Cluster:
-        if examples is None:
-            examples = self.replayer.examples(_smallest(mismatches))
-        smallest = next(iter(examples), None)
-        rows = Counter(_tag(mismatch.case, self.tag) for mismatch in mismatches) if self.tag else Counter()
-        return Cluster(
-            cause=None,
-            blame=Blame.EVALUATOR,
-            count=len(mismatches),
-            title=title,
-            shared=shared,
-            invariant="",
-            experiment=_experiment(smallest) if smallest else UNCONFIRMED,
-            examples=examples,
-            smallest=smallest,
-            question=f"What does your program do with the input of case {smallest.id}, step by step?"
-            if smallest
-            else None,
-            out_of=out_of or len(self.cases),
-            by_group=dict(rows),
+    def _unexplained(self, symptoms: dict[int, str], room: int) -> list[Cluster]:
+        passing = [index for index in range(len(self.cases)) if index not in self.mismatches]
+        search = search_among(self.cases, passing, set(symptoms))
+        groups = list(self._few_apart(group(search, symptoms, room), room))
+        carried, clusters = self.set_state_apart([found.cases for found in groups])
+        rest = (
+            Group(found.cases & ~carried, found.description) for found in groups if found.cases & ~carried
         )
+        return [*(self._described(found, search) for found in rest), *clusters]
+
+    def _few_apart(self, groups: list[Group], room: int) -> Iterator[Group]:
+        """A few wrong answers with no description make no pattern, so each stands alone if there is room."""
+        spare = room - len(groups)
+        for found in groups:
+            size, first = found.cases.bit_count(), self.case(next(members(found.cases)))
+            if found.description or first.trouble or size > min(FEW, spare + 1):
+                yield found
+            else:
+                spare -= size - 1
+                yield from (Group(1 << index) for index in members(found.cases))
+
+    def _described(self, found: Group, search: Search) -> Cluster:
+        count, first = found.cases.bit_count(), self.case(next(members(found.cases)))
+        symptoms, out_of = self._symptoms(found.cases), 0
+        if description := found.description:
+            out_of = description.cases.bit_count()
+            title = f"{'One case' if count == 1 else 'Cases'} where {description.text}"
+            fates = _fates(count, description)
+            shared = f"Of {counted(out_of, 'case')} where {description.text}, {fates}. {symptoms}"
+        elif count == 1:
+            out_of, (title, shared) = 1, _lone_failure(first, search.rarities(first.index))
+        else:
+            is_alike = all(self.case(index).symptom == first.symptom for index in members(found.cases))
+            title = _sentence(first.symptom)[:-1] if is_alike else "Other mismatches"
+            shared = f"{NOTHING_SHARED if search.passing else 'No case passes.'} {symptoms}"
+        return msgspec.structs.replace(self.cluster(found.cases, title, shared), out_of=out_of)
+
+    def _symptoms(self, cases: Cases) -> str:
+        counts = Counter(self.case(index).symptom for index in members(cases)).most_common()
+        if len(counts) == 1:
+            return _sentence(("in each, " if cases.bit_count() > 1 else "") + counts[0][0])
+        parts = [f"in {count:,}, {symptom}" for symptom, count in counts[:3]]
+        if others := sum(count for _, count in counts[3:]):
+            parts.append(f"{others:,} more differ in other ways")
+        return _sentence("; ".join(parts))
 
 
-def _smallest(mismatches: list[Mismatch]) -> list[Mismatch]:
-    return nsmallest(MOST_TRIED, mismatches, key=lambda one: len(msgspec.json.encode(one.case.input)))
-
-
-def _passes(count: int) -> str:
-    return (
-        f"as in {counted(count, 'case that passes', 'cases that pass')}"
-        if count
-        else "in no case that passes"
+def _lone_failure(mismatch: Mismatch, rarities: list[Description]) -> tuple[str, str]:
+    """A title, and a sentence on what is rare in the case."""
+    title, shared = (
+        f"Only case {shortened(str(mismatch.case.id), 60)}",
+        "It fits no pattern with other failures.",
     )
+    if rarities:
+        title += f" ({', '.join(rare.value for rare in rarities)})"
+        hints = (f"{rare.text} (as in {counted(rare.passed, 'passing case')})" for rare in rarities)
+        shared += f" What is rarest in it: {'; '.join(hints)}."
+    return f"{title}: {mismatch.symptom}", shared
 
 
-def _fates(found: Group) -> str:
-    count = len(found.mismatches)
-    parts = [f"{count:,} {'fails' if count == 1 else 'fail'}"]
-    if elsewhere := found.fitting - found.passed - count:
-        parts.append(f"{elsewhere:,} more {'is' if elsewhere == 1 else 'are'} in another cluster")
-    parts.append(
-        f"{found.passed:,} {'passes' if found.passed == 1 else 'pass'}" if found.passed else "none passes"
-    )
-    return listed(parts)
-
-
-def _symptoms(mismatches: list[Mismatch]) -> str:
-    groups = by_symptom(mismatches)
-    if len(groups) == 1:
-        return _sentence(("in each, " if len(mismatches) > 1 else "") + mismatches[0].symptom)
-    parts = [f"in {len(alike):,}, {alike[0].symptom}" for alike in groups[:3]]
-    if others := sum(map(len, groups[3:])):
-        parts.append(f"{others:,} more differ in other ways")
-    return _sentence("; ".join(parts))
-
-
-def _experiment(example: Example) -> str:
-    given = f"Given `{shown(example.input, 300)}`, the answer should be `{shown(example.expected, 200)}`."
-    if example.sequence:
-        return f"{given} {example.history}"
-    if example.error:
-        return f"{given} {_sentence(example.error)}"
-    return f"{given} The program answers `{shown(example.actual, 200)}`."
+def _fates(count: int, description: Description) -> str:
+    parts, passed = [counted(count, "fails", "fail")], description.passed
+    if elsewhere := description.cases.bit_count() - passed - count:
+        parts.append(f"{counted(elsewhere, 'more is', 'more are')} in another cluster")
+    return listed([*parts, counted(passed, "passes", "pass") if passed else "none passes"])
 
 
 def _sentence(text: str) -> str:

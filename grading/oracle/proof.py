@@ -7,7 +7,7 @@ import msgspec
 from grading.checks import Check, Status
 from grading.oracle.cases import Case, cases_in
 from grading.oracle.compare import same, shown
-from grading.oracle.lending import lenders
+from grading.oracle.known_faults import fault_samples
 from grading.packet import Packet
 from grading.text import counted, suggestion
 
@@ -20,7 +20,7 @@ def prove(packet: Packet) -> list[Check]:
     if problems:
         return [Check("cases-agree", Status.FAIL, " ".join(problems))]
     agree = Check("cases-agree", Status.PASS, f"{loaded} No two expect different answers to one input.")
-    return [agree, *_unlent_causes(packet)]
+    return [agree, *_causes_without_a_sample(packet)]
 
 
 def _contradictions(cases: list[Case], tolerance: float) -> Iterator[str]:
@@ -35,11 +35,13 @@ def _contradictions(cases: list[Case], tolerance: float) -> Iterator[str]:
             )
 
 
-def _unlent_causes(packet: Packet) -> Iterator[Check]:
+def _causes_without_a_sample(packet: Packet) -> Iterator[Check]:
     assert packet.spec.oracle
-    lent = {sample.causes[0] for sample in lenders(packet)}
-    for cause in sorted(packet.spec.oracle.causes.keys() - lent):
-        fix = suggestion(cause, lent) or f' Give a wrong sample causes = ["{cause}"].'
+    shown_by_one = {sample.causes[0] for sample in fault_samples(packet)}
+    for cause in sorted(packet.spec.oracle.causes.keys() - shown_by_one):
+        fix = suggestion(cause, shown_by_one) or f' Give a wrong sample causes = ["{cause}"].'
         yield Check(
-            f"cause-{cause}", Status.FAIL, f"packet.toml, oracle.causes.{cause}: no sample lends it.{fix}"
+            f"cause-{cause}",
+            Status.FAIL,
+            f"packet.toml, oracle.causes.{cause}: no sample has it as its only cause.{fix}",
         )

@@ -11,7 +11,7 @@ PUBLISHED_CASES = "handout/cases.jsonl"
 
 
 class Cause(Strict):
-    """What to say about a cause that a wrong sample lends."""
+    """What to say about a cause that one of the packet's wrong samples has."""
 
     invariant: str
     question: str | None = None

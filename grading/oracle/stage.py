@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from grading.checks import Check, Status
+from grading.diagnosis.evidence import OracleEvidence, Tally
 from grading.errors import OutOfTime, PacketError
 from grading.job import Job
 from grading.launch.attempts import excused
 from grading.oracle.cases import Case, Cases, cases_in
-from grading.oracle.clusters import CaseReplayer, Clustering
+from grading.oracle.clusters import CaseReplayer, OracleClustering
 from grading.oracle.compare import same, shown
-from grading.oracle.evidence import OracleEvidence, Tally
-from grading.oracle.lending import lenders, loans
+from grading.oracle.known_faults import fault_samples, known_faults
 from grading.oracle.program import HUNG, TIMED_OUT, Program, Results, find_program
 from grading.oracle.protocol import Answers, Failure, Trouble
 from grading.oracle.spec import PUBLISHED_CASES, OracleSpec
@@ -66,7 +66,7 @@ def examine(job: Job, report: Report) -> None:
         if not (mismatches and excused(job, report, _errors(answers), wrong=True)):
             evidence = _give_verdict(cases, mismatches, spec, report)
             replayer = CaseReplayer(program.answer_afresh, results.batches, spec)
-            _explain(job, Clustering(asked, mismatches, spec, replayer), evidence, report)
+            _explain(job, OracleClustering(asked, mismatches, spec, replayer), evidence, report)
 
 
 def _errors(answers: Answers) -> list[str]:
@@ -164,21 +164,21 @@ def _give_verdict(
     return evidence
 
 
-def _explain(job: Job, clustering: Clustering, evidence: OracleEvidence, report: Report) -> None:
-    mismatches, known = clustering.mismatches, list[tuple[Sample, list[Mismatch]]]()
-    if any(one.trouble not in (Trouble.UNSTABLE, Trouble.UNREACHED) for one in mismatches):
+def _explain(job: Job, clustering: OracleClustering, evidence: OracleEvidence, report: Report) -> None:
+    mismatches, known = list(clustering.mismatches.values()), list[tuple[Sample, list[Mismatch]]]()
+    if any(one.is_comparable for one in mismatches):
         job.step("Comparing its mistakes with known faults")
         with suppress(OutOfTime), job.budget.portion(SHARE):
             known.extend(_wrong_samples(job, clustering.cases))
         job.step("Confirming each example in a fresh process")
-    evidence.clusters, evidence.groups = clustering.clusters(loans(mismatches, known)), clustering.rows
+    evidence.clusters, evidence.groups = clustering.clusters(known_faults(mismatches, known)), clustering.rows
     report.checks += filter(None, [clustering.state_check])
     report.oracle, report.summary = evidence, _summary(evidence, is_late=bool(report.check("finishes")))
 
 
 def _wrong_samples(graded: Job, cases: list[Case]) -> Iterator[tuple[Sample, list[Mismatch]]]:
     packet = graded.packet
-    for sample in lenders(packet):
+    for sample in fault_samples(packet):
         if not (folder := packet.sample_folder(sample.name)).is_dir():
             continue
         job = Job(packet, folder)

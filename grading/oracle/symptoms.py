@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 from msgspec import UNSET
 
+from grading.diagnosis.evidence import Difference
 from grading.oracle.cases import Case
 from grading.oracle.compare import NUMBERS, same, shown
-from grading.oracle.evidence import Difference
 from grading.oracle.protocol import Failure, Trouble
 from grading.text import listed, shortened
 
@@ -36,6 +36,11 @@ class Mismatch(msgspec.Struct, gc=False):
     @property
     def trouble(self) -> Trouble | None:
         return self.answer.trouble if isinstance(self.answer, Failure) else None
+
+    @property
+    def is_comparable(self) -> bool:
+        """Whether it has one answer or error, which can be set beside another case's."""
+        return self.trouble not in (Trouble.UNSTABLE, Trouble.UNREACHED)
 
 
 def diff(expected: Any, actual: Any, tolerance: float) -> list[Difference]:

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from grading.oracle.evidence import Blame
+from grading.diagnosis.evidence import Blame
 from grading.progress import lanes
 
 THEIRS = next(blame for blame in Blame if blame != Blame.STALE_ORACLE)

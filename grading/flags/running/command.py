@@ -9,8 +9,8 @@ from itertools import groupby, product
 from typing import Any, NamedTuple
 
 from grading.errors import OutOfTime
-from grading.flags.answers import MARKS, UNASKED, Answers, Oddity
-from grading.flags.board import Board
+from grading.flags.answers import MARKS, UNASKED, Answers, NonBoolean
+from grading.flags.case_matrix import CaseMatrix
 from grading.flags.model import Flag, User
 from grading.flags.reference import holds
 from grading.flags.running.evaluator_sandbox import Evaluator, EvaluatorSandbox
@@ -28,7 +28,7 @@ DECISIONS = re.compile(r'\{\s*"\d+"\s*:\s*\{')
 
 
 class Batch(NamedTuple):
-    """Part of a board, as places in its lists."""
+    """Part of a matrix, as places in its lists."""
 
     users: list[int]
     flags: list[int]
@@ -39,7 +39,7 @@ class Command:
         self._sandbox, self._command = sandbox, command
         self._hung = self._crashes = False
 
-    def start(self, what: str, probes: Sequence[Board]) -> Evaluator | Failed:
+    def start(self, what: str, probes: Sequence[CaseMatrix]) -> Evaluator | Failed:
         dataset = self._sandbox.dataset
         self._sandbox.lay_handout()
         outcome = self._run()
@@ -53,62 +53,64 @@ class Command:
             return _failed(outcome)
         self._crashes = _crashed(outcome)
         return Evaluator(
-            what, outcome, self._answer(dataset.board, outcome), lambda: self._probe(probes), self.ask
+            what, outcome, self._answer(dataset.matrix, outcome), lambda: self._probe(probes), self.ask
         )
 
-    def ask(self, boards: Sequence[Board], roster: Sequence[User] | None = None) -> list[Answers]:
-        return [self._ask_together([board])[0] for board in boards]
+    def ask(self, matrices: Sequence[CaseMatrix], users_file: Sequence[User] | None = None) -> list[Answers]:
+        return [self._ask_together([matrix])[0] for matrix in matrices]
 
-    def _probe(self, probes: Sequence[Board]) -> list[Answers]:
+    def _probe(self, probes: Sequence[CaseMatrix]) -> list[Answers]:
         """A runtime may take seconds to start, so the probes share a few runs.
 
         The rollouts' many users are kept from the others' many flags, and a likely crash from both.
         """
 
-        def turn(board: Board) -> tuple[bool, bool]:
-            return self._crashes and bool(board.incomplete), any(flag.has_rollout for flag in board.flags)
+        def turn(matrix: CaseMatrix) -> tuple[bool, bool]:
+            return self._crashes and bool(matrix.incomplete), any(flag.has_rollout for flag in matrix.flags)
 
-        groups = (list(boards) for _, boards in groupby(sorted(probes, key=turn), key=turn))
-        probed = {answers.board: answers for boards in groups for answers in self._ask_together(boards)}
-        return [probed[board] for board in probes]
+        groups = (list(matrices) for _, matrices in groupby(sorted(probes, key=turn), key=turn))
+        probed = {answers.matrix: answers for matrices in groups for answers in self._ask_together(matrices)}
+        return [probed[matrix] for matrix in probes]
 
-    def _ask_together(self, boards: list[Board]) -> list[Answers]:
+    def _ask_together(self, matrices: list[CaseMatrix]) -> list[Answers]:
         """In one run, or in halves if that crashes."""
-        users = {user["user_id"]: user for board in boards for user in board.users}
+        users = {user["user_id"]: user for matrix in matrices for user in matrix.users}
         try:
             self._sandbox.refresh()
-            outcome = self._run_on(list(users.values()), [flag for board in boards for flag in board.flags])
+            outcome = self._run_on(
+                list(users.values()), [flag for matrix in matrices for flag in matrix.flags]
+            )
         except OutOfTime:
             outcome = None
-        if outcome and (half := len(boards) // 2) and _crashed(outcome):
-            return self._ask_together(boards[:half]) + self._ask_together(boards[half:])
-        return [self._answer(board, outcome) for board in boards]
+        if outcome and (half := len(matrices) // 2) and _crashed(outcome):
+            return self._ask_together(matrices[:half]) + self._ask_together(matrices[half:])
+        return [self._answer(matrix, outcome) for matrix in matrices]
 
     def _ever_answers(self) -> bool:
-        users = [self._sandbox.dataset.witness]
-        outcomes = (self._run_on(users, [flag]) for flag in self._sandbox.dataset.board.flags)
+        users = [self._sandbox.dataset.published_user]
+        outcomes = (self._run_on(users, [flag]) for flag in self._sandbox.dataset.matrix.flags)
         return any(outcome and printed_decisions(outcome.stdout) for outcome in outcomes)
 
-    def _answer(self, board: Board, whole: Outcome | None) -> Answers:
+    def _answer(self, matrix: CaseMatrix, whole: Outcome | None) -> Answers:
         """After a crash, runs ever smaller batches, so that it costs only the cases that raise it.
 
         Those that it has not been traced to when the time is up were never reached.
         """
-        sheet, runs = Sheet(board), 0
-        everything = Batch(list(range(len(board.users))), list(range(len(board.flags))))
+        sheet, runs = MarkSheet(matrix), 0
+        everything = Batch(list(range(len(matrix.users))), list(range(len(matrix.flags))))
         crashed = deque(sheet.enter(everything, whole))
 
         def run(batch: Batch) -> Outcome | None:
             nonlocal runs
             runs += 1
             return self._run_on(
-                [board.users[at] for at in batch.users], [board.flags[at] for at in batch.flags]
+                [matrix.users[at] for at in batch.users], [matrix.flags[at] for at in batch.flags]
             )
 
         with suppress(OutOfTime), self._sandbox.job.budget.portion(TRACING_SHARE):
             while crashed and runs < MOST_RUNS:
                 batch, outcome = crashed.popleft()
-                if not (parts := self._split(board, batch)):
+                if not (parts := self._split(matrix, batch)):
                     # The flag cannot tell these users apart, so a crash on one stands for them all.
                     half = len(batch.users) // 2
                     one = run(batch._replace(users=[batch.users[half]])) if half else outcome
@@ -123,9 +125,9 @@ class Command:
                     crashed += sheet.enter(part, run(part))
         return sheet.answers()
 
-    def _split(self, board: Board, batch: Batch) -> list[Batch]:
+    def _split(self, matrix: CaseMatrix, batch: Batch) -> list[Batch]:
         """Complete rows from the rest, then flag from flag, then rows by what the flag can tell of them."""
-        complete = [at for at in batch.users if not _gaps(board, at)]
+        complete = [at for at in batch.users if not _gaps(matrix, at)]
         if 0 < len(complete) < len(batch.users):
             return [
                 batch._replace(users=complete),
@@ -133,10 +135,10 @@ class Command:
             ]
         if len(batch.flags) > 1:
             return [batch._replace(flags=[at]) for at in batch.flags]
-        conditions = board.flags[batch.flags[0]].conditions
-        held = [holds(board, condition, self._sandbox.dataset.truth) for condition in conditions]
+        conditions = matrix.flags[batch.flags[0]].conditions
+        held = [holds(matrix, condition, self._sandbox.dataset.truth) for condition in conditions]
         for tell in (
-            lambda at: _gaps(board, at),
+            lambda at: _gaps(matrix, at),
             *(lambda at, users=users: users >> at & 1 for users in held),
         ):
             kinds = [list(kind) for _, kind in groupby(sorted(batch.users, key=tell), key=tell)]
@@ -148,7 +150,7 @@ class Command:
         """None once any run has hung, or each later one would cost the time limit too."""
         if self._hung:
             return None
-        self._sandbox.lay_board(users, flags)
+        self._sandbox.lay_matrix(users, flags)
         return self._run()
 
     def _run(self) -> Outcome:
@@ -157,13 +159,13 @@ class Command:
         return outcome
 
 
-class Sheet:
-    """The marks for a board, filled in batch by batch."""
+class MarkSheet:
+    """The marks for a matrix, filled in batch by batch."""
 
-    def __init__(self, board: Board) -> None:
-        self._board = board
-        self._marks = [[UNASKED] * len(board.users) for _ in board.flags]
-        self._letters: dict[Oddity, str] = {}
+    def __init__(self, matrix: CaseMatrix) -> None:
+        self._matrix = matrix
+        self._marks = [[UNASKED] * len(matrix.users) for _ in matrix.flags]
+        self._letters: dict[NonBoolean, str] = {}
 
     def enter(self, batch: Batch, outcome: Outcome | None) -> list[tuple[Batch, Outcome]]:
         """Returns the batch if it crashed, and then marks nothing."""
@@ -173,30 +175,30 @@ class Sheet:
         if not rows and not outcome.ok:
             return [(batch, outcome)]
         for flag in batch.flags:
-            key, marks = self._board.flags[flag].key, self._marks[flag]
+            key, marks = self._matrix.flags[flag].key, self._marks[flag]
             for user in batch.users:
-                marks[user] = self._mark(rows.get(self._board.user_ids[user]), key)
+                marks[user] = self._mark(rows.get(self._matrix.user_ids[user]), key)
         return []
 
     def blame(self, batch: Batch, crash: Outcome) -> None:
-        letter = self._letter(Oddity("error", _error(crash)))
+        letter = self._letter(NonBoolean("error", _error(crash)))
         for flag, user in product(batch.flags, batch.users):
             self._marks[flag][user] = letter
 
     def answers(self) -> Answers:
-        return Answers.from_marks(self._board, "".join(map("".join, self._marks)), list(self._letters))
+        return Answers.from_marks(self._matrix, "".join(map("".join, self._marks)), list(self._letters))
 
     def _mark(self, row: Any, key: str) -> str:
         if not isinstance(row, dict) or key not in row:
             return "-"
         if isinstance(row[key], bool):
             return "1" if row[key] else "0"
-        return self._letter(Oddity("value", shortened(json.dumps(row[key]), 100)))
+        return self._letter(NonBoolean("value", shortened(json.dumps(row[key]), 100)))
 
-    def _letter(self, oddity: Oddity) -> str:
-        if oddity not in self._letters and len(self._letters) < len(MARKS):
-            self._letters[oddity] = MARKS[len(self._letters)]
-        return self._letters.get(oddity, "-")
+    def _letter(self, other: NonBoolean) -> str:
+        if other not in self._letters and len(self._letters) < len(MARKS):
+            self._letters[other] = MARKS[len(self._letters)]
+        return self._letters.get(other, "-")
 
 
 def printed_decisions(output: bytes) -> dict[str, Any]:
@@ -222,9 +224,9 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
             yield found
 
 
-def _gaps(board: Board, at: int) -> list[tuple[str, bool]]:
-    user = board.users[at]
-    return [(name, name in user) for name in board.attributes if not user.get(name)]
+def _gaps(matrix: CaseMatrix, at: int) -> list[tuple[str, bool]]:
+    user = matrix.users[at]
+    return [(name, name in user) for name in matrix.attributes if not user.get(name)]
 
 
 def _error(outcome: Outcome) -> str:

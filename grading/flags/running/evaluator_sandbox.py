@@ -47,10 +47,10 @@ class EvaluatorSandbox:
         """Takes away whatever an earlier process wrote, which could carry its state to the next."""
         self.box.refresh(ignoring=self._copies)
 
-    def lay_roster(self, users: Sequence[User]) -> None:
+    def lay_users(self, users: Sequence[User]) -> None:
         self._lay({USERS_FILE: users})
 
-    def lay_board(self, users: Sequence[User], flags: Sequence[Flag]) -> None:
+    def lay_matrix(self, users: Sequence[User], flags: Sequence[Flag]) -> None:
         """Puts other users and flags in the data files, with no answer that the handout lacks.
 
         Programs often compare themselves with the published decisions, and may not survive an empty or
@@ -58,7 +58,7 @@ class EvaluatorSandbox:
         """
         published = self.dataset.decisions
         if not any(user["user_id"] in published for user in users):
-            users = [*users, self.dataset.witness]
+            users = [*users, self.dataset.published_user]
         decisions = {
             user["user_id"]: {flag.key: row.get(flag.key, flag.default) for flag in flags}
             for user in users

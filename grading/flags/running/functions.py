@@ -8,8 +8,8 @@ import msgspec
 
 from grading import layout
 from grading.errors import OutOfTime
-from grading.flags.answers import Answers, Oddity
-from grading.flags.board import Board
+from grading.flags.answers import Answers, NonBoolean
+from grading.flags.case_matrix import CaseMatrix
 from grading.flags.model import User
 from grading.flags.running.evaluator_sandbox import Evaluator, EvaluatorSandbox
 from grading.launch.attempts import Failed
@@ -33,7 +33,7 @@ class Line(msgspec.Struct):
     error: str = ""
     skipped: list[int] = []
     marks: str = ""
-    oddities: list[Oddity] = []
+    non_booleans: list[NonBoolean] = []
 
 
 class Functions:
@@ -42,11 +42,11 @@ class Functions:
         self._reads_files = False
         self._chosen: str | None = None  # later processes call it without first trying it out
 
-    def start(self, what: str, probes: Sequence[Board]) -> Evaluator | Failed:
+    def start(self, what: str, probes: Sequence[CaseMatrix]) -> Evaluator | Failed:
         """Runs the handout and the probes in one process."""
         dataset = self._sandbox.dataset
         self._sandbox.lay_handout()
-        self._launch([dataset.board, *probes])
+        self._launch([dataset.matrix, *probes])
         if probes:
             dataset.prepare()  # while the sandbox works
         outcome, (head, *lines) = self._finish()
@@ -57,53 +57,54 @@ class Functions:
             self._sandbox.job.notices.append(f"{line} needs a person or a notebook, so it was stepped over.")
         what = f"`{shortened(head.function, 80)}` in {what}" if head.function else what
         self._chosen = head.function or None
-        answers, *probed = _answers([dataset.board, *probes], lines)
+        answers, *probed = _answers([dataset.matrix, *probes], lines)
         return Evaluator(
             what, outcome, answers if lines else None, lambda: self._settle(probed, outcome), self.ask
         )
 
-    def ask(self, boards: Sequence[Board], roster: Sequence[User] | None = None) -> list[Answers]:
+    def ask(self, matrices: Sequence[CaseMatrix], users_file: Sequence[User] | None = None) -> list[Answers]:
         if self._reads_files:
-            return [self._ask_through_files(board) for board in boards]
+            return [self._ask_through_files(matrix) for matrix in matrices]
         self._sandbox.lay_handout()
-        if roster:
-            self._sandbox.lay_roster(roster)
-        return self._run(boards)
+        if users_file:
+            self._sandbox.lay_users(users_file)
+        return self._run(matrices)
 
     def _settle(self, probed: list[Answers], first: Outcome) -> list[Answers]:
         """Code that knows only the flags that it read from the file is given each probe as that file."""
         if first.ended_by is Ending.TIMEOUT:  # the limit is for the handout, which may have used most of it
             answered = [answers for answers in probed if not answers.unasked]
-            probed = answered + self.ask([answers.board for answers in probed[len(answered) :]])
-        if probed[0].booleans or not self._ask_through_files(probed[0].board).booleans:
+            probed = answered + self.ask([answers.matrix for answers in probed[len(answered) :]])
+        if probed[0].booleans or not self._ask_through_files(probed[0].matrix).booleans:
             return probed
         self._reads_files = True
-        return self.ask([answers.board for answers in probed])
+        return self.ask([answers.matrix for answers in probed])
 
-    def _ask_through_files(self, board: Board) -> Answers:
+    def _ask_through_files(self, matrix: CaseMatrix) -> Answers:
         # The real flags come too, as such code may look them up when it starts.
-        keys = {flag.key for flag in board.flags}
-        real = [flag for flag in self._sandbox.dataset.board.flags if flag.key not in keys]
+        keys = {flag.key for flag in matrix.flags}
+        real = [flag for flag in self._sandbox.dataset.matrix.flags if flag.key not in keys]
         self._sandbox.refresh()
-        self._sandbox.lay_board(board.users, [*board.flags, *real])
-        return self._run([board])[0]
+        self._sandbox.lay_matrix(matrix.users, [*matrix.flags, *real])
+        return self._run([matrix])[0]
 
-    def _run(self, boards: Sequence[Board]) -> list[Answers]:
+    def _run(self, matrices: Sequence[CaseMatrix]) -> list[Answers]:
         try:
-            self._launch(boards)
-            return _answers(boards, self._finish()[1][1:])
+            self._launch(matrices)
+            return _answers(matrices, self._finish()[1][1:])
         except OutOfTime:
-            return _answers(boards, [])
+            return _answers(matrices, [])
 
-    def _launch(self, boards: Sequence[Board]) -> None:
-        handout = self._sandbox.dataset.board  # it is in the files already
+    def _launch(self, matrices: Sequence[CaseMatrix]) -> None:
+        handout = self._sandbox.dataset.matrix  # it is in the files already
         request = {
             "path": f"{SUBMISSION}/{self._sandbox.job.relative(self._path)}",
             "name": self._name,
             "chosen": self._chosen,
             "seconds": self._sandbox.seconds,
-            "boards": [
-                None if board is handout else {"users": board.users, "flags": board.flags} for board in boards
+            "matrices": [
+                None if matrix is handout else {"users": matrix.users, "flags": matrix.flags}
+                for matrix in matrices
             ],
         }
         self._sandbox.box.start(
@@ -117,13 +118,13 @@ class Functions:
         return outcome, lines or [Line()]
 
 
-def _answers(boards: Sequence[Board], lines: Sequence[Line]) -> list[Answers]:
-    """A board with no line was never reached, as the process had ended."""
+def _answers(matrices: Sequence[CaseMatrix], lines: Sequence[Line]) -> list[Answers]:
+    """A matrix with no line was never reached, as the process had ended."""
     answered = [
-        Answers.from_marks(board, line.marks, line.oddities)
-        for board, line in zip(boards, lines, strict=False)
+        Answers.from_marks(matrix, line.marks, line.non_booleans)
+        for matrix, line in zip(matrices, lines, strict=False)
     ]
-    return [*answered, *map(Answers.never_asked, boards[len(answered) :])]
+    return [*answered, *map(Answers.never_asked, matrices[len(answered) :])]
 
 
 def _failed(head: Line, outcome: Outcome) -> Failed:

@@ -14,7 +14,7 @@ ANY_FOR_ALL = {"conditions-or", "empty-conditions-never-match"}
 
 
 def behaviour(causes):
-    return asker(python(*causes))([DATASET.board, *PROBES.values()])
+    return asker(python(*causes))([DATASET.matrix, *PROBES.values()])
 
 
 def implied_by(named):

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from grading.errors import PacketError
-from grading.flags.generator.data import reseed
+from grading.flags.generator import reseed
 from grading.flags.variant import write_variant
 from grading.packet import load
 from grading.verify import verify

@@ -3,13 +3,15 @@ from random import Random
 
 import pytest
 
+from grading.diagnosis.case_sets import members
+from grading.diagnosis.clusters import group
+from grading.diagnosis.evidence import Difference
 from grading.oracle.cases import Case
-from grading.oracle.clusters import CaseReplayer, Clustering
-from grading.oracle.evidence import Difference
-from grading.oracle.grouping import group
+from grading.oracle.clusters import CaseReplayer, OracleClustering
 from grading.oracle.protocol import Failure, Trouble
 from grading.oracle.spec import OracleSpec
 from grading.oracle.stage import mismatches_in
+from grading.oracle.terms import search_among
 from tests.grading.oracle import suites
 
 SPEC = OracleSpec()
@@ -29,7 +31,13 @@ def mismatches(cases, solve):
 
 def clusters(cases, solve):
     replayer = CaseReplayer(lambda asked, case: answer(solve, case), {}, SPEC)
-    return Clustering(cases, mismatches(cases, solve), SPEC, replayer).clusters([])
+    return OracleClustering(cases, mismatches(cases, solve), SPEC, replayer).clusters([])
+
+
+def groups_of(cases, wrong):
+    symptoms = {one.index: one.symptom for one in wrong}
+    passing = [index for index in range(len(cases)) if index not in symptoms]
+    return group(search_among(cases, passing, set(symptoms)), symptoms, room=10)
 
 
 def numbers(count=200, **fields):
@@ -45,15 +53,15 @@ def share_explained(suite):
         }
         for fault in suite.faults
     }
-    passing = sorted(set(range(len(suite.cases))) - {one.index for one in wrong})
-    groups = group(suite.cases, passing, wrong)
+    groups = groups_of(suite.cases, wrong)
     explained = sum(
         any(
-            one.index in failed_by[fault] and any(word in (found.trait or "") for word in words)
+            index in failed_by[fault] and any(word in found.description.text for word in words)
             for fault, words in suite.faults.items()
         )
         for found in groups
-        for one in found.mismatches
+        if found.description
+        for index in members(found.cases)
     )
     return explained / len(wrong), groups
 
@@ -62,7 +70,9 @@ def share_explained(suite):
 @pytest.mark.parametrize("make", SUITES)
 def test_three_faults_at_once_are_told_apart_and_described(make, seed):
     share, groups = share_explained(make(seed))
-    assert share >= 0.85, [(len(found.mismatches), found.trait) for found in groups]
+    assert share >= 0.85, [
+        (found.cases.bit_count(), found.description and found.description.text) for found in groups
+    ]
     assert len(groups) <= 10
 
 
@@ -81,8 +91,8 @@ def test_every_mismatch_is_in_exactly_one_of_at_most_ten_groups(seed):
     dice, cases = Random(seed), suites.parcels(seed).cases
     junk = [None, 1, "x", [], True, *({f"key{n}": n} for n in range(30))]
     wrong = mismatches(cases, lambda case: dice.choice(junk) if dice.random() < 0.4 else case.expected)
-    groups = group(cases, sorted(set(range(len(cases))) - {one.index for one in wrong}), wrong)
-    assert Counter(one.index for found in groups for one in found.mismatches) == Counter(
+    groups = groups_of(cases, wrong)
+    assert Counter(index for found in groups for index in members(found.cases)) == Counter(
         o.index for o in wrong
     )
     assert len(groups) <= 10

@@ -188,7 +188,7 @@ function encode(rows) {
     return letters.get(odd) ?? "-";
   };
   const marks = rows[0].map((_, flag) => rows.map((row) => mark(row[flag])).join("")).join("");
-  return { marks, oddities: [...letters.keys()].map((odd) => JSON.parse(odd)) };
+  return { marks, non_booleans: [...letters.keys()].map((odd) => JSON.parse(odd)) };
 }
 
 // A script may exit, or leave a promise to fail, once it has defined what we need.
@@ -197,7 +197,7 @@ process.exit = () => {};
 process.on("uncaughtException", Raised.of);
 
 const request = read(0);
-const handout = (!request.chosen || request.boards.includes(null)) && { users: read("user.json"), flags: read("flags.json") };
+const handout = (!request.chosen || request.matrices.includes(null)) && { users: read("user.json"), flags: read("flags.json") };
 const known = Object.entries(NAMES).flatMap(([scope, names]) => names.map((name) => [name, scope]));
 const wanted = request.name ? [known.find(([name]) => name === request.name) ?? [request.name]] : known;
 const { exports, failure } = await load(request.path);
@@ -207,8 +207,8 @@ const { entry, ...problem } = request.chosen
   ? { entry: found.find(({ name }) => name === request.chosen) }
   : await choose(found, handout, failure);
 reply(entry ? { function: entry.name } : problem);
-for (const board of entry ? request.boards : []) {
-  const { users, flags } = board ?? handout;
+for (const matrix of entry ? request.matrices : []) {
+  const { users, flags } = matrix ?? handout;
   reply(encode(await decide(entry, users, flags)));
 }
 exit(0);

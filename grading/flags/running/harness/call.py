@@ -1,6 +1,6 @@
 """Calls a Python submission. The request comes on standard input and the reply goes to descriptor 3.
 
-The reply is a line that names the function or the problem, then one line of marks for each board.
+The reply is a line that names the function or the problem, then one line of marks for each matrix.
 call.mjs does the same for JavaScript.
 """
 
@@ -54,7 +54,7 @@ LENT: list[Any] = []  # kept alive, since a submission may cache by id()
 def main() -> None:
     request, reply = json.load(sys.stdin), os.fdopen(os.dup(3), "w", buffering=1)
     faulthandler.dump_traceback_later(request["seconds"] * 0.9)  # shows where an endless loop spins
-    is_needed = not request["chosen"] or None in request["boards"]
+    is_needed = not request["chosen"] or None in request["matrices"]
     handout = {"users": read("user.json"), "flags": read("flags.json")} if is_needed else {}
     gc.freeze()  # or each collection would walk our 10,000 users, at the submission's expense
 
@@ -65,8 +65,8 @@ def main() -> None:
         head = {"function": entry.name, "skipped": loader.skipped} if entry else problem
         print(json.dumps(head), file=reply)
         if entry:
-            for board in request["boards"]:
-                print(json.dumps(encode(decide(entry, **(board or handout)))), file=reply)
+            for matrix in request["matrices"]:
+                print(json.dumps(encode(decide(entry, **(matrix or handout)))), file=reply)
         with suppress(ValueError):  # they may have closed it
             sys.stdout.flush()
         os._exit(0)  # their threads and exit handlers are no part of the answer
@@ -346,7 +346,7 @@ def encode(rows: Rows) -> dict[str, Any]:
 
     cases = (answer for column in zip(*rows, strict=True) for answer in column)
     marks = ["1" if answer is True else "0" if answer is False else mark(answer) for answer in cases]
-    return {"marks": "".join(marks), "oddities": list(letters)}
+    return {"marks": "".join(marks), "non_booleans": list(letters)}
 
 
 def as_json(value: Any) -> str:

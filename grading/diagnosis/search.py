@@ -2,24 +2,23 @@
 
 A description's worth is its evidence, the log-likelihood ratio of its cases failing more often than the
 rest, less its cost. So one that fits by chance, or only by being long, is worth nothing.
-Sets of cases are the bits of an integer, which makes trying a description a matter of microseconds.
+A stage supplies the terms, such as a tag or a rule that matches. A description joins up to three of them.
 """
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from heapq import nlargest
-from itertools import chain
 from math import log
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 
-from grading.oracle.scales import Scale
-from grading.oracle.traits import Survey
-from grading.text import listed
+from grading.diagnosis.case_sets import Cases, set_of, union
+from grading.text import listed, shortened
 
-MOST_TRAITS, BEAM, MOST_PARTNERS, MOST_TERMS = 1_500, 6, 50, 3
-FEW_BITS = 50
+BEAM, MOST_PARTNERS, MOST_TERMS = 6, 50, 3
+THRESHOLD_STEPS = 32
 RANGE_COST, EXTRA_TERM_COST = 6.0, 1.0
 # A description under which most cases still pass is shown only on ample evidence.
 TELLING_SHARE, AMPLE_WORTH = 0.35, 6.0
@@ -30,63 +29,89 @@ by_worth = attrgetter("worth")
 
 @dataclass(frozen=True)
 class Description:
+    """One term, or several joined. The counts and the worth are set when it is weighed."""
+
     text: str
-    cases: int
+    cases: Cases  # of which it is true
     cost: float
-    subject: str = ""
+    subject: str = ""  # with `value`, where the text is the two joined: such terms can be listed together
     value: str = ""
-    is_label: bool = False
+    is_label: bool = False  # a tag or a key: a word that the packet's author chose
     failed: int = 0
     passed: int = 0
     worth: float = 0.0
 
 
-class Search:
-    def __init__(self, survey: Survey, size: int, passing: Collection[int]) -> None:
-        self.size = size
-        self.survey = survey
-        self.passing = self.bits(passing)
-        traits = survey.traits
-        if len(traits) > MOST_TRAITS:
-            traits = nlargest(
-                MOST_TRAITS, traits, key=lambda t: len(survey.failing.intersection(t.cases)) / t.cost
-            )
-        self.traits = [
-            Description(t.text, self.bits(t.cases), t.cost, t.subject, t.value, t.is_label) for t in traits
-        ]
+class Scale:
+    """Cases in the order of some number, to find the threshold at which failures begin."""
+
+    def __init__(
+        self, subject: str, groups: Iterable[tuple[float, list[int]]], failing: Container[int]
+    ) -> None:
+        self.subject = subject
+        pairs = [(value, index) for value, cases in sorted(groups, key=itemgetter(0)) for index in cases]
+        self.values, self.cases = [value for value, _ in pairs], [index for _, index in pairs]
+        self.failing = [pair for pair in pairs if pair[1] in failing]
+        self.passing = [value for value, index in pairs if index not in failing]
         self._ranges: dict[str, Description] = {}
 
-    def bits(self, cases: Collection[int]) -> int:
-        if len(cases) < FEW_BITS:  # most traits, and much quicker than writing out every digit
-            return sum(1 << index for index in set(cases))
-        digits = bytearray(b"0") * (self.size + 1)
-        for index in cases:
-            digits[index] = ord("1")
-        return int(digits[::-1], 2)
+    def ranges(self, among: Container[int], judge: "Judge") -> Iterator[Description]:
+        """The best lower bound and the best upper bound for these failing cases, if they say anything."""
+        failing = [value for value, index in self.failing if index in among]
+        if not failing:
+            return
 
-    def members(self, cases: int) -> set[int]:
-        return {match.start() for match in re.finditer("1", f"{cases:b}"[::-1])}
+        def above(bound: float) -> float:
+            return judge.evidence(*(len(side) - bisect_left(side, bound) for side in (failing, self.passing)))
+
+        def below(bound: float) -> float:
+            return judge.evidence(*(bisect_right(side, bound) for side in (failing, self.passing)))
+
+        if above(low := _best_bound(failing, above)) > RANGE_COST / 2:
+            yield self._range(f"at least {low}", slice(bisect_left(self.values, low), None))
+        if below(high := _best_bound(failing, below)) > RANGE_COST / 2:
+            yield self._range(f"at most {high}", slice(bisect_right(self.values, high)))
+
+    def _range(self, bound: str, part: slice) -> Description:
+        if bound not in self._ranges:
+            text = f"{self.subject} is {shortened(bound, 70)}"
+            self._ranges[bound] = Description(text, set_of(self.cases[part]), RANGE_COST)
+        return self._ranges[bound]
+
+
+class Search:
+    def __init__(
+        self, terms: Iterable[Description], passing: Cases, scales: Sequence[Sequence[Scale]] = ((),)
+    ) -> None:
+        """Each list of scales is tried only if those before it give no description."""
+        self.terms, self.passing, self.scales = list(terms), passing, scales
 
     def best(self, failing: set[int], parts: Iterable[set[int]], *, is_last: bool) -> Description | None:
-        """`parts` are some of the failing cases that may begin at a threshold of their own.
+        """The best description of any of the failing cases. Each of `parts` may have a threshold of its own.
 
         The last description has to cover what it can, so it may list values, and is never narrowed.
         """
-        judge = Judge(self.bits(failing), self.passing)
-        traits = judge.weigh(self.traits)
-        traits += judge.weigh(_lists(traits, unlike=is_last))
-        parts = [failing, *parts]
-        # The size of an answer is a last resort: it follows from the input, and blends different bugs.
-        for scales in (self.survey.scales, self.survey.answer_scales):
-            ranges = judge.weigh(found for part in parts for found in self._ranges_of(part, scales))
-            singles = [single for single in traits + ranges if single.failed > 1]
+        judge = Judge(set_of(failing), self.passing)
+        terms = judge.weigh(self.terms)
+        terms += judge.weigh(_lists(terms, unlike=is_last))
+        judges = [(failing, judge), *((part, Judge(set_of(part), self.passing)) for part in parts)]
+        for scales in self.scales:
+            ranges = judge.weigh(
+                found for part in judges for scale in scales for found in scale.ranges(*part)
+            )
+            singles = [single for single in terms + ranges if single.failed > 1]
             if best := _best_joined(singles, judge):
                 return best if is_last else _narrowed(best, singles, judge)
         return None
 
+    def shared_by(self, failing: Cases) -> Description | None:
+        """The best description that is true of every one of the cases."""
+        judge = Judge(failing, self.passing)
+        return _best_joined(judge.weigh(term for term in self.terms if not failing & ~term.cases), judge)
+
     def rarities(self, index: int) -> list[Description]:
         """For a lone failure. Some value in any input is unique by chance, so only labels say anything."""
-        labels = Judge(1 << index, self.passing).weigh(trait for trait in self.traits if trait.is_label)
+        labels = Judge(1 << index, self.passing).weigh(term for term in self.terms if term.is_label)
         few = min(FEW_PASSES, self.passing.bit_count() // 10)
         rarest: dict[str, Description] = {}
         for label in sorted(labels, key=by_worth, reverse=True):
@@ -94,17 +119,11 @@ class Search:
                 rarest.setdefault(label.value, label)
         return list(rarest.values())[:MOST_RARITIES]
 
-    def _ranges_of(self, failing: set[int], scales: list[Scale]) -> Iterator[Description]:
-        judge = Judge(self.bits(failing), self.passing)
-        for found in chain.from_iterable(scale.ranges(failing, judge.evidence) for scale in scales):
-            if found.evidence > RANGE_COST / 2:
-                if found.text not in self._ranges:
-                    self._ranges[found.text] = Description(found.text, self.bits(found.cases), RANGE_COST)
-                yield self._ranges[found.text]
-
 
 class Judge:
-    def __init__(self, failing: int, passing: int) -> None:
+    """Weighs descriptions by how well they tell these failing cases from these passing ones."""
+
+    def __init__(self, failing: Cases, passing: Cases) -> None:
         self.failing, self.passing = failing, passing
         self.rate = failing.bit_count() / (failing.bit_count() + passing.bit_count())
 
@@ -130,9 +149,17 @@ class Judge:
         return description.worth > (0 if stark else AMPLE_WORTH)
 
 
+def _best_bound(bounds: list[float], score: Callable[[float], float]) -> float:
+    """Coarse steps first, then finer ones around the best."""
+    step = len(bounds) // THRESHOLD_STEPS + 1
+    at = max(range(0, len(bounds), step), key=lambda index: score(bounds[index]))
+    return bounds[at] if step == 1 else _best_bound(bounds[max(at - step, 0) : at + step], score)
+
+
 def _best_joined(singles: list[Description], judge: Judge) -> Description | None:
     partners = nlargest(MOST_PARTNERS, singles, key=by_worth)
-    partners += nlargest(MOST_PARTNERS, singles, key=lambda single: single.failed / single.cost)
+    if len(singles) > MOST_PARTNERS:
+        partners += nlargest(MOST_PARTNERS, singles, key=lambda single: single.failed / single.cost)
     found, beam = list(singles), partners[:BEAM]
     for _ in range(MOST_TERMS - 1):
         pairs = judge.weigh(_both(one, other) for one in beam if one.passed for other in partners)
@@ -185,9 +212,7 @@ def _spelt_alike(values: list[Description]) -> Iterator[list[Description]]:
 
 
 def _any_of(values: list[Description], cost: float) -> Description:
-    cases = 0
-    for value in values:
-        cases |= value.cases
+    cases = union(value.cases for value in values)
     names = sorted(value.value for value in values)
     if len(names) > MOST_LISTED + 1:
         names[MOST_LISTED:] = [f"one of {len(names) - MOST_LISTED} more"]

@@ -1,25 +1,30 @@
-"""Everything that can be said of a case in a few words, and which cases it is true of."""
+"""The terms in which an oracle's cases are described: their tags, and the paths and values in their JSON."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from heapq import nlargest
 from itertools import chain, islice
 from math import log
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from grading.diagnosis.case_sets import set_of
+from grading.diagnosis.search import Description, Scale, Search
 from grading.oracle.cases import Case
 from grading.oracle.compare import NUMBERS, shown
-from grading.oracle.fields import Field, named_parts
-from grading.oracle.scales import Scale
 from grading.oracle.symptoms import TYPE_WORDS
 from grading.text import shortened
 
-FEW_VALUES = 3
+MOST_FIELDS = 200  # under one object; beyond that its keys are data
+NAMING_KEYS = ("name", "key", "id")
+ARGUMENT_KEYS = ("args", "arguments", "params", "inputs")
+CATALOGUE_DEPTH, MOST_ARGUMENTS = 3, 5
+MOST_TERMS, FEW_VALUES = 1_500, 3
 # A description must earn its cost in evidence. The packet's author chose the tags, so they cost least.
 TAG_COST, SHAPE_COST, VALUE_COST = 1.0, 3.0, 3.5
 EXPECTED_COST, NAMED_PART_COST = 0.5, -0.5  # on top of those
-TEXT_TRAITS: dict[str, Callable[[str], object]] = {
+TEXT_TERMS: dict[str, Callable[[str], object]] = {
     "has a character outside ASCII": lambda text: not text.isascii(),
     "has a capital letter": lambda text: text != text.lower(),
     "starts or ends with white space": lambda text: text != text.strip(),
@@ -30,6 +35,79 @@ FRAGMENT = re.compile(r"[A-Z]?[a-z]{2,30}|[A-Z]{2,30}(?![a-z])|[^\w `]{1,3}")
 MOST_SAMPLED, MOST_SCANS, LEAST_FRAGMENTS = 500, 300_000, 15
 
 Indexes = Sequence[int]
+
+
+class Field:
+    """One path into many JSON values, with the cases that hold each value there."""
+
+    def __init__(self) -> None:
+        self.values: dict[type, dict[Any, list[int]]] = defaultdict(lambda: defaultdict(list))
+        self.inner: dict[str | None, Field] = defaultdict(Field)  # None stands for a list's items
+
+    def add(self, value: Any, index: int) -> None:
+        kind = type(value)
+        if kind is dict:
+            self.values[dict][tuple(value)].append(index)
+            for key, item in value.items():
+                self.add_at(key, item, index)
+        elif kind is list:
+            self.values[list][len(value)].append(index)
+            for item in value:
+                self.inner[None].add(item, index)
+        else:
+            self.values[kind][value].append(index)
+
+    def add_at(self, key: str, value: Any, index: int) -> None:
+        if key in self.inner or len(self.inner) < MOST_FIELDS:
+            self.inner[key].add(value, index)
+
+    def cases(self) -> Iterator[int]:
+        return chain.from_iterable(cases for values in self.values.values() for cases in values.values())
+
+    def walk(self, path: str = "") -> Iterator[tuple[str, "Field"]]:
+        yield path, self
+        for key, field in self.inner.items():
+            yield from field.walk(f"{path}[]" if key is None else f"{path}.{key}".removeprefix("."))
+
+
+def _named_parts(given: Any) -> Iterator[tuple[str, Any]]:
+    """The parts of an input that deserve a path of their own.
+
+    A short list is often a call's arguments. And where an input holds a catalogue and the name of one entry,
+    as in `flags[key]`, many cases share the catalogue, and only that entry tells them apart.
+    """
+    if type(given) is not dict:
+        yield from _arguments(given, "input")
+        return
+    names = {value: key for key, value in given.items() if type(value) is str}
+    for key, value in given.items():
+        if key in ARGUMENT_KEYS:
+            yield from _arguments(value, key)
+        if names and type(value) in (dict, list):
+            yield from _entries(value, key, names, CATALOGUE_DEPTH)
+
+
+def _arguments(value: Any, path: str) -> Iterator[tuple[str, Any]]:
+    if type(value) is list and len(value) <= MOST_ARGUMENTS:
+        yield from ((f"{path}[{position}]", item) for position, item in enumerate(value))
+
+
+def _entries(value: Any, path: str, names: dict[str, str], depth: int) -> Iterator[tuple[str, Any]]:
+    if type(value) is list and value and type(value[0]) is dict:
+        for item in value:
+            if (name := _name_of(item)) in names:
+                yield f"{path}[{names[name]}]", item
+    elif type(value) is dict and depth:
+        for key, item in value.items():
+            if key in names:
+                yield f"{path}[{names[key]}]", item
+            else:
+                yield from _entries(item, f"{path}.{key}", names, depth - 1)
+
+
+def _name_of(item: Any) -> Any:
+    keys = NAMING_KEYS if type(item) is dict else ()
+    return next((item[key] for key in keys if type(item.get(key)) is str), None)
 
 
 class Wording(NamedTuple):
@@ -48,17 +126,32 @@ ANSWER = Wording("the expected answer", "the expected `{}`", "some expected `{}`
 
 
 @dataclass
-class Trait:
+class Term:
+    """A term whose cases are still a list, since most are dropped before a set is made of them."""
+
     text: str
     cost: float
     cases: Indexes
-    subject: str = ""  # with `value`, where the text is the two joined: such traits can be listed together
+    subject: str = ""
     value: str = ""
-    is_label: bool = False  # a tag or a key: a word that the packet's author chose
+    is_label: bool = False
 
 
-class Survey:
-    """The traits and scales of some cases. Those that no failing case has are of no use, and are skipped."""
+def search_among(cases: list[Case], passing: list[int], failing: set[int]) -> Search:
+    """A search for what tells the failing cases from the passing ones. Any other case is left out."""
+    found = TermFinder(((index, cases[index]) for index in sorted([*passing, *failing])), failing)
+    terms = found.terms
+    if len(terms) > MOST_TERMS:
+        terms = nlargest(
+            MOST_TERMS, terms, key=lambda term: len(failing.intersection(term.cases)) / term.cost
+        )
+    made = (Description(t.text, set_of(t.cases), t.cost, t.subject, t.value, t.is_label) for t in terms)
+    # The size of an answer is a last resort: it follows from the input, and blends different bugs.
+    return Search(made, set_of(passing), [found.scales, found.answer_scales])
+
+
+class TermFinder:
+    """Finds the terms and scales of some cases, skipping those that no failing case has."""
 
     def __init__(self, cases: Iterable[tuple[int, Case]], failing: set[int]) -> None:
         self.failing = failing
@@ -69,21 +162,21 @@ class Survey:
             inputs.add(case.input, index)
             expected.add(case.expected, index)
             ids[str(case.id)] = [index]
-            for path, part in named_parts(case.input):
+            for path, part in _named_parts(case.input):
                 named.add_at(path, part, index)
             for subject, value in _tags(case):
                 tags[subject][value].append(index)
-        traits = chain(
-            _tag_traits(tags),
+        terms = chain(
+            _tag_terms(tags),
             *(self._fragments(_tag_subject(name), texts, SHAPE_COST) for name, texts in tags.items()),
             self._fragments("the id", ids, TAG_COST + 1),
-            *(_key_traits(f"`{path}`", part, NAMED_PART_COST) for path, part in named.inner.items()),
-            self._field_traits(named, INPUT, NAMED_PART_COST),
-            _key_traits("the input", inputs, 0),
-            self._field_traits(inputs, INPUT, 0),
-            self._field_traits(expected, ANSWER, EXPECTED_COST),
+            *(_key_terms(f"`{path}`", part, NAMED_PART_COST) for path, part in named.inner.items()),
+            self._field_terms(named, INPUT, NAMED_PART_COST),
+            _key_terms("the input", inputs, 0),
+            self._field_terms(inputs, INPUT, 0),
+            self._field_terms(expected, ANSWER, EXPECTED_COST),
         )
-        self.traits = [trait for trait in traits if not failing.isdisjoint(trait.cases)]
+        self.terms = [term for term in terms if not failing.isdisjoint(term.cases)]
         self.scales = [*self._scales(named, INPUT), *self._scales(inputs, INPUT)]
         self.answer_scales = list(self._scales(expected, ANSWER))
 
@@ -92,14 +185,14 @@ class Survey:
             if not self.failing.isdisjoint(field.cases()):
                 yield wording.of(path), field
 
-    def _field_traits(self, root: Field, wording: Wording, surcharge: float) -> Iterator[Trait]:
+    def _field_terms(self, root: Field, wording: Wording, surcharge: float) -> Iterator[Term]:
         for subject, field in self._subjects(root, wording):
             fragments = self._fragments(subject, field.values.get(str, {}), SHAPE_COST)
-            for trait in chain(self._value_traits(subject, field), _shape_traits(subject, field), fragments):
-                trait.cost += surcharge
-                yield trait
+            for term in chain(self._value_terms(subject, field), _shape_terms(subject, field), fragments):
+                term.cost += surcharge
+                yield term
 
-    def _value_traits(self, subject: str, field: Field) -> Iterator[Trait]:
+    def _value_terms(self, subject: str, field: Field) -> Iterator[Term]:
         for kind in (bool, str, int, float, type(None)):
             values = field.values.get(kind, {})
             cost = VALUE_COST + log(len(values) or 1) if len(values) > FEW_VALUES else SHAPE_COST
@@ -109,7 +202,7 @@ class Survey:
                 elif value in (0, "") and kind is not bool:
                     yield _one_value(f"{subject} is", f"`{shown(value)}`", cost, cases)
 
-    def _fragments(self, subject: str, texts: dict[str, list[int]], cost: float) -> Iterator[Trait]:
+    def _fragments(self, subject: str, texts: dict[str, list[int]], cost: float) -> Iterator[Term]:
         """The words and marks that several different failing texts hold."""
         if len(texts) <= FEW_VALUES:
             return
@@ -149,7 +242,7 @@ def _tags(case: Case) -> Iterator[tuple[str, str]]:
         yield from (("", tag) for tag in case.tags)
 
 
-def _tag_traits(tags: dict[str, dict[str, list[int]]]) -> Iterator[Trait]:
+def _tag_terms(tags: dict[str, dict[str, list[int]]]) -> Iterator[Term]:
     for name, values in tags.items():
         subject = _tag_subject(name)
         cost = TAG_COST + log(len(values)) / 2
@@ -163,7 +256,7 @@ def _tag_traits(tags: dict[str, dict[str, list[int]]]) -> Iterator[Trait]:
                 yield _label(f"{subject} includes", part, cost + 0.1, cases)
 
 
-def _key_traits(subject: str, root: Field, surcharge: float) -> Iterator[Trait]:
+def _key_terms(subject: str, root: Field, surcharge: float) -> Iterator[Term]:
     """Wherever the key is: an operator or an option is often found at several depths."""
     keys: dict[str, list[int]] = defaultdict(list)
     for _, field in root.walk():
@@ -174,10 +267,10 @@ def _key_traits(subject: str, root: Field, surcharge: float) -> Iterator[Trait]:
         yield _label(f"{subject} has the key", name, SHAPE_COST + log(len(keys)) / 4 + surcharge, cases)
 
 
-def _shape_traits(subject: str, field: Field) -> Iterator[Trait]:
+def _shape_terms(subject: str, field: Field) -> Iterator[Term]:
     for text, groups in chain(_type_shapes(field), _container_shapes(field), _scalar_shapes(field)):
         if cases := list(chain.from_iterable(groups)):
-            yield Trait(f"{subject} {text}", SHAPE_COST, cases)
+            yield Term(f"{subject} {text}", SHAPE_COST, cases)
 
 
 Shapes = Iterator[tuple[str, Iterable[Indexes]]]
@@ -212,13 +305,13 @@ def _scalar_shapes(field: Field) -> Shapes:
         yield "is odd", [cases for number, cases in wholes.items() if number % 2]
         yield "is even", [cases for number, cases in wholes.items() if not number % 2]
     if len(texts) > FEW_VALUES:
-        for words, holds in TEXT_TRAITS.items():
+        for words, holds in TEXT_TERMS.items():
             yield words, [cases for text, cases in texts.items() if holds(text)]
 
 
-def _one_value(subject: str, value: str, cost: float, cases: Indexes) -> Trait:
-    return Trait(f"{subject} {value}", cost, cases, subject, value)
+def _one_value(subject: str, value: str, cost: float, cases: Indexes) -> Term:
+    return Term(f"{subject} {value}", cost, cases, subject, value)
 
 
-def _label(subject: str, word: str, cost: float, cases: Indexes) -> Trait:
+def _label(subject: str, word: str, cost: float, cases: Indexes) -> Term:
     return replace(_one_value(subject, f"`{shortened(word, 60)}`", cost, cases), is_label=True)

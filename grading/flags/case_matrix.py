@@ -1,39 +1,21 @@
-"""Some users by some flags, and sets of their cases as bits of one integer.
+"""Some users by some flags. A set of their cases holds one run of user bits for each flag in turn.
 
 A reading of the rules then costs a few dozen bitwise operations rather than 70,000 evaluations, which is
 what lets a diagnosis try hundreds of them.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from functools import cached_property, reduce
-from operator import or_
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
+from grading.diagnosis.case_sets import Cases, as_bits, union
 from grading.flags.buckets import buckets
 from grading.flags.model import Flag, User
 
-Users = int  # bit n stands for the board's user n
-Cases = int  # one run of Users for each flag in turn
-
-AS_DIGITS = bytes.maketrans(b"\0\1", b"01")
+Users = int  # bit n stands for the matrix's user n
 
 
-def as_bits(truths: Iterable[bool]) -> int:
-    return int(b"0" + bytes(truths).translate(AS_DIGITS)[::-1], 2)
-
-
-def members(bits: int) -> Iterator[int]:
-    digits = f"{bits:b}"[::-1]
-    index = -1
-    while (index := digits.find("1", index + 1)) >= 0:
-        yield index
-
-
-def union(sets: Iterable[int]) -> int:
-    return reduce(or_, sets, 0)
-
-
-class Board:
+class CaseMatrix:
     def __init__(self, users: Sequence[User], flags: Sequence[Flag]) -> None:
         self.users, self.flags = users, flags
         self.user_ids: list[str] = [user["user_id"] for user in users]

@@ -1,5 +1,5 @@
 from grading.flags.dataset import read_data
-from grading.flags.generator.data import generate, write_data
+from grading.flags.generator import generate, write_data
 from tests.grading.flags.unboxed import PACKET, WHOLE
 
 
@@ -9,4 +9,8 @@ def test_the_committed_data_is_what_the_generator_gives(tmp_path):
 
 
 def test_the_data_has_the_sizes_that_the_brief_states():
-    assert (len(set(WHOLE.board.user_ids)), len(WHOLE.board.flags), len(WHOLE.decisions)) == (10_000, 7, 200)
+    assert (len(set(WHOLE.matrix.user_ids)), len(WHOLE.matrix.flags), len(WHOLE.decisions)) == (
+        10_000,
+        7,
+        200,
+    )

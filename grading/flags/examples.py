@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import msgspec
 
+from grading.diagnosis.case_sets import Cases, members
+from grading.diagnosis.evidence import Call, Example
 from grading.diagnosis.replay import Replayer
-from grading.flags.answers import Answer, Answers, Ask, Oddity
-from grading.flags.board import Board, Cases, members
+from grading.flags.answers import Answer, Answers, Ask, NonBoolean
+from grading.flags.case_matrix import CaseMatrix
 from grading.flags.dataset import Dataset
 from grading.flags.model import Condition, Flag, Rule, User
 from grading.flags.reference import decide
-from grading.oracle.evidence import Call, Example
 from grading.text import listed
 
 
@@ -25,11 +26,11 @@ class Experiment(NamedTuple):
 
     @property
     def case(self) -> tuple[User, Flag]:
-        return self.answers.board.case(self.at)
+        return self.answers.matrix.case(self.at)
 
 
 class Other(NamedTuple):
-    """Another user or flag of the same board, by its place there."""
+    """Another user or flag of the same matrix, by its place there."""
 
     is_user: bool
     place: int
@@ -41,15 +42,15 @@ class FlagReplayer(Replayer[Experiment, Answer, Other]):
         self.dataset, self.run = dataset, ask
 
     def ask(self, case: Experiment, company: list[Other]) -> Answer | None:
-        board, at = _board(case, company)
-        return self.run([board])[0].at(at)
+        matrix, at = _matrix(case, company)
+        return self.run([matrix])[0].at(at)
 
     def key(self, case: Experiment) -> bytes:
         return msgspec.json.encode(case.case)
 
     def is_as_seen(self, case: Experiment, answer: Answer) -> bool:
         seen = case.answers.at(case.at)
-        if isinstance(seen, Oddity) and isinstance(answer, Oddity) and seen.kind == "error":
+        if isinstance(seen, NonBoolean) and isinstance(answer, NonBoolean) and seen.kind == "error":
             return answer.kind == "error"  # the first message from a line stood for all its others
         return seen == answer
 
@@ -57,22 +58,22 @@ class FlagReplayer(Replayer[Experiment, Answer, Other]):
         return isinstance(answer, bool)
 
     def companies(self, case: Experiment) -> Iterator[list[Other]]:
-        board = case.answers.board
-        flag, user = divmod(case.at, len(board.users))
-        flags = [Other(False, place) for place in range(len(board.flags)) if place != flag]
-        users = [Other(True, place) for place in range(len(board.users)) if place != user]
+        matrix = case.answers.matrix
+        flag, user = divmod(case.at, len(matrix.users))
+        flags = [Other(False, place) for place in range(len(matrix.flags)) if place != flag]
+        users = [Other(True, place) for place in range(len(matrix.users)) if place != user]
         yield from (users[:user], flags, flags + users[:user], flags + users)
 
     def calls(self, case: Experiment, company: list[Other]) -> list[Call]:
-        board, _ = _board(case, company)
-        return [Call(_id(user, flag), _input(user, flag)) for user in board.users for flag in board.flags]
+        matrix, _ = _matrix(case, company)
+        return [Call(_id(user, flag), _input(user, flag)) for user in matrix.users for flag in matrix.flags]
 
     def example(self, case: Experiment, answer: Answer) -> Example:
         (user, flag), dataset = case.case, self.dataset
-        if case.answers.board is dataset.board:
+        if case.answers.matrix is dataset.matrix:
             expected = dataset.expected >> case.at & 1
         else:
-            expected = decide(Board([user], [flag]), dataset.truth)
+            expected = decide(CaseMatrix([user], [flag]), dataset.truth)
         example = Example(_id(user, flag), bool(expected), input=_input(user, flag))
         if isinstance(answer, bool):
             example.actual = answer
@@ -85,9 +86,9 @@ class FlagReplayer(Replayer[Experiment, Answer, Other]):
 
 def smallest(answers: Answers, cases: Cases, remark: str = "") -> Experiment:
     """The case with the simplest flag."""
-    board = answers.board
-    firsts = board.stack(users & -users for users in board.columns(cases))
-    return Experiment(answers, min(members(firsts), key=lambda at: _size(board.case(at)[1])), remark)
+    matrix = answers.matrix
+    firsts = matrix.stack(users & -users for users in matrix.columns(cases))
+    return Experiment(answers, min(members(firsts), key=lambda at: _size(matrix.case(at)[1])), remark)
 
 
 def told(example: Example) -> str:
@@ -111,14 +112,14 @@ def in_words(condition: Condition) -> str:
     return f"`{condition.attribute} {condition.operator} {json.dumps(condition.value)}`"
 
 
-def _board(case: Experiment, company: list[Other]) -> tuple[Board, int]:
+def _matrix(case: Experiment, company: list[Other]) -> tuple[CaseMatrix, int]:
     """The case and its company in their first order, and the case's index among them."""
-    whole = case.answers.board
+    whole = case.answers.matrix
     flag, user = divmod(case.at, len(whole.users))
     users = sorted([user, *(other.place for other in company if other.is_user)])
     flags = sorted([flag, *(other.place for other in company if not other.is_user)])
-    board = Board([whole.users[place] for place in users], [whole.flags[place] for place in flags])
-    return board, flags.index(flag) * len(users) + users.index(user)
+    matrix = CaseMatrix([whole.users[place] for place in users], [whole.flags[place] for place in flags])
+    return matrix, flags.index(flag) * len(users) + users.index(user)
 
 
 def _id(user: User, flag: Flag) -> str:

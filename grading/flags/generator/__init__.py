@@ -1,1 +1,0 @@
-"""Makes a packet's flags, users and published decisions from a seed."""
