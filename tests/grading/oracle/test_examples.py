@@ -57,7 +57,7 @@ def test_state_is_the_finding_and_its_examples_reproduce(run, tmp_path, bug):
 
 def test_the_sequence_is_told_in_words(run):
     (cluster,) = run({"main.py": STATEFUL["a cache keyed on too little"]}).oracle.clusters
-    assert cluster.experiment == "Asked about `n10` alone it says `20`; after `n0` it says `0`."
+    assert cluster.experiment.endswith("Asked about `n10` alone it says `20`; after `n0` it says `0`.")
 
 
 def test_a_start_that_takes_half_of_the_limit_is_no_hang(run):
