@@ -13,6 +13,7 @@ export function autosave(form, url, saveSoon) {
   const earlier = before.saves?.split(" ").slice(-EARLIER_LOADS) ?? [];
   const load = crypto.getRandomValues(new BigUint64Array(1))[0].toString(16);
   let [count, isUnsaved, isAtRisk, isKept] = [0, false, false, true];
+  let sentOnTheWayOut;
 
   const thisSave = () => `${load}.${count}`;
   const remember = () => {
@@ -25,7 +26,8 @@ export function autosave(form, url, saveSoon) {
     saveSoon();
   };
   const saveOnTheWayOut = () => {
-    if (!isUnsaved) return;
+    if (!isUnsaved || (sentOnTheWayOut === count && !isAtRisk)) return;
+    sentOnTheWayOut = count;
     const headers = { ...JSON.parse(document.body.getAttribute("hx-headers")), "HX-Request": "true" };
     fetch(url, { method: "POST", headers, body: new URLSearchParams(valuesOf(form)), keepalive: true }).catch(() => {});
   };
@@ -35,6 +37,7 @@ export function autosave(form, url, saveSoon) {
   document.addEventListener("visibilitychange", () => document.hidden && saveOnTheWayOut());
   addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
   addEventListener("beforeunload", (event) => {
+    saveOnTheWayOut(); // here too, as Chromium may drop what is sent any later
     const mayFail = isAtRisk || !isKept || !navigator.onLine || valuesOf(form).length > LARGEST_LAST_SAVE;
     if (isUnsaved && mayFail) event.preventDefault();
   });
