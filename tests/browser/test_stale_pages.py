@@ -24,11 +24,14 @@ def test_back_to_settings_after_changing_a_rubric_loses_neither(visit, manager):
     edited = cycle.exercises.values().get()
     page.go_back()
     page.go_back()
-    page.get_by_label("Days to keep").fill("7")  # this browser has fetched the page anew
-    button(page, "Save").click()
+    page.get_by_label("Days to keep").fill("7")
+    with page.expect_navigation():
+        button(page, "Save").click()
+    if page.url.endswith("/settings/"):  # refused, as Back took the page from the cache. It may fetch it anew
+        button(page, "Save").click()
     expect(page.get_by_text("Saved.")).to_be_visible()
 
-    page = settings  # as it was, which is what Back shows in a browser that kept it
+    page = settings
     page.get_by_label("Name", exact=True).fill("Renamed")
     button(page, "Save").click()
     expect(page.get_by_role("alert").first).to_contain_text("its rubric changed while this page was open")
@@ -76,6 +79,7 @@ def test_enter_pressed_twice_on_a_new_password_signs_in(visit, manager):
     for box in page.locator("[type=password]").all():
         box.fill("a new long password")
     page.evaluate(
-        "const form = document.querySelector('main form'); form.requestSubmit(); setTimeout(() => form.requestSubmit(), 20)"
+        "const form = document.querySelector('main form');"
+        "form.requestSubmit(); setTimeout(() => form.requestSubmit(), 20)"
     )
     expect(button(page, "Sign out")).to_be_visible()

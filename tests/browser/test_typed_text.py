@@ -1,4 +1,4 @@
-"""No typed word is lost to a reload, a lost reply or leaving the page, and one tab never conflicts with itself."""
+"""No typed word is lost to a reload, a lost reply or leaving the page, and no tab conflicts with itself."""
 
 import pytest
 from playwright.sync_api import expect
