@@ -44,6 +44,7 @@ class Java(Language):
             NO_DOWNLOADS.format("Maven")
         ),
         r"GradleWrapperMain|gradle-wrapper\.jar|services\.gradle\.org": NO_DOWNLOADS.format("Gradle"),
+        r"NoSuchElementException.*\s+at \S*Scanner": "It asks for input, and nobody is there to type it",
         r"package ([\w.]+) does not exist": "The Java package `{0}` is not installed",
         r"--enable-preview|not supported in -source|release version \d+ not supported|invalid \w+ release"
         r"|UnsupportedClassVersionError|NoSuchMethodError": "It needs a newer Java than {runtime}",

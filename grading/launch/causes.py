@@ -15,7 +15,7 @@ from grading.languages.base import Language, Project
 from grading.launch import versions
 from grading.text import shortened
 
-NOT_FOUND = r"(?m)(?:^|: )([\w.+-]+): (?:command )?not found$|env: \W?([\w.+-]+)\W?: No such file"
+NOT_FOUND = r"(?m)(?:\d|sh): ([\w.+-]+): (?:command )?not found$|(?:env|make): \W?([\w.+-]+)\W?: No such file"
 # These hold at any time, in any language.
 OBSTACLES = {
     r"Network is unreachable|failure in name resolution|Name or service not known|EAI_AGAIN|ENOTFOUND"
@@ -31,9 +31,11 @@ WRONG_PLACE = (
     r"|Could not find or load main class|requireStack: \[\]|sh: \d+: \./?: Permission denied"
 )
 READS_SETTINGS = r"\bargv\b|\bargs\[|\bos\.Args|\benviron\b|(?i:getenv)|process\.(?:env|version)|version_info"
+MOST_ERRORS = 50  # kinds of error that are looked into
 CRASH = r"(?:Error|Exception)\b|panic:"
 LINE = r'(?:"?, line |:)\d'
-PROMPT = r"""\b(?:input|question|prompt)\(\s*f?["'`]([^"'`{$\\\n]{3,80})"""
+PROMPT = r"""\(\s*f?["'`](?:\\n)?([^"'`{$\\\n]{1,80}[:?>] ?)["'`]|\binput\(\s*f?["']([^"'{\\\n]{3,80})"""
+ENDLESSLY = 100  # times in a log
 # The first pattern that matches picks the line: a compiler's first complaint, or the last exception.
 ERROR_LINES = (
     (r"^\S+:\d+(?::\d+)?: (?:fatal )?error.*|^\S+\(\d+,\d+\): error.*", 0),
@@ -78,7 +80,7 @@ def cause_of(project: Project, output: str, reached: Reached = Reached.START) ->
     """Whose fault it is that a program stopped with this output."""
     if _is_our_command(project, output):
         return Cause(Blame.COMMAND)
-    if reason := obstacle(project, [output]) or versions.newer_feature(project):
+    if reason := obstacle(project, output) or versions.newer_feature(project):
         return Cause(Blame.SANDBOX, reason)
     if re.search(MISSING_FILE, output):
         return Cause(Blame.UNKNOWN)
@@ -86,15 +88,17 @@ def cause_of(project: Project, output: str, reached: Reached = Reached.START) ->
     for language in languages_of(project.files):
         if cause := _in_source(project, language, output, named):
             return cause
-    # A program that reads arguments or variables may only lack one that we did not know to give it.
-    is_plain = named and not any(re.search(READS_SETTINGS, project.read(path)) for path in named)
+    # A program that reads arguments, variables or the keyboard may only lack what we did not give it.
+    is_plain = named and not any(
+        _is_asking(project, path) or re.search(READS_SETTINGS, project.read(path)) for path in named
+    )
     crashed = reached is Reached.INPUT and is_plain and re.search(CRASH, output)
     return Cause(Blame.CODE if crashed or reached is Reached.CALL else Blame.UNKNOWN)
 
 
-def obstacle(project: Project, errors: Iterable[str]) -> str | None:
-    """What the sandbox lacks, if any of these errors shows that it lacks something."""
-    text = "\n".join(line[:1000] for error in errors for line in error.splitlines())
+def obstacle(project: Project, output: str) -> str | None:
+    """What the sandbox lacks, if this output shows that it lacks something."""
+    text = "\n".join(line[:1000] for line in output.splitlines())
     if not text:
         return None
     if missing := re.search(NOT_FOUND, text):
@@ -113,8 +117,9 @@ def unfair(project: Project, errors: Iterable[str], *, wrong: bool) -> str | Non
     `errors` came in place of answers. Code may also swallow the error of a call that is too new, so any
     `wrong` answer counts for nothing where the source holds such a call.
     """
-    for error in dict.fromkeys(errors):
-        if reason := obstacle(project, [error]):
+    kinds = {re.sub(r"\d+", "", error): error for error in errors}
+    for error in list(kinds.values())[:MOST_ERRORS]:
+        if reason := obstacle(project, error):
             return f"{reason}: it stops with `{error_line(error)}`."
     reason = versions.newer_feature(project) if wrong else None
     return reason and f"{reason}."
@@ -122,19 +127,26 @@ def unfair(project: Project, errors: Iterable[str], *, wrong: bool) -> str | Non
 
 def hindrance(project: Project, output: str) -> str | None:
     """What the sandbox lacks, if that may be why a program gave neither an answer nor an error."""
-    for path in project.sources:
+    return endless_prompt(project, output) or obstacle(project, output)
+
+
+def endless_prompt(project: Project, output: str) -> str | None:
+    for path in (path for path in project.sources if _is_asking(project, path)):
         for prompt in re.finditer(PROMPT, project.read(path)):
-            if output.count(prompt[1]) > 2:
-                return (
-                    f"It keeps asking for input at {project.place(path, prompt.start())}, with nobody to type"
-                )
-    return obstacle(project, [output])
+            if output.count(prompt[1] or prompt[2]) > ENDLESSLY:
+                return f"It keeps asking for input at {project.place(path, prompt.start())}, in vain"
+    return None
 
 
 def unsupported(project: Project) -> str | None:
     """Why a project cannot start here, going by the language that most of it is in."""
     main = max(languages_of(project.files), key=lambda language: _size(project, language), default=None)
     return main.unsupported(project) if main else None
+
+
+def _is_asking(project: Project, path: Path) -> bool:
+    language = language_of(path)
+    return bool(language and re.search(language.reads_input, project.read(path)))
 
 
 def _size(project: Project, language: Language) -> int:

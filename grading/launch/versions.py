@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
 
 from grading.languages import language_of, languages_of
 from grading.languages.base import Language, Project, satisfies, version_in
@@ -11,7 +13,7 @@ COMMENT = re.compile(r"^\s*(?:\*|/\*)|(?:^|\s)(?:#|//)")
 # Code that tests for a feature, or supplies it, runs without it.
 FALLBACK = (
     r"typeof [\w.]*{name}\b|\.{name}\s*(?:\?\?|\|\||\?|&&|=(?!=))|if \(!?[\w.]*{name}\)|attr\(\w+, .{name}\b"
-    r"|\b(?:def|function) {name}\b|^\s*{name}\([^()]*\) *\{{|except \(?(?:Import|ModuleNotFound)Error"
+    r"|\b(?:def|function) {name}\b|^[ \t]*{name}\([^()]*\) *\{{|except \(?(?:Import|ModuleNotFound)Error"
 )
 
 
@@ -36,25 +38,28 @@ def newer_feature(project: Project, seen_in: str | None = None) -> str | None:
 
     With `seen_in`, only one that this output mentions.
     """
-    for path in project.sources[:MOST_FILES]:
-        language, text = language_of(path), project.read(path)
-        for since, pattern in language.additions.items() if language else ():
-            for found in re.finditer(pattern, text, re.MULTILINE):
-                name = (re.findall(r"\w+", found[0]) or [""])[-1]
-                assert language
-                if not () < language.version < version_in(since) or name not in (seen_in or name):
-                    continue
-                before = text[text.rfind("\n", 0, found.start()) + 1 : found.start()]
-                if not COMMENT.search(before) and not _has_fallback(project, language, name):
-                    return (
-                        f"`{found[0].strip(' .')}` at {project.place(path, found.start())} needs "
-                        f"{language.runtime_name} {since} or later, and the sandbox has {language.runtime}"
-                    )
+    supplied = set()
+    for language, since, path, found in _additions(project):
+        name, text = (re.findall(r"\w+", found[0]) or [""])[-1], found.string
+        before = text[text.rfind("\n", 0, found.start()) + 1 : found.start()][-200:]
+        if name in supplied or name not in (seen_in or name) or COMMENT.search(before):
+            continue
+        if not re.search(FALLBACK.format(name=name), project.code(language), re.MULTILINE):
+            return (
+                f"`{found[0].strip(' .')}` at {project.place(path, found.start())} needs "
+                f"{language.runtime_name} {since} or later, and the sandbox has {language.runtime}"
+            )
+        supplied.add(name)
     return None
 
 
-def _has_fallback(project: Project, language: Language, name: str) -> bool:
-    return bool(re.search(FALLBACK.format(name=name), project.code(language), re.MULTILINE))
+def _additions(project: Project) -> Iterator[tuple[Language, str, Path, re.Match[str]]]:
+    for language in languages_of(project.sources):
+        paths = [path for path in project.sources[:MOST_FILES] if language_of(path) is language]
+        for path, (since, pattern) in product(paths, language.additions.items()):
+            for found in re.finditer(pattern, project.read(path), re.MULTILINE):
+                if () < language.version < version_in(since):
+                    yield language, since, path, found
 
 
 def _asks(language: Language, file: str, wanted: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from pathlib import PurePath
 
 from grading.checks import Check, Location, Status
 from grading.languages.base import Project
@@ -10,7 +11,7 @@ from grading.launch.causes import Blame, Cause, Reached
 from grading.own_tests.evidence import Fault, Finding, OwnTest, Result, Weakness
 from grading.own_tests.kinds import Kind
 from grading.own_tests.source import Source
-from grading.own_tests.suite import FAILED_A_CHECK, SuiteRun
+from grading.own_tests.suite import SuiteRun
 from grading.sandbox.outcome import Ending
 
 PRESENT, PASS, REAL_CODE = "tests-present", "tests-pass", "tests-use-real-code"
@@ -81,16 +82,17 @@ def _cause(project: Project, run: SuiteRun, test: OwnTest | None) -> tuple[Cause
     if not test:
         error = "" if run.outcome.ok or run.results else run.outcome.log
         return causes.cause_of(project, error) if error else Cause(Blame.UNKNOWN), error
-    # Runners report a file that they could not load as a test that failed, which is written nowhere.
-    was_called = test.last_line or is_asserted or FAILED_A_CHECK.search(run.outcome.log)
+    # Runners report a file that they could not load as a failed test, under its name.
+    names = {name for path in project.files for name in (path.name, path.stem)}
+    is_file = " " not in test.name and not names.isdisjoint(
+        (PurePath(test.name).name, test.name.split(".")[-1])
+    )
+    was_called = test.last_line or not is_file or "Assertion" in run.outcome.log
     error = test.message if test.message and (test.last_line or is_asserted) else run.outcome.log
     cause = causes.cause_of(project, error, Reached.CALL if was_called else Reached.START)
-    if (
-        cause.blame is Blame.CODE
-        and not is_asserted
-        and (reason := causes.obstacle(project, [run.outcome.log]))
-    ):
-        return Cause(Blame.SANDBOX, reason), run.outcome.log  # as from a server that the test started
+    reason = None if is_asserted else causes.obstacle(project, run.outcome.log)
+    if reason and cause.blame is Blame.CODE:  # as from a server that the test started
+        return Cause(Blame.SANDBOX, reason), run.outcome.log
     return cause, error
 
 

@@ -14,9 +14,12 @@ from grading.own_tests.source import Source
 from grading.sandbox.outcome import MB, Ending, Outcome
 
 NOTHING_RAN = re.compile(
-    r"Ran 0 tests|no tests ran|^# tests 0$|No tests? (?:files )?found|NOTESTS|^0 passing", re.MULTILINE
+    r"Ran 0 tests|no tests ran|^# tests 0$|No tests? (?:files )?found|NOTESTS|suite failed to run|^0 passing",
+    re.MULTILINE,
 )
-FAILED_A_CHECK = re.compile(r"Assertion|\bFAIL(?!.*(?:setup|build) failed)|\b[Ee]xpected\b.*\b(?:got|was)\b")
+FAILED_A_CHECK = re.compile(
+    r"Assertion|(?<!BUILD )\bFAIL(?!.*(?:setup|build) failed)|\b[Ee]xpected\b.*\b(?:got|was)\b"
+)
 NO_SERVER = re.compile(
     r"ECONNREFUSED|Connection refused|fetch failed|(?:Could not|Couldn't|Failed to) connect"
 )

@@ -119,7 +119,7 @@ class JavaScript(Language):
     interpreter = "node"
     commands = r"(?:npm|yarn|pnpm) (?:start|run \S+)|npx \S+|(?:node|tsx) \S*[\w./-]"
     imports = r"""/{stem}(\.[cm]?js)?['"]"""
-    reads_input = r"stdin|readFileSync\(\s*0"
+    reads_input = r"stdin|read(?:File)?Sync\(\s*0|prompt-sync|readline-sync"
     serves = r"\.listen\(|\b(?:run|serve)\(|HttpServer"
 
     def provide(self, contents: Contents) -> None:

@@ -50,6 +50,7 @@ LACKING = (
     r"(?:module|type object) '([\w.]+)' has no attribute '(\w+)'|'([\w.]+)' object has no attribute '(\w+)'"
 )
 OTHER_SIGNATURE = r"(\w+)\(\) (?:got an unexpected|takes no) keyword|invalid keyword argument for (\w+)\("
+MAGIC = r"(?m)^[ \t]*(?:\w+ *= *)?(?:!|%%?)[a-z]{2}"
 NOTEBOOK = "It was written for a notebook, which a script cannot stand in for"
 
 
@@ -72,7 +73,7 @@ class Python(Language):
     }
     additions = {
         "3.12": r"itertools\.batched|from itertools import [\w, ]*batched|math\.sumprod|binomialvariate"
-        r"|^type \w+(?=.*=)|^ *(?:def|class) \w+\[\w*|from typing import [\w, ]*override",
+        r"|^type \w+(?= *[=\[])|^ *(?:def|class) \w+\[\w*|from typing import [\w, ]*override",
         "3.13": r"copy\.replace|warnings\.deprecated|dbm\.sqlite3|math\.fma|\.full_match(?=\()"
         r"|glob\.translate|from typing import [\w, ]*(?:ReadOnly|TypeIs)",
         "3.14": r"uuid\.uuid[678]|annotationlib|compression\.zstd|operator\.is_(?:not_)?none"
@@ -99,7 +100,6 @@ class Python(Language):
     undefined_name = r"NameError: name '(\w+)' is not defined"
     obstacles = {
         r"name '(?:get_ipython|display)' is not|No module named '(?:IPython|google\.colab)": NOTEBOOK,
-        r"(?m)^ *[!%]{1,2}\w.*\n *\^+\nSyntaxError": NOTEBOOK,
         r"EOFError: EOF when reading a line": "It asks for input, and nobody is there to type it",
         r"name '(raw_input|xrange|unicode|basestring|long)' is not|parentheses in call to '(print)'": (
             "It was written for Python 2, and the sandbox has {runtime}"
@@ -232,6 +232,8 @@ class Python(Language):
         """Also a name that is missing from something not theirs, since another version may have it."""
         if reason := super().obstacle(error, project):
             return reason
+        if "SyntaxError" in error and re.search(MAGIC, project.code(self)):
+            return NOTEBOOK
         theirs = {name for path in project.written_in(self) for name in (path.stem, path.parent.name)}
         theirs |= {*JSON_TYPES, *re.findall(r"\b(?:def|class) (\w+)", project.code(self))}
         imports = re.findall(r"cannot import name '(\w+)' from '([\w.]+)'", error)

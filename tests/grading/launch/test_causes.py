@@ -27,6 +27,12 @@ RUN = {"flagpanel.toml": 'run = "python a.py"'}
 HIDDEN = PYTHON.replace("evaluate_flag", "decide")
 ORACLE = "import json, sys\nfor line in sys.stdin:\n    case = json.loads(line)\n    {}\n"
 ORACLE += "    print(json.dumps(dict(id=case['id'], output=case['input'] * 2)))\n"
+MENU_JAVA = """class Main { public static void main(String[] a) {
+  System.out.print("Where is flags.json? "); new java.util.Scanner(System.in).nextLine(); } }"""
+MENU = "while True:\n  try: input('Which user? ')\n  except EOFError: pass\n"
+MENU_JS = """
+for (;;) try { fs.writeSync(1, "Which user? "); fs.readSync(process.stdin.fd, Buffer.alloc(9)); } catch {}
+function evaluateFlag() {}"""
 
 old_python = pytest.mark.skipif(sys.version_info >= (3, 12), reason="needs Python 3.11")
 old_node = pytest.mark.skipif(LANGUAGES["javascript"].version >= (21,), reason="needs Node 20 or older")
@@ -77,6 +83,9 @@ STEPPED_OVER = {
         "get_ipython().system('ls')\nimport plotting\ndef f(a: Row): ...\n" + PYTHON + "display(1)\n"
     },
     "magics": {"a.py": "!pip install nothing\nif True:\n    %matplotlib inline\n" + PYTHON},
+    "a menu in JavaScript": {
+        "a.js": COMMONJS + "for (;;) { if (!require('fs').readSync(0, Buffer.alloc(9))) process.exit(); }"
+    },
     "a prompt in JavaScript": {
         "a.mjs": ESM + 'const { createInterface } = await import("node:readline/promises");\n'
         'for (;;) await createInterface({ input: process.stdin }).question("User? ");'
@@ -100,6 +109,12 @@ def case(cause, files, *marks):
         case("asks for input", {"a.py": "MODE = input()\n" + around("user['plan'] == 'pro' and MODE")}),
         case("Python 3.12 or later", {"a.py": "type Row = dict\n" + PYTHON}, old_python),
         case("another version may accept", {"a.py": 'f"{ {"a": 1}["a"] }"\n' + PYTHON}, old_python),
+        case("for a notebook", {"a.py": "names = !ls\n" + PYTHON}),
+        case(
+            "asks for input",
+            {"Main.java": MENU_JAVA},
+            pytest.mark.skipif(not shutil.which("javac"), reason="needs a JDK"),
+        ),
         case("Python 2", {"a.py": 'print "hello"\n' + PYTHON}),
         case("`os.of_tomorrow`", {"a.py": "import os\n" + around("flag['default'] and os.of_tomorrow()")}),
         case("calls `replace`", {"a.py": around("''.replace('a', 'b', tomorrow=1)")}),
@@ -140,9 +155,9 @@ def test_maven_is_named_where_it_cannot_find_its_own_files(tmp_path):
     assert_excused(graded(tmp_path, files), "Maven")
 
 
-def test_a_command_that_keeps_prompting_has_not_run_out_of_time(tmp_path):
-    menu = "while True:\n  try: input('Which user? ')\n  except EOFError: pass\n"
-    assert_excused(graded(tmp_path, {**RUN, "a.py": menu}, IMPATIENT), "asking for input at `a.py:2`")
+@pytest.mark.parametrize("files", [{**RUN, "a.py": MENU}, {"a.js": f'const fs = require("fs");{MENU_JS}'}])
+def test_a_program_that_keeps_prompting_has_not_run_out_of_time(tmp_path, files):
+    assert_excused(graded(tmp_path, files, IMPATIENT), "It keeps asking for input at `a.")
 
 
 @pytest.mark.parametrize(
@@ -243,6 +258,8 @@ def test_a_syntax_error_fails_in_every_stage(tmp_path, doubling):
         ),
         case("`os.of_tomorrow`", in_python("new: import os; os.of_tomorrow()")),
         case("`Math.ofTomorrow`", in_javascript("new: Math.ofTomorrow()")),
+        case("KeyError: 'DB'", in_python("a: pass", gate="import os\nos.environ['DB']")),
+        case("set DB", in_javascript("a: 1", gate="throw new Error('set DB')")),
         case("`left-at-home`", in_javascript("a: 1", gate='require("left-at-home")')),
         case("Python 3.12", in_python("a: pass", gate="type Key = str\n" + GATE_PY), old_python),
     ],
