@@ -83,7 +83,8 @@ class Tries(Generic[T]):
     def _cause(self, failed: Failed) -> Cause:
         if failed.error:
             return causes.cause_of(self.job.code, failed.error, failed.reached)
-        reason = causes.hindrance(self.job.code, failed.log)
+        prompt = causes.endless_prompt(self.job.code, failed.log) if failed.slow else None
+        reason = prompt or causes.obstacle(self.job.code, failed.log)
         return Cause(Blame.SANDBOX, reason) if reason else Cause(Blame.UNKNOWN)
 
 

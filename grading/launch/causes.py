@@ -34,7 +34,7 @@ READS_SETTINGS = r"\bargv\b|\bargs\[|\bos\.Args|\benviron\b|(?i:getenv)|process\
 MOST_ERRORS = 50  # kinds of error that are looked into
 CRASH = r"(?:Error|Exception)\b|panic:"
 LINE = r'(?:"?, line |:)\d'
-PROMPT = r"""\(\s*f?["'`](?:\\n)?([^"'`{$\\\n]{1,80}[:?>] ?)["'`]|\binput\(\s*f?["']([^"'{\\\n]{3,80})"""
+PROMPT = r"""[(,]\s*f?["'`](?:\\n)?([^"'`{$\\\n]{1,80}[:?>] ?)["'`]|\binput\(\s*f?["']([^"'{\\\n]{3,80})"""
 ENDLESSLY = 100  # times in a log
 # The first pattern that matches picks the line: a compiler's first complaint, or the last exception.
 ERROR_LINES = (
@@ -125,12 +125,8 @@ def unfair(project: Project, errors: Iterable[str], *, wrong: bool) -> str | Non
     return reason and f"{reason}."
 
 
-def hindrance(project: Project, output: str) -> str | None:
-    """What the sandbox lacks, if that may be why a program gave neither an answer nor an error."""
-    return endless_prompt(project, output) or obstacle(project, output)
-
-
 def endless_prompt(project: Project, output: str) -> str | None:
+    """Why a program ran out of time, if it kept asking a question that nobody could answer."""
     for path in (path for path in project.sources if _is_asking(project, path)):
         for prompt in re.finditer(PROMPT, project.read(path)):
             if output.count(prompt[1] or prompt[2]) > ENDLESSLY:

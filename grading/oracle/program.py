@@ -103,7 +103,7 @@ def _failure(job: Job, program: Program, first: Start, cases: list[Case]) -> Fai
         return None
     if first.outcome.ok:
         return Failed('ends without printing a line of the form `{"id": ..., "output": ...}`', first.log)
-    if causes.hindrance(job.code, first.log):
+    if causes.obstacle(job.code, first.log):
         return Failed.of(first.outcome)
     if first.outcome.ended_by is not Ending.EXIT:
         return None

@@ -44,9 +44,11 @@ class Command:
         self._sandbox.lay_handout()
         outcome = self._run()
         rows = printed_decisions(outcome.stdout)
-        if not rows and causes.hindrance(self._sandbox.job.code, outcome.log):
+        if not rows and causes.obstacle(self._sandbox.job.code, outcome.log):
             return _failed(outcome)
         if not rows and outcome.ended_by is not Ending.EXIT:
+            if causes.endless_prompt(self._sandbox.job.code, outcome.log):
+                return _failed(outcome)
             return Evaluator(what, outcome, None, list, self.ask)
         # An empty object is an answer of the right shape, with every decision missing.
         if not rows and outcome.stdout.strip() != b"{}" and (outcome.ok or not self._ever_answers()):

@@ -13,7 +13,7 @@ from grading.flags.case_matrix import CaseMatrix
 from grading.flags.model import User
 from grading.flags.running.evaluator_sandbox import Evaluator, EvaluatorSandbox
 from grading.launch.attempts import Failed
-from grading.launch.causes import Reached
+from grading.launch.causes import Reached, endless_prompt
 from grading.sandbox.contents import SUBMISSION
 from grading.sandbox.outcome import Ending, Outcome
 from grading.text import shortened
@@ -50,7 +50,8 @@ class Functions:
         if probes:
             dataset.prepare()  # while the sandbox works
         outcome, (head, *lines) = self._finish()
-        if not head.function and outcome.ended_by is Ending.EXIT:
+        has_ended = outcome.ended_by is Ending.EXIT
+        if not head.function and (has_ended or endless_prompt(self._sandbox.job.code, outcome.log)):
             return _failed(head, outcome)
         if head.skipped:
             line = f"Line {head.skipped[0]} of {self._sandbox.job.relative(self._path)}"
@@ -130,4 +131,6 @@ def _answers(matrices: Sequence[CaseMatrix], lines: Sequence[Line]) -> list[Answ
 def _failed(head: Line, outcome: Outcome) -> Failed:
     happened = PROBLEMS.get(head.problem, f"{outcome.ending} before it gave a decision")
     reached = Reached.CALL if head.problem == "call" else Reached.START
-    return Failed(happened, outcome.log, shortened(head.error, 300), reached)
+    return Failed(
+        happened, outcome.log, shortened(head.error, 300), reached, outcome.ended_by is not Ending.EXIT
+    )

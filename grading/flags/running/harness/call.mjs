@@ -1,6 +1,7 @@
 // Calls a JavaScript submission, with the request and the reply that call.py describes.
 
-import { readFileSync, writeFileSync } from "node:fs";
+import fs, { readFileSync, writeFileSync } from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
 import { basename, dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 
@@ -13,6 +14,7 @@ const MARKS = "abcdefghijklmnopqrstuvwxyz";
 const SAMPLE = 25;
 const MISSING = Symbol("missing");
 const OPENED = "opened-by-flagpanel.";
+const MOST_READS = 5; // of standard input
 const PROMPTED = "it waits at the top level for input";
 
 /** The first error of a type from a line goes in the log, and stands for the rest. */
@@ -197,6 +199,16 @@ process.exit = () => {};
 process.on("uncaughtException", Raised.of);
 
 const request = read(0);
+// A menu would otherwise go round for ever, reading nothing.
+let reads = 0;
+for (const name of ["readSync", "readFileSync"]) {
+  const original = fs[name];
+  fs[name] = (file, ...rest) => {
+    if ((file === 0 || file === "/dev/stdin") && ++reads > MOST_READS) throw new Error(PROMPTED);
+    return original(file, ...rest);
+  };
+}
+syncBuiltinESMExports();
 const handout = (!request.chosen || request.matrices.includes(null)) && { users: read("user.json"), flags: read("flags.json") };
 const known = Object.entries(NAMES).flatMap(([scope, names]) => names.map((name) => [name, scope]));
 const wanted = request.name ? [known.find(([name]) => name === request.name) ?? [request.name]] : known;
