@@ -80,13 +80,13 @@ def change(cycle, by, **changes):
 
 
 def change_rubric(cycle, by):
-    packet = (exercise := cycle.exercises.get()).packet
+    packet = (exercise := cycle.exercises.earliest("pk")).packet
     revision = Revision(packet.spec.rubric, packet.brief, f"{packet.guide}\nOne more line.", {})
     rubrics.revise(exercise, revision, "A newer note", by=by)
 
 
-def draft_cycle(me):
-    return factories.cycle(panel=[me], state="draft", opened_at=None)
+def draft_cycle(me, *packets):
+    return factories.cycle(*packets, panel=[me], state="draft", opened_at=None)
 
 
 def to_score(me, *others, **about):
@@ -216,7 +216,7 @@ def new_cycle(me):
 
 @form("cycle-settings")
 def settings(me):
-    cycle = draft_cycle(me)
+    cycle = draft_cycle(me, "flag-review", "retry-gate")  # two, so that it is valid with one of them lost
     return Form(at("cycle-settings", cycle), "Save", {"name": TYPED}, lambda: change_rubric(cycle, me))
 
 

@@ -124,6 +124,8 @@ def seen(state: stale.State, row: int | None = None) -> SafeString:
 @register.filter
 def typed_text(request: HttpRequest) -> str:
     """The prose in a refused form, for a page that can no longer show that form."""
+    if not request.resolver_match:  # no view, so no CSRF check: the text may be another site's
+        return ""
     return "\n\n".join(filter(None, map(request.POST.get, ("text", "reason", "note", "notes", "questions"))))
 
 

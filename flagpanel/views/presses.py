@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from hashlib import file_digest
+from hashlib import sha256
 from typing import Any
 
 import msgspec
@@ -64,7 +64,7 @@ class OncePerPressMiddleware(MiddlewareMixin):
             # Signing in or out is done again, as only that gives the browser its cookie.
             reply = _reply(request, response) if session == request.session.session_key else None
             with suppress(DatabaseError):  # the write is done, and must not be reported as failed
-                presses.finish(key, reply and msgspec.json.encode(reply))
+                presses.finish(key, msgspec.json.encode(reply) if reply else None)
         return response
 
 
@@ -76,7 +76,10 @@ def _files(request: HttpRequest) -> list[tuple[str | None, str]]:
     found = []
     for _, files in request.FILES.lists():
         for file in files:
-            found.append((file.name, file_digest(file.file, "sha256").hexdigest()))  # type: ignore[arg-type]
+            contents = sha256()
+            for chunk in file.chunks():
+                contents.update(chunk)
+            found.append((file.name, contents.hexdigest()))
             file.seek(0)
     return found
 
