@@ -23,6 +23,7 @@ from grading.text import shortened
 KEPT = 32 * MB
 MOST_RUNS = 400  # to find which cases a crash belongs to
 TRACING_SHARE = 0.6  # of the time that the run has left
+FEW_CASES = 12
 MOST_FALSE_STARTS = 20
 DECISIONS = re.compile(r'\{\s*"\d+"\s*:\s*\{')
 
@@ -111,11 +112,11 @@ class Command:
 
         with suppress(OutOfTime), self._sandbox.job.budget.portion(TRACING_SHARE):
             while crashed and runs < MOST_RUNS:
-                batch, outcome = crashed.popleft()
+                batch = crashed.popleft()
                 if not (parts := self._split(matrix, batch)):
                     # The flag cannot tell these users apart, so a crash on one stands for them all.
                     half = len(batch.users) // 2
-                    one = run(batch._replace(users=[batch.users[half]])) if half else outcome
+                    one = run(batch._replace(users=[batch.users[half]]))
                     if one and _crashed(one):
                         sheet.blame(batch, one)
                         continue
@@ -129,6 +130,9 @@ class Command:
 
     def _split(self, matrix: CaseMatrix, batch: Batch) -> list[Batch]:
         """Complete rows from the rest, then flag from flag, then rows by what the flag can tell of them."""
+        if 1 < matrix.cases.bit_count() == len(batch.users) * len(batch.flags) <= FEW_CASES:
+            # One by one, the very first runs can prove a cause, which matters when starting is slow.
+            return [Batch([user], [flag]) for flag, user in product(batch.flags, batch.users)]
         complete = [at for at in batch.users if not _gaps(matrix, at)]
         if 0 < len(complete) < len(batch.users):
             return [
@@ -169,13 +173,16 @@ class MarkSheet:
         self._marks = [[UNASKED] * len(matrix.users) for _ in matrix.flags]
         self._letters: dict[NonBoolean, str] = {}
 
-    def enter(self, batch: Batch, outcome: Outcome | None) -> list[tuple[Batch, Outcome]]:
-        """Returns the batch if it crashed, and then marks nothing."""
+    def enter(self, batch: Batch, outcome: Outcome | None) -> list[Batch]:
+        """Returns the batch if it crashed and it is not yet known on which of its cases."""
         if not outcome:
             return []
         rows = printed_decisions(outcome.stdout)
         if not rows and not outcome.ok:
-            return [(batch, outcome)]
+            if len(batch.users) * len(batch.flags) > 1:
+                return [batch]
+            self.blame(batch, outcome)
+            return []
         for flag in batch.flags:
             key, marks = self._matrix.flags[flag].key, self._marks[flag]
             for user in batch.users:

@@ -187,3 +187,10 @@ def test_what_a_slow_crashing_command_was_never_asked_is_counted_apart(examined,
     assert report.verdict != "fail"
     assert report.oracle.unreached > 0
     assert "never reached and not counted" in report.summary
+
+
+def test_a_crash_keeps_its_cause_though_there_is_no_time_to_trace_all_of_it(examined, monkeypatch):
+    slow_down(monkeypatch, 6)
+    report = examined({**RUN, "main.py": python("crash-on-missing-attribute") + PRINTS_DECISIONS})
+    assert (report.verdict, report.causes) == ("partial", ["crash-on-missing-attribute"])
+    assert report.oracle.unreached > 0
