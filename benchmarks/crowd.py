@@ -7,7 +7,8 @@ import msgspec
 from django.db import transaction
 from django.utils import timezone
 
-from flagpanel.domain import disputes, packets
+from flagpanel.domain import packets
+from flagpanel.domain.scoring import panel
 from flagpanel.models import (
     Assignment,
     Candidate,
@@ -99,7 +100,7 @@ def _score(assignments: list[Assignment], staff: list[User], chance: Random) -> 
         pair = [_card(assignment, scorer, skill, chance) for scorer in chance.sample(staff, 2)]
         cards += pair
         if given := [card for card in pair if card.is_submitted]:
-            standings.append(disputes.standing_of(assignment, given))
+            standings.append(panel.standing_of(assignment, given))
     Scorecard.objects.bulk_create(cards, BATCH)
     Standing.objects.bulk_create(standings, BATCH)
 

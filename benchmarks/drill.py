@@ -16,8 +16,8 @@ from itertools import cycle, islice
 import psutil
 import requests
 
-from tests.installation import Installation, hand_in, sample_zip
-from tests.waiting import wait_until
+from tests.support.installation import Installation, hand_in, sample_zip
+from tests.support.waiting import wait_until
 
 # Each with the verdict that it gets on a calm machine.
 SAMPLES = [

@@ -12,8 +12,8 @@ from threading import Event, Thread
 import requests
 
 from benchmarks.measure import p95, seconds, show
-from tests.installation import Installation, Visitor, hand_in, sample_zip
-from tests.slow_upload import SlowUpload
+from tests.support.installation import Installation, Visitor, hand_in, sample_zip
+from tests.support.slow_upload import SlowUpload
 
 RUSH_CANDIDATES, RUSH_SECONDS = 100, 10
 TRICKLING, PROMPT, ROUNDS = 50, 6, 15

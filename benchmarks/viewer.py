@@ -15,7 +15,7 @@ from zipfile import ZipFile
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.measure import seconds, show
-from tests.installation import Installation, Visitor
+from tests.support.installation import Installation, Visitor
 
 ROUNDS = 5
 PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"

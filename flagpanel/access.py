@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import Case, F, Q, QuerySet, TextField, Value, When
 
 from flagpanel import names
 from flagpanel.models import (
     Assignment,
+    AuditEvent,
     Candidate,
     Comment,
     Cycle,
@@ -14,6 +15,7 @@ from flagpanel.models import (
     Observation,
     PacketVersion,
     Scorecard,
+    Standing,
     Submission,
     User,
 )
@@ -128,3 +130,31 @@ def name_hider(user: User, candidate: Candidate | None) -> Callable[[str], str]:
         return str
     sought = names.spellings(candidate.name, candidate.email)
     return lambda text: names.replace(text, sought, lambda found: "•" * len(found))
+
+
+def events(user: User, events: QuerySet[AuditEvent]) -> QuerySet[AuditEvent]:
+    """Show `shown_note`. Notes and disputes tell of marks, so they wait for the reader's own scorecard."""
+    owed = Q(candidate__in=owed_scorecards(user).values("assignment__candidate"))
+    note = Case(When(owed, then=Value("")), default=F("note"), output_field=TextField())
+    shown = events.exclude(owed & Q(action__startswith="dispute."))
+    return shown.select_related("actor", "candidate").defer("note").annotate(shown_note=note)
+
+
+def withheld_from(user: User) -> Q:
+    """Matches the assignments whose marks, and all that follows from them, the user may not yet see."""
+    return Q(pk__in=owed_scorecards(user).values("assignment"))
+
+
+def standings(user: User) -> QuerySet[Standing]:
+    return Standing.objects.exclude(withheld_from(user))
+
+
+def open_exercises(user: User) -> QuerySet[Exercise]:
+    """The exercises that take work from this user, newest cycle first. Only demo accounts get the demo's."""
+    running = exercises(user).filter(cycle__state=Cycle.State.OPEN, cycle__is_demo=user.is_demo)
+    return running.order_by("-cycle__created_at", F("version__retired_at").asc(nulls_first=True), "pk")
+
+
+def gets_original_upload(user: User, submission: Submission) -> bool:
+    """Its file name, wrapper folder and history would give away a hidden name, or which sample it is."""
+    return bool(submission.candidate) and sees_names(user, submission.exercise.cycle)

@@ -16,10 +16,7 @@ from asgiref.wsgi import WsgiToAsgiInstance
 from django.http import HttpResponse
 from django.utils import timezone
 
-from flagpanel import wsgi  # sets Django up, so it comes first
-
-# isort: split
-from flagpanel import middleware
+from flagpanel import middleware, wsgi
 from grading.intake.limits import MB
 
 THREADS = 8
@@ -49,7 +46,7 @@ async def application(scope: Message, receive: Any, send: Any) -> None:
     try:
         await _receive_body(environ, receive)
     except ClientGone:
-        await _refuse(middleware.refusal(STALLED, HTTPStatus.REQUEST_TIMEOUT), receive, send)
+        await _refuse(middleware.toast(STALLED, HTTPStatus.REQUEST_TIMEOUT), receive, send)
     except NoRoom as no_room:
         await _refuse(no_room.response, receive, send)
     else:

@@ -5,11 +5,18 @@ import os
 import sys
 from io import TextIOWrapper
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import get_args
 
-from flagpanel import packet_commands
+import msgspec
+
+from flagpanel import terminal
+from grading import engine
+from grading.checks import Status
 from grading.errors import GraderError, PacketError, Refused
-from grading.packet import Kind
+from grading.intake import unpack
+from grading.packet import Kind, load
+from grading.report import Verdict
 
 WRONG_CALL, OUR_FAULT = 2, 3
 SERVER_COMMANDS = {
@@ -21,6 +28,8 @@ SERVER_COMMANDS = {
     "changepassword": "set a member of staff's password",
 }
 PACKET_HELP = "a bundled name, such as flag-engine, or a packet's folder"
+
+EXIT_CODES = {Verdict.PASS: 0, Verdict.NEEDS_READING: 0, Verdict.ERROR: 3}
 
 
 def main() -> int:
@@ -51,25 +60,59 @@ def _parser() -> argparse.ArgumentParser:
         commands.add_parser(name, help=purpose)
 
     grade = commands.add_parser("grade", help="grade one submission")
-    grade.set_defaults(command=packet_commands.grade)
+    grade.set_defaults(command=_grade)
     grade.add_argument("packet", metavar="PACKET", help=PACKET_HELP)
     grade.add_argument("path", metavar="PATH", type=Path, help="a folder, an archive or one file")
     grade.add_argument("--json", dest="as_json", action="store_true", help="print the report as JSON")
 
     handout = commands.add_parser("handout", help="write exactly what a candidate receives")
-    handout.set_defaults(command=packet_commands.handout)
+    handout.set_defaults(command=_handout)
     handout.add_argument("packet", metavar="PACKET", help=PACKET_HELP)
     handout.add_argument("folder", metavar="DIR", type=Path)
 
     verify = commands.add_parser("verify", help="prove a packet with its samples and fairness checks")
-    verify.set_defaults(command=packet_commands.verify)
+    verify.set_defaults(command=_verify)
     verify.add_argument("packet", metavar="PACKET", help=PACKET_HELP)
 
     new = commands.add_parser("new", help="write a packet that is ready to use")
-    new.set_defaults(command=packet_commands.new)
+    new.set_defaults(command=_new)
     new.add_argument("folder", metavar="DIR", type=Path)
     new.add_argument("--kind", choices=get_args(Kind))
     new.add_argument("--cases", metavar="FILE", type=Path, help="an oracle's cases, as JSON Lines")
     new.add_argument("--from", metavar="PACKET", dest="source", help="a packet to copy")
     new.add_argument("--seed", metavar="N", type=int, help="with --from flag-engine: make a fresh variant")
     return parser
+
+
+def _grade(packet: str, path: Path, as_json: bool) -> int:
+    loaded = load(packet)
+    with TemporaryDirectory(prefix="flagpanel-") as scratch:
+        report = engine.grade(loaded, unpack(path, Path(scratch, "submission"), packet=loaded))
+    if as_json:
+        sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
+    else:
+        terminal.show_report(report)
+    return EXIT_CODES.get(report.verdict, 1)
+
+
+def _handout(packet: str, folder: Path) -> int:
+    from grading.authoring import write_handout
+
+    write_handout(load(packet), folder)
+    print(f"Wrote the handout to {folder}.")
+    return 0
+
+
+def _verify(packet: str) -> int:
+
+    checks = _verify(load(packet))
+    terminal.show_checks(checks)
+    statuses = {check.status for check in checks}
+    return 1 if Status.FAIL in statuses else 3 if Status.INCONCLUSIVE in statuses else 0
+
+
+def _new(folder: Path, kind: Kind | None, cases: Path | None, source: str | None, seed: int | None) -> int:
+
+    _new(folder, kind=kind, cases=cases, source=source, seed=seed)
+    print(f"Wrote a packet to {folder}. Prove it with: flagpanel verify {folder}")
+    return 0

@@ -8,7 +8,7 @@ import django_stubs_ext
 import environ
 from csp.constants import NONE, SELF
 
-from flagpanel import data_folder, service_urls
+from flagpanel import environment
 
 django_stubs_ext.monkeypatch()  # so that annotations such as Page[Run] work at run time
 env = environ.Env()
@@ -16,10 +16,10 @@ env = environ.Env()
 PACKAGE = Path(__file__).parent
 # A wheel holds templates and static files inside the package; a checkout holds them beside it.
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
-DATA_DIR = data_folder.locate()
+DATA_DIR = environment.data_folder()
 
 DEBUG = env.bool("FLAGPANEL_DEBUG", default=False)
-SECRET_KEY = env.str("FLAGPANEL_SECRET_KEY", default="") or data_folder.secret_key(DATA_DIR)
+SECRET_KEY = env.str("FLAGPANEL_SECRET_KEY", default="") or environment.secret_key(DATA_DIR)
 SITE_URL = env.str("FLAGPANEL_URL", default="http://127.0.0.1:8000").rstrip("/")
 ALLOWED_HOSTS = [urlsplit(SITE_URL).hostname, "localhost", "127.0.0.1", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [SITE_URL]
@@ -59,7 +59,7 @@ MIDDLEWARE = [
     "flagpanel.middleware.SignInRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "flagpanel.views.demo.DemoMiddleware",
-    "flagpanel.views.presses.OncePerPressMiddleware",
+    "flagpanel.middleware.OncePerPressMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
@@ -81,14 +81,14 @@ TEMPLATES = [
         },
     }
 ]
-FORM_RENDERER = "flagpanel.forms.rendering.Renderer"
+FORM_RENDERER = "flagpanel.forms.common.Renderer"
 STATIC_URL = "static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True  # so that nobody has to run collectstatic
 
 SQLITE_URL = f"sqlite:///{quote(str(DATA_DIR))}/flagpanel.sqlite3"
 DATABASES = {
-    "default": env.db_url_config(service_urls.escaped(env.str("DATABASE_URL", default="")) or SQLITE_URL)
+    "default": env.db_url_config(environment.escaped_url(env.str("DATABASE_URL", default="")) or SQLITE_URL)
 }
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     DATABASES["default"]["OPTIONS"] = {
@@ -117,9 +117,9 @@ STORAGES = {
 
 PRIVATE_REDIS_SOCKET = None if env.str("REDIS_URL", default="") else DATA_DIR / "redis.sock"
 REDIS_URL = (
-    service_urls.escaped(env.str("REDIS_URL", default="")) or f"unix://{quote(str(PRIVATE_REDIS_SOCKET))}"
+    environment.escaped_url(env.str("REDIS_URL", default="")) or f"unix://{quote(str(PRIVATE_REDIS_SOCKET))}"
 )
-RQ = {"COMMIT_MODE": "auto"}  # domain.work waits for the commit itself, to survive a Redis that is down
+RQ = {"COMMIT_MODE": "auto"}  # workers.leases waits for the commit itself, to survive a Redis that is down
 RQ_QUEUES = {
     lane: {"URL": REDIS_URL, "SERIALIZER": "rq.serializers.JSONSerializer"}
     for lane in ("fresh", "chores", "practice", "bulk", "mail")
@@ -138,12 +138,12 @@ AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contri
 AXES_FAILURE_LIMIT = 8
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # the pair, so that nobody can lock a colleague out
-AXES_LOCKOUT_TEMPLATE = "accounts/refused.html"
+AXES_LOCKOUT_TEMPLATE = "staff/refused.html"
 AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False  # or whoever keeps trying would never get in
-AXES_CLIENT_IP_CALLABLE = "flagpanel.throttling.client_address"
+AXES_CLIENT_IP_CALLABLE = "flagpanel.views.staff.client_address"
 AXES_USERNAME_FORM_FIELD = "username"
-AXES_USERNAME_CALLABLE = "flagpanel.throttling.attempted_email"
+AXES_USERNAME_CALLABLE = "flagpanel.views.staff.attempted_email"
 
 OIDC_ISSUER = env.str("FLAGPANEL_OIDC_ISSUER", default="").rstrip("/")
 if OIDC_ISSUER:
@@ -179,7 +179,7 @@ CONTENT_SECURITY_POLICY = {
 
 EMAIL_URL = env.str("EMAIL_URL", default="")
 if EMAIL_URL:
-    vars().update(service_urls.email_settings(EMAIL_URL))
+    vars().update(environment.email_settings(EMAIL_URL))
 EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = env.str("FLAGPANEL_FROM_EMAIL", default="") or f"flagpanel@{ALLOWED_HOSTS[0]}"
 

@@ -86,4 +86,4 @@ def _is_verified(claims: dict[str, Any]) -> bool:
 
 
 def _refusal(request: HttpRequest, reason: str, status: HTTPStatus = HTTPStatus.FORBIDDEN) -> HttpResponse:
-    return render(request, "accounts/refused.html", {"reason": reason}, status=status)
+    return render(request, "staff/refused.html", {"reason": reason}, status=status)

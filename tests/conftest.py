@@ -10,11 +10,11 @@ from django.conf import settings
 from django.db import connection
 from redis import RedisError
 
-from flagpanel.domain import runs, verifications
-from flagpanel.processes import children
-from tests import factories, graded_once
-from tests.mail_server import MailServer
-from tests.waiting import wait_until
+from flagpanel.domain import packets, runs
+from flagpanel.workers import processes
+from tests.support import factories, graded_once
+from tests.support.mail_server import MailServer
+from tests.support.waiting import wait_until
 
 
 def pytest_addoption(parser):
@@ -37,7 +37,7 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(scope="session")
 def redis_server():
-    child = children.redis(settings.PRIVATE_REDIS_SOCKET)
+    child = processes.redis(settings.PRIVATE_REDIS_SOCKET)
     with subprocess.Popen(
         child.command, env=os.environ | child.environment, stdout=subprocess.DEVNULL
     ) as server:
@@ -57,7 +57,7 @@ def redis(redis_server):
 def drain(redis, transactional_db, monkeypatch):
     """Call it to have an RQ worker, in this process, do all that is queued."""
     monkeypatch.setattr(runs, "grade", graded_once.grade)
-    monkeypatch.setattr(verifications, "verify", graded_once.verify)
+    monkeypatch.setattr(packets, "verify", graded_once.verify)
 
     def work():
         queues = [django_rq.get_queue(lane) for lane in settings.RQ_QUEUES]

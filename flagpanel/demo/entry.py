@@ -20,7 +20,7 @@ def paths() -> dict[str, str]:
         audit.record(ISSUED, "Printed links to the demo.", about=None, by=guests[0])
     found = {user.role: reverse("demo-sign-in", args=[_signer().sign(str(user.pk))]) for user in guests}
     visitor = Candidate.objects.filter(cycle__is_demo=True, email=cast.VISITOR.email, revoked_at=None).first()
-    return found | ({"candidate": links.mint(visitor)} if visitor else {})
+    return found | ({"candidate": links.create(visitor)} if visitor else {})
 
 
 def user_for(token: str) -> User | None:

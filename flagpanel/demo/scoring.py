@@ -7,10 +7,11 @@ from django.db.models import QuerySet
 
 from flagpanel.demo import cast
 from flagpanel.demo.cast import Colleague, Part, Story
-from flagpanel.domain import decisions, feedback, feedback_draft, results, scorecards
-from flagpanel.domain.errors import NotAllowed
-from flagpanel.domain.stages import NOT_GRADED
-from flagpanel.models import Candidate, Run, Scorecard, Work
+from flagpanel.domain import decisions, scoring
+from flagpanel.domain.guards import NotAllowed
+from flagpanel.models import Candidate, Job, Run, Scorecard
+from flagpanel.queries import feedback, results
+from flagpanel.queries.stages import NOT_GRADED
 from grading.checks import Status
 from grading.packet import Key
 from grading.rubric import Row
@@ -21,8 +22,8 @@ Turn = tuple[Scorecard, Part, Colleague]
 
 
 def samples_waiting() -> int:
-    unfinished = Run.objects.filter(state__in=[Work.State.QUEUED, Work.State.RUNNING])
-    return unfinished.filter(lane=Work.Lane.BULK, submission__exercise__cycle__is_demo=True).count()
+    unfinished = Run.objects.filter(state__in=[Job.State.QUEUED, Job.State.RUNNING])
+    return unfinished.filter(lane=Job.Lane.BULK, submission__exercise__cycle__is_demo=True).count()
 
 
 def catch_up() -> None:
@@ -69,7 +70,9 @@ def _play(candidate: Candidate, story: Story) -> None:
         manager = cast.MORGAN.accounts.get()
         decisions.decide(candidate, *story.decision, by=manager)
         if story.has_feedback:
-            feedback.release(candidate, feedback_draft.draft(results.row(manager, candidate)), by=manager)
+            decisions.release_feedback(
+                candidate, feedback.draft(results.row_of(manager, candidate)), by=manager
+            )
 
 
 def _score(card: Scorecard, part: Part, colleague: Colleague) -> None:
@@ -79,7 +82,7 @@ def _score(card: Scorecard, part: Part, colleague: Colleague) -> None:
     spec, report = assignment.exercise.spec, assignment.run.report
     key = next(sample.key for sample in spec.samples if sample.name == part.sample)
     failed = [check for check in report.checks if check.status == Status.FAIL] if report else []
-    entries = scorecards.Entries(
+    entries = scoring.Entries(
         marks=_marks(spec.rubric.rows, key, colleague.lean),
         misses=[
             miss.id
@@ -91,7 +94,7 @@ def _score(card: Scorecard, part: Part, colleague: Colleague) -> None:
         notes=_note(spec.rubric.rows, key, colleague),
         questions=next((check.question for check in failed if check.question), "") * (colleague.lean < 1),
     )
-    scorecards.submit(card, assignment.submission, entries)
+    scoring.submit(card, assignment.submission, entries)
 
 
 def _marks(rows: list[Row], key: dict[str, Key], lean: int) -> dict[str, int]:

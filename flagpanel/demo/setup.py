@@ -1,16 +1,30 @@
-"""The demo's week, up to the uploads. Those wait in the last lane, behind anything real."""
+"""Adding the demo and removing it. Its uploads wait in the last lane, behind anything real."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from functools import partial
 
+from django.core.files.storage import default_storage
 from django.db import transaction
+from django.db.models import ProtectedError
 from django.utils import timezone
 
 from flagpanel.demo import cast
 from flagpanel.demo.cast import Colleague, Part, Story
-from flagpanel.domain import audit, candidates, clock, interviews, links, packets, submissions
-from flagpanel.models import Assignment, Candidate, Cycle, Interview, Submission, User, Work
+from flagpanel.domain import audit, candidates, interviews, links, packets, privacy, submissions
+from flagpanel.domain.submissions import clock
+from flagpanel.models import (
+    Assignment,
+    AuditEvent,
+    Candidate,
+    Cycle,
+    Interview,
+    Job,
+    PacketVersion,
+    Submission,
+    User,
+)
 
 NAME = "Demo cycle"
 BEGAN, ENDS = timedelta(days=-5), timedelta(days=30)
@@ -134,7 +148,7 @@ def _upload(
     upload.name = "work.zip"  # the sample's own name would tell a scorer what is wrong with it
     with _dated(assignment, moment):
         return submissions.receive(
-            assignment, upload, by=by, purpose=purpose, sent_at=moment, lane=Work.Lane.BULK
+            assignment, upload, by=by, purpose=purpose, sent_at=moment, lane=Job.Lane.BULK
         )
 
 
@@ -144,3 +158,24 @@ def _dated(assignment: Assignment, moment: datetime) -> Iterator[None]:
     now = timezone.now()
     yield
     assignment.candidate.events.filter(created_at__gte=now).update(created_at=moment)
+
+
+@transaction.atomic
+def remove(*, by: User) -> None:
+    for cycle in Cycle.objects.filter(is_demo=True):
+        privacy.erase_cycle(cycle)
+    for version in PacketVersion.objects.filter(is_demo=True):
+        _drop(version)
+    AuditEvent.objects.filter(actor__is_demo=True).delete()
+    User.objects.filter(is_demo=True).delete()
+    audit.record("demo.removed", "Removed the demo.", about=None, by=None if by.is_demo else by)
+
+
+def _drop(version: PacketVersion) -> None:
+    try:
+        version.delete()
+    except ProtectedError:  # a real cycle has taken it up
+        version.is_demo = False
+        version.save(update_fields=["is_demo"])
+    else:
+        transaction.on_commit(partial(default_storage.delete, version.archive.name), robust=True)

@@ -1,15 +1,19 @@
-"""Making, changing, opening and closing a cycle."""
+"""Making, changing, opening and closing a cycle, and changing its rubrics while it is a draft."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from django.db import transaction
 from django.utils import timezone
 
-from flagpanel.domain import audit, candidates, panel, rubrics, stale, submissions, variants, verifications
-from flagpanel.domain.errors import NotAllowed
-from flagpanel.domain.locks import lock
+from flagpanel.domain import audit, candidates, guards, packets, submissions
+from flagpanel.domain.guards import NotAllowed, lock
+from flagpanel.domain.scoring import panel
 from flagpanel.models import Assignment, Cycle, Exercise, PacketVersion, User, Verification
+from flagpanel.queries import lists
+from grading.revision import Revision, revised
 from grading.text import listed
 
 LABELS = {
@@ -34,7 +38,7 @@ class Settings:
     replacements: dict[Exercise, PacketVersion] = field(default_factory=dict)  # for retired ones, once open
 
 
-def state_of(cycle: Cycle) -> stale.State:
+def state_of(cycle: Cycle) -> guards.State:
     exercises = cycle.exercises.order_by("pk")
     return {label: getattr(cycle, name) for name, label in LABELS.items()} | {
         "the panel": sorted(cycle.panel.filter(is_active=True).values_list("pk", flat=True)),
@@ -56,7 +60,7 @@ def create(settings: Settings, *, by: User) -> Cycle:
 @transaction.atomic
 def change(cycle: Cycle, settings: Settings, *, by: User, seen: str | None = None) -> None:
     lock(cycle)
-    stale.require(seen, state_of(cycle))
+    guards.require_unchanged(seen, state_of(cycle))
     before = {exercise.version: exercise.scorers_needed for exercise in cycle.exercises.all()}
     if not cycle.is_draft and before.keys() != settings.scorers.keys():
         raise NotAllowed("The exercises were frozen when the cycle was opened.")
@@ -84,11 +88,11 @@ def change(cycle: Cycle, settings: Settings, *, by: User, seen: str | None = Non
     if LABELS["deadline"] in changed:
         for assignment in Assignment.objects.filter(exercise__cycle=cycle, submissions__late=True).distinct():
             lock(assignment)
-            submissions.excuse(assignment)
+            submissions.clear_late_labels(assignment)
 
 
 def _wants_variant(version: PacketVersion, settings: Settings) -> bool:
-    return version not in settings.kept_public and variants.is_needed_for(version)
+    return version not in settings.kept_public and packets.needs_variant(version)
 
 
 def _set_exercises(cycle: Cycle, settings: Settings) -> None:
@@ -113,10 +117,10 @@ def _replace(retired: Exercise, version: PacketVersion, by: User) -> None:
     if version.is_retired or cycle.exercises.filter(version=version).exists():
         raise NotAllowed(f"“{version.title}” is retired, or in this cycle already.")
     exercise = cycle.exercises.create(
-        version=version, scorers_needed=retired.scorers_needed, verification=_proof_of(version)
+        version=version, scorers_needed=retired.scorers_needed, verification=_verification_of(version)
     )
-    if variants.is_needed_for(version):
-        variants.replace_now(exercise)
+    if packets.needs_variant(version):
+        packets.replace_with_variant(exercise)
     candidates.untouched(retired.assignments.all()).update(exercise=exercise)
     Assignment.objects.bulk_create(
         Assignment(candidate=idle, exercise=exercise) for idle in cycle.candidates.filter(assignments=None)
@@ -126,7 +130,7 @@ def _replace(retired: Exercise, version: PacketVersion, by: User) -> None:
         retired.delete()
 
 
-def _proof_of(version: PacketVersion) -> Verification | None:
+def _verification_of(version: PacketVersion) -> Verification | None:
     """An open cycle cannot wait for a worker, so a packet that people wrote must be verified already."""
     proof = version.verifications.order_by("pk").last()
     result = proof.result if proof else ""
@@ -139,12 +143,16 @@ def _proof_of(version: PacketVersion) -> Verification | None:
 
 
 def _lacking_a_note(cycle: Cycle) -> list[Exercise]:
-    return [each for each in cycle.exercises.all() if not each.points_note and rubrics.changed_since(each)]
+    return [
+        each
+        for each in cycle.exercises.all()
+        if not each.points_note and lists.last_use_with_other_rubric(each)
+    ]
 
 
 @transaction.atomic
 def begin_opening(cycle: Cycle, *, by: User, seen: str | None = None) -> None:
-    """Has the workers verify every packet. `openings.settle` takes it from there."""
+    """Has the workers verify every packet. The last to finish opens the cycle."""
     _lock_in(cycle, Cycle.State.DRAFT, seen)
     if not cycle.exercises.exists():
         raise NotAllowed("Pick at least one exercise first.")
@@ -155,14 +163,14 @@ def begin_opening(cycle: Cycle, *, by: User, seen: str | None = None) -> None:
             f"The rubric of {listed(unexplained)} has changed since its last use. Write a note on why."
         )
     for exercise in cycle.exercises.all():
-        if rubrics.left_in_the_brief(exercise):
+        if lists.outdated_rubric_in_brief(exercise):
             raise NotAllowed(
                 f"The brief of “{exercise}” gives other points than its rubric. "
                 "“Change the points” updates it."
             )
         if exercise.wants_variant:
-            variants.require_possible(exercise)
-        exercise.verification = verifications.queue(exercise.version)
+            packets.require_variant_possible(exercise)
+        exercise.verification = packets.queue_verification(exercise.version)
         exercise.save(update_fields=["verification"])
     cycle.state, cycle.why_not_opened = Cycle.State.OPENING, ""
     cycle.save()
@@ -202,4 +210,36 @@ def _lock_in(cycle: Cycle, expected: Cycle.State, seen: str | None) -> None:
         raise NotAllowed(
             f"The cycle is no longer {'a draft' if expected == Cycle.State.DRAFT else expected}."
         )
-    stale.require(seen, state_of(cycle))
+    guards.require_unchanged(seen, state_of(cycle))
+
+
+def rubric_state(exercise: Exercise) -> guards.State:
+    return {"the rubric": exercise.version_id, "its note": exercise.points_note}
+
+
+@transaction.atomic
+def revise_rubric(
+    exercise: Exercise, revision: Revision, note: str, *, by: User, seen: str | None = None
+) -> None:
+    """Makes another version of the packet, so the cycles that used this one keep their points."""
+    lock(cycle := exercise.cycle)
+    if not cycle.is_draft:
+        raise NotAllowed(
+            "Points change only between cycles. Make the change in the next one, while it is a draft."
+        )
+    if not cycle.exercises.filter(pk=exercise.pk).exists():
+        raise NotAllowed("This exercise has been taken out of the cycle.")
+    exercise.refresh_from_db()
+    guards.require_unchanged(seen, rubric_state(exercise))
+    packet = exercise.packet
+    if (revision.rubric, revision.brief, revision.guide) != (packet.spec.rubric, packet.brief, packet.guide):
+        with TemporaryDirectory(prefix="flagpanel-rubric-") as scratch:
+            copy = revised(packet, revision, Path(scratch, "packet"))
+            exercise.version = packets.freeze(
+                copy, PacketVersion.Origin.EDITED, is_demo=cycle.is_demo, original=exercise.version
+            )
+    exercise.points_note = note
+    exercise.save()
+    audit.record(
+        "rubric.changed", f"Changed the rubric of {exercise}, or its note.", about=cycle, by=by, note=note
+    )

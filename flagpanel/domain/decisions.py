@@ -1,22 +1,22 @@
-"""The manager's call, and what it rested on."""
+"""The manager's decision on a candidate, and the feedback that they read once it is released."""
 
 import msgspec
 from django.db import transaction
+from django.utils import timezone
 
 from flagpanel import access
-from flagpanel.domain import audit, stale
-from flagpanel.domain.errors import NotAllowed
-from flagpanel.domain.locks import lock
-from flagpanel.models import Candidate, Decision, Scorecard, User
-from flagpanel.models.decisions import Ground
+from flagpanel.domain import audit, guards, mail
+from flagpanel.domain.guards import NotAllowed, lock
+from flagpanel.models import Candidate, Decision, Feedback, User
+from flagpanel.queries import results
 
 
 @transaction.atomic
 def decide(candidate: Candidate, call: str, reason: str, *, by: User, seen: str | None = None) -> Decision:
     lock(candidate)
     require_own_scorecards_in(candidate, by)
-    stale.require(seen, state_of(candidate))
-    grounds = grounds_for(candidate)
+    guards.require_unchanged(seen, state_of(candidate))
+    grounds = results.grounds_for(candidate)
     latest = candidate.decisions.order_by("pk").last()
     if latest and (latest.call, latest.reason, latest.grounds) == (call, reason, grounds):
         return latest
@@ -33,32 +33,48 @@ def require_own_scorecards_in(candidate: Candidate, user: User) -> None:
         raise NotAllowed("You still owe a scorecard for this candidate. Submit it or step aside first.")
 
 
-def grounds_for(candidate: Candidate) -> list[Ground]:
-    cards = Scorecard.objects.filter(assignment__candidate=candidate, state=Scorecard.State.SUBMITTED)
-    cards = cards.select_related("assignment__exercise__version", "scorer", "submission")
-    return [_ground(card) for card in cards.order_by("assignment__exercise", "pk")]
-
-
-def state_of(candidate: Candidate) -> stale.State:
+def state_of(candidate: Candidate) -> guards.State:
     sent = candidate.assignments.exclude(submission=None).order_by("pk")
     return {
-        "the scorecards": grounds_for(candidate),
+        "the scorecards": results.grounds_for(candidate),
         "the decision": sorted(candidate.decisions.values_list("pk", flat=True)),
         "their work": list(sent.values_list("submission", "awaits_choice")),
         "their withdrawal": bool(candidate.withdrawn_at),
     }
 
 
-def _ground(card: Scorecard) -> Ground:
-    exercise = card.assignment.exercise
-    return Ground(
-        scorecard=card.pk,
-        exercise=str(exercise),
-        version=card.submission.number if card.submission else None,
-        scorer=card.scorer.name,
-        marks=card.marks,
-        misses=card.misses,
-        total=card.total,
-        out_of=exercise.spec.rubric.points,
-        outcome=card.outcome,
-    )
+def feedback_state(candidate: Candidate) -> guards.State:
+    return {
+        "the feedback": Feedback.objects.filter(candidate=candidate).values("text", "released_at").first()
+    }
+
+
+@transaction.atomic
+def save_feedback(candidate: Candidate, text: str, *, by: User, seen: str | None = None) -> Feedback:
+    lock(candidate)
+    require_own_scorecards_in(candidate, by)
+    guards.require_unchanged(seen, feedback_state(candidate))
+    if Feedback.objects.filter(candidate=candidate, released_at__isnull=False).exists():
+        raise NotAllowed("This feedback is released. Take it back before you change it.")
+    feedback, _ = Feedback.objects.update_or_create(candidate=candidate, defaults={"text": text})
+    audit.record("feedback.saved", "Saved the feedback.", about=candidate, by=by)
+    return feedback
+
+
+@transaction.atomic
+def release_feedback(candidate: Candidate, text: str, *, by: User, seen: str | None = None) -> Feedback:
+    """Takes the text, so that what is released is what its author last saw."""
+    feedback = save_feedback(candidate, text, by=by, seen=seen)
+    feedback.released_at = timezone.now()
+    feedback.save(update_fields=["released_at"])
+    audit.record("feedback.released", "Released the feedback.", about=candidate, by=by, note=text)
+    mail.queue(candidate, "feedback")
+    return feedback
+
+
+@transaction.atomic
+def take_back_feedback(candidate: Candidate, *, by: User, seen: str | None = None) -> None:
+    lock(candidate)
+    guards.require_unchanged(seen, feedback_state(candidate))
+    if Feedback.objects.filter(candidate=candidate, released_at__isnull=False).update(released_at=None):
+        audit.record("feedback.taken-back", "Took the feedback back.", about=candidate, by=by)

@@ -1,24 +1,22 @@
 """The live hour: its clock, what the interviewers observe, and snapshots of the work."""
 
-from collections import Counter
 from contextlib import nullcontext
 
 from django.core.files import File
 from django.db import transaction
 from django.utils import timezone
 
-from flagpanel.domain import audit, panel, stale, submissions
-from flagpanel.domain.errors import NotAllowed
-from flagpanel.domain.locks import lock
+from flagpanel.domain import audit, guards, submissions
+from flagpanel.domain.guards import NotAllowed, lock
+from flagpanel.domain.scoring import panel
 from flagpanel.models import Assignment, Interview, Observation, Submission, User
-from grading.packet import Live, Sign
 
 
-def clock_state(interview: Interview | None) -> stale.State:
+def clock_state(interview: Interview | None) -> guards.State:
     return {"the clock": interview and interview.clock_state}
 
 
-def work_state(interview: Interview) -> stale.State:
+def work_state(interview: Interview) -> guards.State:
     work = work_to_score(interview)
     return {"the work to score": work.sha256 if work and not work.is_blank else None}
 
@@ -29,7 +27,7 @@ def start(assignment: Assignment, *, by: User, seen: str | None = None) -> Inter
     _require_open(assignment)
     interview, is_new = Interview.objects.select_for_update().get_or_create(assignment=assignment)
     if not interview.running_since:
-        stale.require(seen, clock_state(None if is_new else interview))
+        guards.require_unchanged(seen, clock_state(None if is_new else interview))
         interview.running_since, interview.ended_at = timezone.now(), None
         interview.save()
         _record(interview, "interview.started", "Started" if is_new else "Resumed", by)
@@ -43,7 +41,7 @@ def stop(interview: Interview, *, by: User, for_good: bool, seen: str | None = N
     lock(interview)
     if interview.ended_at or not (for_good or interview.running_since):
         return
-    stale.require(seen, clock_state(interview))
+    guards.require_unchanged(seen, clock_state(interview))
     interview.banked, interview.running_since = interview.elapsed(), None
     interview.ended_at = timezone.now() if for_good else None
     interview.save()
@@ -58,12 +56,6 @@ def observe(interview: Interview, *, by: User, sign: str = "", text: str = "") -
     if text and last and (last.sign, last.text) == (sign, text):  # sent again, as after a lost reply
         return last
     return interview.observations.create(author=by, at=interview.elapsed(), sign=sign, text=text)
-
-
-def signs_seen(live: Live | None, observations: list[Observation]) -> list[tuple[Sign, int]]:
-    """Each sign that was marked, and how often, in the packet's order."""
-    counts = Counter(each.sign for each in observations)
-    return [(sign, counts[sign.id]) for sign in (live.signs if live else []) if counts[sign.id]]
 
 
 def take_back(observation: Observation) -> None:
@@ -95,10 +87,10 @@ def conclude(interview: Interview, *, by: User, seen: str | None = None) -> Subm
     """Ends the interview and returns the version to score, which is blank if no work was saved."""
     assignment = interview.assignment
     _require_open(assignment)
-    work, found = work_to_score(interview), stale.fingerprint(work_state(interview))
+    work, found = work_to_score(interview), guards.fingerprint(work_state(interview))
 
     def end(_: Submission | None = None) -> None:
-        stale.require(seen or found, work_state(interview))
+        guards.require_unchanged(seen or found, work_state(interview))
         stop(interview, by=by, for_good=True)
         if Interview.objects.filter(pk=interview.pk, concluded_at=None).update(concluded_at=timezone.now()):
             _record(interview, "interview.concluded", "Asked for scorecards on", by)

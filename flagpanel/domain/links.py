@@ -1,17 +1,23 @@
-"""Candidates' private links. A token exists only in the address that is handed out."""
+"""Private links: a candidate's way in, and the one-time link that sets a member of staff's password.
+
+A token exists only in the address that is handed out.
+"""
 
 from hashlib import sha256
 from secrets import token_hex
+from typing import Any
 
 from django.conf import settings
+from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.db import transaction
-from django.db.models import Value
+from django.db.models import F, Value
 from django.db.models.functions import Coalesce
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.http import urlsafe_base64_encode
 
-from flagpanel.domain import audit, variants
-from flagpanel.domain.locks import lock
+from flagpanel.domain import audit, packets
+from flagpanel.domain.guards import lock
 from flagpanel.models import Candidate, Link, Mail, User
 
 
@@ -19,12 +25,12 @@ def find(token: str) -> Link | None:
     return Link.objects.select_related("candidate__cycle").filter(token_hash=_hash(token)).first()
 
 
-def mint(candidate: Candidate) -> str:
+def create(candidate: Candidate) -> str:
     """The path of a new link, which works beside their others."""
-    return _mint_all([candidate])[0]
+    return _create_all([candidate])[0]
 
 
-def _mint_all(candidates: list[Candidate]) -> list[str]:
+def _create_all(candidates: list[Candidate]) -> list[str]:
     tokens = [token_hex(20) for _ in candidates]  # no punctuation for a mail program to break the address at
     Link.objects.bulk_create(
         Link(candidate=each, token_hash=_hash(token)) for each, token in zip(candidates, tokens, strict=True)
@@ -44,15 +50,15 @@ def issue(candidate: Candidate, *, by: User | None) -> str:
 
 
 def issue_all(candidates: list[Candidate], *, by: User | None) -> list[str]:
-    admit(candidates, by=by)
+    mark_invited(candidates, by=by)
     audit.record_for_each("link.issued", "Made a link to copy.", candidates, by=by)
-    return _mint_all(candidates)
+    return _create_all(candidates)
 
 
-def admit(candidates: list[Candidate], *, by: User | None) -> None:
+def mark_invited(candidates: list[Candidate], *, by: User | None) -> None:
     """Marks candidates as invited. The caller holds their locks."""
     for cycle in {each.cycle for each in candidates}:
-        variants.settle(cycle)
+        packets.make_pending_variants(cycle)
     now = timezone.now()
     for each in candidates:
         each.invited_at, each.revoked_at, each.invited_by = each.invited_at or now, None, by
@@ -77,3 +83,24 @@ def revoke(candidate: Candidate, *, by: User) -> None:
 def _hash(token: str) -> str:
     # A fast hash is enough: the token is 160 random bits, not a password.
     return sha256(token.encode()).hexdigest()
+
+
+class PasswordTokens(PasswordResetTokenGenerator):
+    def check_token(self, user: Any, token: str | None) -> bool:
+        return bool(user and user.is_active) and super().check_token(user, token)
+
+    def _make_hash_value(self, user: Any, timestamp: int) -> str:
+        return f"{super()._make_hash_value(user, timestamp)}{user.links_cancelled or ''}"
+
+
+password_tokens = PasswordTokens()
+
+
+def password_link(user: User) -> str:
+    address = [urlsafe_base64_encode(str(user.pk).encode()), password_tokens.make_token(user)]
+    return f"{settings.SITE_URL}{reverse('password_reset_confirm', args=address)}"
+
+
+def cancel_password_links(user: User) -> None:
+    User.objects.filter(pk=user.pk).update(links_cancelled=F("links_cancelled") + 1)
+    user.refresh_from_db(fields=["links_cancelled"])

@@ -11,9 +11,10 @@ from django.db import transaction
 from django.template import Context, Engine
 from django.utils import timezone
 
-from flagpanel.domain import audit, links, passwords, work
-from flagpanel.domain.locks import lock
+from flagpanel.domain import audit, links
+from flagpanel.domain.guards import lock
 from flagpanel.models import Candidate, Cycle, Mail, Submission, User
+from flagpanel.workers import leases
 
 PAUSES = [timedelta(minutes=1), timedelta(minutes=10)]  # before the second try, and the third
 
@@ -38,19 +39,19 @@ def queue(recipient: Candidate | User, kind: str, **context: object) -> Mail | N
     if not reaches(recipient) or (isinstance(recipient, Candidate) and recipient.revoked_at):
         return None
     mail = recipient.mails.create(kind=kind, context=context)
-    work.enqueue(mail)
+    leases.enqueue(mail)
     return mail
 
 
 def queue_for_each(candidates: list[Candidate], kind: str) -> None:
     """The same email for many candidates whom it can reach, in one write."""
     for mail in Mail.objects.bulk_create(Mail(candidate=each, kind=kind) for each in candidates):
-        work.enqueue(mail)
+        leases.enqueue(mail)
 
 
 def perform(mail: Mail) -> None:
     if reason := _why_outdated(mail):
-        work.finish(mail, result=Mail.Result.CANCELLED, problem=reason)
+        leases.finish(mail, result=Mail.Result.CANCELLED, problem=reason)
         return
     message = _written(mail)
     try:
@@ -58,7 +59,7 @@ def perform(mail: Mail) -> None:
     except OSError as error:  # every SMTP error is one
         _failed(mail, error)
     else:
-        work.finish(mail, result=Mail.Result.SENT, problem="")
+        leases.finish(mail, result=Mail.Result.SENT, problem="")
 
 
 def _why_outdated(mail: Mail) -> str:
@@ -78,7 +79,7 @@ def _why_outdated(mail: Mail) -> str:
 
 @transaction.atomic
 def give_up(mail: Mail, reason: str) -> None:
-    work.finish(mail, result=Mail.Result.FAILED, problem=reason)
+    leases.finish(mail, result=Mail.Result.FAILED, problem=reason)
     audit.record("mail.failed", f"The {mail.kind} email could not be sent.", about=mail.candidate)
 
 
@@ -99,17 +100,17 @@ def _written(mail: Mail) -> EmailMessage:
 def _for_candidate(mail: Mail, candidate: Candidate) -> dict[str, Any]:
     # Under the lock, a revocation either has cancelled this mail or will see the link that it mints.
     lock(candidate)
-    if not work.held(mail).exists():
-        raise work.Superseded
+    if not leases.held(mail).exists():
+        raise leases.Superseded
     return {
         "candidate": candidate,
         "submission": Submission.objects.filter(pk=mail.context.get("submission_id", 0)).first(),
-        "link": cache(lambda: links.absolute(links.mint(candidate))),  # minted only if the text uses it
+        "link": cache(lambda: links.absolute(links.create(candidate))),  # minted only if the text uses it
     }
 
 
 def _for_staff(user: User) -> dict[str, Any]:
-    return {"user": user, "link": passwords.link(user)}
+    return {"user": user, "link": links.password_link(user)}
 
 
 def _failed(mail: Mail, error: OSError) -> None:
@@ -117,7 +118,7 @@ def _failed(mail: Mail, error: OSError) -> None:
     if code >= 500 or mail.tries > len(PAUSES):
         give_up(mail, problem)
     else:  # the sweep queues it again when the lease runs out
-        work.held(mail).update(problem=problem, lease_until=timezone.now() + PAUSES[mail.tries - 1])
+        leases.held(mail).update(problem=problem, lease_until=timezone.now() + PAUSES[mail.tries - 1])
 
 
 def _explained(error: OSError) -> tuple[int, str]:

@@ -1,4 +1,4 @@
-"""The packets that this installation holds."""
+"""Packets: storing, verifying and retiring them, and making a variant of one whose answers are public."""
 
 import secrets
 from collections.abc import Iterator
@@ -6,20 +6,25 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory, TemporaryFile
 
+import msgspec
 from django.core.files import File
 from django.db import transaction
-from django.db.models import Exists, Max, OuterRef, Q, QuerySet
+from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 
 from flagpanel import archives
-from flagpanel.domain import audit, stale, verifications
-from flagpanel.domain.errors import NotAllowed
-from flagpanel.domain.locks import lock
-from flagpanel.models import Assignment, Cycle, PacketVersion, Submission, User
+from flagpanel.domain import audit, guards
+from flagpanel.domain.guards import NotAllowed, lock
+from flagpanel.models import Assignment, Cycle, Exercise, PacketVersion, User, Verification
+from flagpanel.workers import leases
 from grading.authoring import new
+from grading.checks import Check, Status
 from grading.errors import PacketError
+from grading.flags.model import FLAGS_FILE
+from grading.flags.variant import require_reseedable
 from grading.intake.packets import unpack_packet
-from grading.packet import Packet, Spec, bundled_names, load
+from grading.packet import BUNDLED, Packet, Spec, bundled_names, load
+from grading.verify import verify
 
 Origin = PacketVersion.Origin
 SEED_BITS = 63  # the generator is public, so a seed must be beyond guessing
@@ -47,7 +52,7 @@ def freeze(
             "archive": File(archive, f"{digest}.zip"),
             "origin": origin,
             "is_demo": is_demo,
-            **_place(packet.spec.name, origin, original),
+            **_generation_fields(packet.spec.name, origin, original),
         }
         return PacketVersion.objects.get_or_create(digest=digest, defaults=about)[0]
 
@@ -58,7 +63,9 @@ def _title(spec: Spec) -> str:
     return spec.title
 
 
-def _place(name: str, origin: PacketVersion.Origin, original: PacketVersion | None) -> dict[str, object]:
+def _generation_fields(
+    name: str, origin: PacketVersion.Origin, original: PacketVersion | None
+) -> dict[str, object]:
     """A new version's generation and retirement. An upgrade, an edit or a correction does not undo a leak."""
     newest = PacketVersion.objects.filter(name=name, is_demo=False).newest().first()
     if original:
@@ -81,7 +88,7 @@ def freeze_bundled() -> list[PacketVersion]:
 
 
 @contextmanager
-def workshop() -> Iterator[Path]:
+def scratch_folder() -> Iterator[Path]:
     """A folder to build a packet in. A mistake in that packet is a refusal for whoever asked."""
     with TemporaryDirectory(prefix="flagpanel-packet-") as scratch:
         try:
@@ -98,12 +105,12 @@ def unpacked(upload: File[bytes], folder: Path) -> Packet:
 
 
 def upload(archive: File[bytes], *, by: User) -> PacketVersion:
-    with workshop() as folder:
+    with scratch_folder() as folder:
         return _add(unpacked(archive, folder), Origin.UPLOADED, by)
 
 
 def reseed(version: PacketVersion, *, by: User) -> PacketVersion:
-    with workshop() as folder:
+    with scratch_folder() as folder:
         return _add(reseeded(version, folder), Origin.RESEEDED, by)
 
 
@@ -121,18 +128,18 @@ def _add(packet: Packet, origin: PacketVersion.Origin, by: User) -> PacketVersio
         version.origin = origin if version.origin in (Origin.EDITED, Origin.CORRECTED) else version.origin
         version.save(update_fields=["generation", "origin"])
     audit.record(f"packet.{origin}", f"Added the packet {version}.", about=None, by=by)
-    verify(version)
+    request_verification(version)
     return version
 
 
 @transaction.atomic
-def verify(version: PacketVersion) -> None:
+def request_verification(version: PacketVersion) -> None:
     """A second press, while the first is under way, changes nothing."""
     if not version.verifications.filter(finished_at=None).exists():
-        verifications.queue(version)
+        queue_verification(version)
 
 
-def state_of(version: PacketVersion) -> stale.State:
+def state_of(version: PacketVersion) -> guards.State:
     newest = PacketVersion.objects.filter(name=version.name).latest("pk")
     return {"its retirement": version.retired_at, "its versions": newest.pk}
 
@@ -141,7 +148,7 @@ def state_of(version: PacketVersion) -> stale.State:
 def retire(version: PacketVersion, reason: str, *, by: User, seen: str | None = None) -> None:
     """Every version of the packet goes, since they have leaked together."""
     lock(version)
-    stale.require(seen, state_of(version))
+    guards.require_unchanged(seen, state_of(version))
     _family(version, by).filter(retired_at=None).update(retired_at=timezone.now())
     summary = f"Retired {version.title} ({version.name})."
     open_cycles = Cycle.objects.filter(
@@ -154,7 +161,7 @@ def retire(version: PacketVersion, reason: str, *, by: User, seen: str | None = 
 @transaction.atomic
 def reinstate(version: PacketVersion, *, by: User, seen: str | None = None) -> None:
     lock(version)
-    stale.require(seen, state_of(version))
+    guards.require_unchanged(seen, state_of(version))
     _family(version, by).update(retired_at=None)
     audit.record("packet.reinstated", f"Reinstated {version.title} ({version.name}).", about=None, by=by)
 
@@ -166,8 +173,139 @@ def _family(version: PacketVersion, by: User) -> QuerySet[PacketVersion]:
     return family
 
 
-def who_opened(version: PacketVersion, among: QuerySet[Assignment]) -> QuerySet[Assignment]:
-    """Those who pressed Start on any version, or who must have been given it some other way."""
-    sent_work = Exists(Submission.objects.filter(assignment=OuterRef("pk")))
-    seen = Q(started_at__isnull=False) | Q(sent_work) | Q(pk__in=among.filter(interview__isnull=False))
-    return among.filter(seen, exercise__version__name=version.name).order_by("-pk")
+def queue_verification(version: PacketVersion) -> Verification:
+    verification = version.verifications.create()
+    leases.enqueue(verification)
+    return verification
+
+
+def _verify(verification: Verification) -> None:
+    checks = verify(verification.version.packet)
+    _finish_verification(verification, _result(checks), checks)
+
+
+def give_up_verification(verification: Verification, reason: str) -> None:
+    _finish_verification(
+        verification, Verification.Result.ERROR, [Check("verify", Status.INCONCLUSIVE, reason)]
+    )
+
+
+@transaction.atomic
+def _finish_verification(
+    verification: Verification, result: Verification.Result, checks: list[Check]
+) -> None:
+    leases.finish(verification, result=result, checks_json=msgspec.to_builtins(checks))
+    _open_waiting_cycles(verification)
+
+
+def _result(checks: list[Check]) -> Verification.Result:
+    statuses = {check.status for check in checks}
+    if Status.FAIL in statuses:
+        return Verification.Result.BROKEN
+    return Verification.Result.ERROR if Status.INCONCLUSIVE in statuses else Verification.Result.HOLDS
+
+
+@transaction.atomic
+def _open_waiting_cycles(verification: Verification) -> None:
+    """Call in the transaction that finishes a verification."""
+    waiting = Exercise.objects.filter(verification=verification).values("cycle")
+    # The lock puts two workers that finish at once in order, so that the second sees both results.
+    for cycle in Cycle.objects.select_for_update().filter(state=Cycle.State.OPENING, pk__in=waiting):
+        proofs = list(Verification.objects.filter(pk__in=cycle.exercises.values("verification")))
+        if failed := [proof for proof in proofs if proof.result not in ("", Verification.Result.HOLDS)]:
+            _back_to_draft(cycle, " ".join(map(_why_not_opened, failed)))
+        elif all(proof.is_finished for proof in proofs):
+            _open(cycle)
+
+
+def _why_not_opened(verification: Verification) -> str:
+    title = verification.version.title
+    status = Status.FAIL if verification.result == Verification.Result.BROKEN else Status.INCONCLUSIVE
+    detail = next((check.summary for check in verification.checks if check.status == status), "")
+    if verification.result == Verification.Result.BROKEN:
+        return f"The packet of “{title}” does not hold. {detail}"
+    return f"“{title}” could not be verified, which is our fault and not the packet's. {detail}"
+
+
+def _back_to_draft(cycle: Cycle, reason: str) -> None:
+    cycle.state, cycle.why_not_opened = Cycle.State.DRAFT, reason
+    cycle.save(update_fields=["state", "why_not_opened"])
+    audit.record("cycle.not-opened", "The cycle could not be opened.", about=cycle, note=reason)
+
+
+def _open(cycle: Cycle) -> None:
+    cycle.state, cycle.opened_at = Cycle.State.OPEN, timezone.now()
+    cycle.save(update_fields=["state", "opened_at"])
+    audit.record("cycle.opened", "Every packet holds, so the cycle is open and they are frozen.", about=cycle)
+
+
+def needs_variant(version: PacketVersion) -> bool:
+    """Whether it has the public flags. A changed rubric or brief leaves the answers as public as before."""
+    if not version.packet.spec.flags:
+        return False
+    if version.origin == PacketVersion.Origin.BUNDLED:
+        return True
+    public = BUNDLED / "flag-engine" / "handout" / FLAGS_FILE
+    return (version.packet.handout / FLAGS_FILE).read_bytes() == public.read_bytes()
+
+
+def require_variant_possible(exercise: Exercise) -> None:
+    try:
+        require_reseedable(exercise.packet)
+    except PacketError as mistake:
+        raise NotAllowed(
+            f"No variant of “{exercise}” can be made. Mend it, or keep its public data in the settings. "
+            f"{mistake}"
+        ) from mistake
+
+
+def perform_verification(verification: Verification) -> None:
+    """A worker's job. For a cycle that is opening, it makes the variant first and verifies that."""
+    if exercise := Exercise.objects.filter(verification=verification, wants_variant=True).first():
+        variant = _make_variant(exercise)
+        with transaction.atomic():
+            leases.write(verification, version=variant)
+            # Another packet's failure may have made the cycle a draft again, and open to changes.
+            if Exercise.objects.filter(pk=exercise.pk, version=exercise.version, wants_variant=True).exists():
+                _adopt_variant(exercise, variant)
+        verification.version = variant
+    _verify(verification)
+
+
+@transaction.atomic
+def make_pending_variants(cycle: Cycle) -> None:
+    """Call before a candidate is given a way into a cycle that is open already, such as the first one.
+
+    If work has begun, it is on the public data, and the cycle keeps that.
+    """
+    for exercise in cycle.exercises.filter(wants_variant=True, cycle__state=Cycle.State.OPEN):
+        lock(exercise)
+        if exercise.wants_variant and not exercise.is_retired and not _has_work(cycle):
+            replace_with_variant(exercise)
+        else:
+            cycle.exercises.filter(pk=exercise.pk).update(wants_variant=False)
+
+
+def replace_with_variant(exercise: Exercise) -> None:
+    variant = _make_variant(exercise)
+    exercise.verification = queue_verification(variant)
+    exercise.save(update_fields=["verification"])
+    _adopt_variant(exercise, variant)
+
+
+def _has_work(cycle: Cycle) -> bool:
+    begun = Q(started_at__isnull=False) | Q(submissions__isnull=False) | Q(interview__isnull=False)
+    return Assignment.objects.filter(begun, exercise__cycle=cycle).exists()
+
+
+def _make_variant(exercise: Exercise) -> PacketVersion:
+    with scratch_folder() as folder:
+        variant = reseeded(exercise.version, folder)
+        return freeze(variant, PacketVersion.Origin.RESEEDED, is_demo=exercise.cycle.is_demo)
+
+
+def _adopt_variant(exercise: Exercise, variant: PacketVersion) -> None:
+    exercise.source, exercise.version, exercise.wants_variant = exercise.version, variant, False
+    exercise.save(update_fields=["source", "version", "wants_variant"])
+    summary = f"Made the variant {variant} for this cycle, as the answers of {exercise.source} are public."
+    audit.record("packet.reseeded", summary, about=exercise.cycle)

@@ -1,16 +1,50 @@
-"""Staff accounts. Nobody is deleted, so every score keeps its author."""
+"""Staff accounts, from the first manager on. Nobody is deleted, so every score keeps its author."""
 
 from datetime import timedelta
 
+from django.core import signing
 from django.db import transaction
 from django.db.models import Q
+from django.urls import reverse
 from django.utils import timezone
 
-from flagpanel.domain import audit, mail, panel, passwords, stale
-from flagpanel.domain.errors import NotAllowed
-from flagpanel.models import Cycle, User
+from flagpanel.domain import audit, guards, links, mail, packets
+from flagpanel.domain.guards import NotAllowed
+from flagpanel.domain.scoring import panel
+from flagpanel.models import Cycle, PacketVersion, User
+
+WELCOME_SALT = "first-manager"
+FIRST_EXERCISES = ("flag-engine", "retry-gate", "flag-review")
 
 RESET_PAUSE = timedelta(minutes=5)  # so that a stranger cannot fill someone's inbox
+
+
+def needs_first_manager() -> bool:
+    return not User.objects.filter(is_demo=False).exists()
+
+
+def welcome_path() -> str:
+    return reverse("welcome", args=[signing.Signer(salt=WELCOME_SALT).signature(WELCOME_SALT)])
+
+
+@transaction.atomic
+def create_first_manager(name: str, email: str, password: str) -> User:
+    versions = {version.name: version for version in packets.freeze_bundled()}
+    # Locking rows that every caller shares keeps two browsers from both using the link.
+    list(PacketVersion.objects.select_for_update())
+    if not needs_first_manager():
+        raise NotAllowed("The first manager exists already.")
+    manager = User(name=name, email=email, role=User.Role.MANAGER)
+    manager.set_password(password)
+    manager.save()
+    cycle = Cycle.objects.create(name="First cycle", state=Cycle.State.OPEN, opened_at=timezone.now())
+    cycle.panel.add(manager)
+    for name in FIRST_EXERCISES:
+        cycle.exercises.create(
+            version=versions[name], scorers_needed=1, wants_variant=packets.needs_variant(versions[name])
+        )
+    audit.record("cycle.opened", "Opened the first cycle, with the bundled packets.", about=cycle, by=manager)
+    return manager
 
 
 @transaction.atomic
@@ -29,10 +63,10 @@ def issue_link(user: User, *, by: User) -> str:
     """A link that sets their password, once. It is mailed to them too, where mail is set up."""
     if not user.is_active:
         raise NotAllowed(f"Reactivate {user} first.")
-    passwords.cancel_links(user)
+    links.cancel_password_links(user)
     mail.queue(user, "staff-invitation", inviter=by.name)
     audit.record("staff.link-issued", f"Made a link that sets the password of {user}.", about=None, by=by)
-    return passwords.link(user)
+    return links.password_link(user)
 
 
 @transaction.atomic
@@ -42,11 +76,11 @@ def send_reset_link(email: str) -> None:
     if not (user and mail.reaches(user)):
         return
     if not user.mails.filter(kind="password-reset", created_at__gt=timezone.now() - RESET_PAUSE).exists():
-        passwords.cancel_links(user)
+        links.cancel_password_links(user)
         mail.queue(user, "password-reset")
 
 
-def state_of(user: User) -> stale.State:
+def state_of(user: User) -> guards.State:
     return {"their role": user.role, "their access": user.is_active}
 
 
@@ -69,7 +103,7 @@ def set_active(user: User, is_active: bool, *, by: User, seen: str | None = None
     if user.is_active != is_active:  # either way, so that nothing from before comes back to life
         user.is_active, user.sessions_ended = is_active, user.sessions_ended + 1
         user.save(update_fields=["is_active", "sessions_ended"])
-        passwords.cancel_links(user)
+        links.cancel_password_links(user)
     _rebalance(user)
     deed = "reactivated" if is_active else "deactivated"
     audit.record(f"staff.{deed}", f"{deed.capitalize()} {user}.", about=None, by=by)
@@ -80,7 +114,7 @@ def _lock_as_seen(user: User, seen: str | None) -> None:
     rows = User.objects.filter(Q(role=User.Role.MANAGER) | Q(pk=user.pk)).order_by("pk")
     list(rows.select_for_update(no_key=True))
     user.refresh_from_db()
-    stale.require(seen, state_of(user))
+    guards.require_unchanged(seen, state_of(user))
 
 
 def _keep_a_manager(leaving: User) -> None:

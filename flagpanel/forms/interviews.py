@@ -1,8 +1,8 @@
 from django import forms
 from django.http import QueryDict
 
-from flagpanel.forms.fields import offer
-from flagpanel.forms.uploads import StaffUploadForm
+from flagpanel.forms.common import offer
+from flagpanel.forms.submissions import StaffUploadForm
 from grading.packet import Live
 
 

@@ -1,8 +1,7 @@
 from django import forms
 
-from flagpanel.forms.fields import ZONES
-from flagpanel.forms.stale import AutosavedForm
-from flagpanel.forms.uploads import TypedText
+from flagpanel.forms.common import ZONES, AutosavedForm
+from flagpanel.forms.submissions import TypedText
 
 LONGEST_DRAFT = 60_000
 

@@ -1,10 +1,28 @@
 from django import forms
+from django.contrib.auth.password_validation import password_validators_help_texts, validate_password
 from django.db.models import QuerySet
 from django.http import QueryDict
 
 from flagpanel.demo import cast
-from flagpanel.forms.fields import RowsField, offer
+from flagpanel.forms.common import RowsField, offer
 from flagpanel.models import Cycle, User
+
+
+class FirstManagerForm(forms.Form):
+    name = forms.CharField(
+        max_length=200, widget=forms.TextInput({"autofocus": True, "autocomplete": "name"})
+    )
+    email = forms.EmailField(max_length=254, widget=forms.EmailInput({"autocomplete": "username"}))
+    password = forms.CharField(
+        strip=False,
+        validators=[validate_password],
+        help_text=password_validators_help_texts()[0],
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+    )
+
+
+class ForgotPasswordForm(forms.Form):
+    email = forms.EmailField(widget=forms.EmailInput({"autofocus": True, "autocomplete": "username"}))
 
 
 class RoleForm(forms.Form):

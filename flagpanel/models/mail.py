@@ -1,11 +1,11 @@
 from django.db import models
 
 from flagpanel.models.candidates import Candidate
+from flagpanel.models.jobs import Job
 from flagpanel.models.staff import User
-from flagpanel.models.work import Work
 
 
-class Mail(Work):
+class Mail(Job):
     """An email to a candidate or to staff. Its text is written as it is sent, so no link is ever stored."""
 
     class Result(models.TextChoices):
@@ -13,7 +13,7 @@ class Mail(Work):
         FAILED = "failed"
         CANCELLED = "cancelled"
 
-    lane = models.CharField(max_length=10, choices=Work.Lane, default=Work.Lane.MAIL)
+    lane = models.CharField(max_length=10, choices=Job.Lane, default=Job.Lane.MAIL)
     kind = models.SlugField()  # its template in templates/mail/
     context = models.JSONField(default=dict, blank=True)
     candidate = models.ForeignKey(Candidate, models.CASCADE, null=True, blank=True, related_name="mails")

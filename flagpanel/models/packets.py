@@ -6,7 +6,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from flagpanel import archives
-from flagpanel.models.work import Work
+from flagpanel.models.jobs import Job
 from grading.checks import Check
 from grading.packet import Packet
 
@@ -63,7 +63,7 @@ class PacketVersion(models.Model):
         return archives.frozen_packet(self.digest, self.archive.name)
 
 
-class Verification(Work):
+class Verification(Job):
     class Result(models.TextChoices):
         HOLDS = "holds"
         BROKEN = "broken"

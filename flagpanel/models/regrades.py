@@ -3,10 +3,10 @@ from django.urls import reverse
 from django.utils import timezone
 
 from flagpanel.models.cycles import Cycle, Exercise
+from flagpanel.models.jobs import Job
 from flagpanel.models.packets import PacketVersion, Verification
 from flagpanel.models.staff import User
 from flagpanel.models.submissions import Run, Submission
-from flagpanel.models.work import Work
 
 
 class Regrade(models.Model):
@@ -54,7 +54,7 @@ class Regraded(models.Model):
         return f"{self.submission} in regrade {self.regrade_id}"
 
 
-class Preview(Work):
+class Preview(Job):
     """What a run would find under a revision that is not applied yet. Scorers never see it."""
 
     entry = models.OneToOneField(Regraded, models.CASCADE, related_name="preview")

@@ -8,9 +8,9 @@ from django.utils.text import slugify
 
 from flagpanel.models.candidates import Assignment, Candidate
 from flagpanel.models.cycles import Exercise
+from flagpanel.models.jobs import Job
 from flagpanel.models.packets import PacketVersion
 from flagpanel.models.staff import User
-from flagpanel.models.work import Work
 from grading.received import HistorySearch
 from grading.report import Report, Verdict
 from grading.setup import Setup
@@ -77,11 +77,11 @@ class Submission(models.Model):
 
     def shown_run(self) -> "Run | None":
         """The newest report, except that a failure of ours never replaces a good one."""
-        finished = self.runs.filter(state=Work.State.FINISHED).order_by("-pk")
+        finished = self.runs.filter(state=Job.State.FINISHED).order_by("-pk")
         return finished.exclude(verdict=Verdict.ERROR).first() or finished.first()
 
 
-class Run(Work):
+class Run(Job):
     submission = models.ForeignKey(Submission, models.CASCADE, related_name="runs")
     version = models.ForeignKey(PacketVersion, models.PROTECT, related_name="runs")
     setup_json = models.JSONField(default=dict, blank=True)

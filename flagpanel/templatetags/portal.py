@@ -5,7 +5,7 @@ from django.template.defaultfilters import date
 from django.urls import reverse
 from django.utils import timezone
 
-from flagpanel.domain import clock
+from flagpanel.domain.submissions import clock
 
 register = template.Library()
 

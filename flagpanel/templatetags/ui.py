@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from typing import Any
 
 from django import template
@@ -15,11 +15,11 @@ from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 
 from flagpanel import access
-from flagpanel.domain import stale
+from flagpanel.demo import scoring
+from flagpanel.domain import guards
 from flagpanel.models import Candidate, Submission
+from flagpanel.workers import health
 from grading.packet import Spec
-
-register = template.Library()
 
 # A tone is a colour and a shape. Any other word is neutral.
 TONES = {
@@ -58,6 +58,8 @@ KEY_LABEL = re.compile(r"(?<![$\w]){([A-Za-z]\w*)}")
 MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
 CODE_SPANS = MarkdownIt("zero").enable("backticks")
 CELL_STYLE = re.compile(r'(<t[hd]) style="text-align:')
+
+register = template.Library()
 
 
 @register.simple_tag
@@ -115,10 +117,10 @@ def with_code(text: object) -> SafeString:
 
 
 @register.simple_tag
-def seen(state: stale.State, row: int | None = None) -> SafeString:
+def seen(state: guards.State, row: int | None = None) -> SafeString:
     """Tells the view which state the page showed: of the whole form, or of one row in its list."""
     name = f"seen-{row}" if row else "seen"
-    return format_html('<input type="hidden" name="{}" value="{}">', name, stale.fingerprint(state))
+    return format_html('<input type="hidden" name="{}" value="{}">', name, guards.fingerprint(state))
 
 
 @register.filter
@@ -150,3 +152,22 @@ def as_json(value: object, indent: int | None = None) -> str:
 @register.filter
 def get(mapping: Mapping[Any, Any], key: object) -> Any:
     return mapping.get(key)
+
+
+@register.simple_tag(takes_context=True)
+def versions_of(context: template.RequestContext, submission: Submission) -> list[Submission]:
+    return list(access.versions(context["user"], submission))
+
+
+@register.filter
+def clock(elapsed: timedelta) -> str:
+    minutes, seconds = divmod(int(elapsed.total_seconds()), 60)
+    return f"{minutes:02}:{seconds:02}"
+
+
+@register.simple_tag
+def grading_problem() -> str | None:
+    return health.current().problem
+
+
+register.simple_tag(scoring.samples_waiting)

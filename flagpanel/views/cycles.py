@@ -2,18 +2,18 @@ from django.contrib import messages
 from django.db.models import Count, Q
 from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
 from flagpanel import access
-from flagpanel.domain import cycles, rubrics
-from flagpanel.domain.errors import NotAllowed
-from flagpanel.forms.cycles import CycleForm
-from flagpanel.forms.rubrics import RubricForm
+from flagpanel.domain import cycles
+from flagpanel.domain.guards import NotAllowed
+from flagpanel.forms.cycles import CycleForm, RubricForm
 from flagpanel.models import Cycle, Scorecard, User
-from flagpanel.views import handouts
-from flagpanel.views.common import StaffRequest, managers_only, page_of
-from flagpanel.views.refusals import refusal_on, refusal_shown
+from flagpanel.queries import lists
+from flagpanel.views import common
+from flagpanel.views.common import StaffRequest, managers_only, page_of, refusal_on, refusal_shown
 from grading.errors import PacketError
 
 STEPS = {
@@ -44,7 +44,7 @@ def overview(request: StaffRequest, pk: int) -> HttpResponse:
     context = {
         "cycle": cycle,
         "state": cycles.state_of(cycle),
-        "exercises": [(exercise, rubrics.changed_since(exercise)) for exercise in exercises],
+        "exercises": [(exercise, lists.last_use_with_other_rubric(exercise)) for exercise in exercises],
         "panel": cycle.panel.filter(is_active=True),
         "loads": {load["scorer"]: load for load in loads},
     }
@@ -103,12 +103,12 @@ def guide(request: StaffRequest, pk: int) -> HttpResponse:
 
 
 def handout(request: StaffRequest, pk: int) -> FileResponse:
-    return handouts.as_download(get_object_or_404(access.exercises(request.user), pk=pk).packet)
+    return common.handout_download(get_object_or_404(access.exercises(request.user), pk=pk).packet)
 
 
 def rubric(request: StaffRequest, pk: int) -> HttpResponse:
     exercise = get_object_or_404(access.exercises(request.user), pk=pk)
-    context = {"exercise": exercise, "earlier": rubrics.changed_since(exercise)}
+    context = {"exercise": exercise, "earlier": lists.last_use_with_other_rubric(exercise)}
     return render(request, "cycles/rubric.html", context)
 
 
@@ -118,7 +118,7 @@ def change_points(request: StaffRequest, pk: int) -> HttpResponse:
     form = RubricForm(request.POST or None, exercise=exercise)
     if form.is_valid():
         try:
-            rubrics.revise(
+            cycles.revise_rubric(
                 exercise, form.revision(), form.cleaned_data["note"], by=request.user, seen=form.seen
             )
         except (PacketError, NotAllowed) as refusal:
@@ -126,3 +126,17 @@ def change_points(request: StaffRequest, pk: int) -> HttpResponse:
         else:
             return redirect(exercise.cycle)
     return render(request, "cycles/change_points.html", {"exercise": exercise, "form": form})
+
+
+urlpatterns = [
+    path("cycles/", index, name="cycles"),
+    path("cycles/new/", create, name="create-cycle"),
+    path("cycles/<int:pk>/", overview, name="cycle"),
+    path("cycles/<int:pk>/settings/", settings, name="cycle-settings"),
+    path("cycles/<int:pk>/state/", step, name="cycle-state"),
+    path("exercises/<int:pk>/brief/", brief, name="brief"),
+    path("exercises/<int:pk>/guide/", guide, name="guide"),
+    path("exercises/<int:pk>/handout.zip", handout, name="handout"),
+    path("exercises/<int:pk>/rubric/", rubric, name="rubric"),
+    path("exercises/<int:pk>/rubric/change/", change_points, name="change-points"),
+]

@@ -1,15 +1,105 @@
-from typing import Any
+"""Comparing candidates, and one candidate's results, debrief, decision, feedback and hiring file."""
 
+from shutil import copyfileobj
+from tempfile import TemporaryFile
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import msgspec
 from django.contrib import messages
-from django.http import HttpResponse
+from django.http import FileResponse, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.loader import render_to_string
+from django.urls import path
+from django.utils.http import content_disposition_header
+from django.utils.text import get_valid_filename, slugify
+from django.views.decorators.http import require_POST
 
 from flagpanel import access
-from flagpanel.domain import decisions, results
-from flagpanel.forms.hiring import DecisionForm
-from flagpanel.models import Candidate, User
-from flagpanel.views.common import StaffRequest, managers_only
-from flagpanel.views.refusals import refusal_on
+from flagpanel.domain import decisions, mail
+from flagpanel.forms.decisions import ComparisonFilter, DecisionForm, FeedbackForm
+from flagpanel.models import Cycle, Exercise, Feedback, Scorecard, Submission, User
+from flagpanel.queries import comparison, feedback, reports, results
+from flagpanel.queries.results import Result
+from flagpanel.templatetags.decisions import histogram
+from flagpanel.views.common import StaffRequest, managers_only, page_of, refusal_on, refusal_shown
+
+FEWEST_SIDE_BY_SIDE, MOST_SIDE_BY_SIDE = 2, 4
+
+SCORECARD_FIELDS = [
+    *("marks", "total", "outcome", "why", "misses", "wording_only", "reason"),
+    *("notes", "questions", "reopenings", "submitted_at"),
+]
+
+
+@managers_only
+def compare(request: StaffRequest, pk: int) -> HttpResponse:
+    cycle = get_object_or_404(access.cycles(request.user), pk=pk)
+    exercises = results.exercises_of(cycle)
+    form = ComparisonFilter(request.GET, user=request.user, exercises=exercises)
+    return render(request, "decisions/comparison/table.html", _listing(request, cycle, exercises, form))
+
+
+@managers_only
+def compare_exercise(request: StaffRequest, pk: int, exercise_pk: int) -> HttpResponse:
+    cycle = get_object_or_404(access.cycles(request.user), pk=pk)
+    opened = get_object_or_404(cycle.exercises.all(), pk=exercise_pk)
+    exercises = results.exercises_of(cycle)
+    form = ComparisonFilter(request.GET, user=request.user, exercises=[opened], submitted_only=True)
+    context = {
+        **_listing(request, cycle, exercises, form),
+        "exercise": opened,
+        "spread": histogram(comparison.spread(request.user, opened)),
+        "findings": comparison.tallies(opened),
+    }
+    return render(request, "decisions/comparison/exercise.html", context)
+
+
+@managers_only
+def side_by_side(request: StaffRequest, pk: int) -> HttpResponse:
+    """Only within a cycle, where each exercise is one frozen packet."""
+    cycle = get_object_or_404(access.cycles(request.user), pk=pk)
+    ticked = [int(each) for each in request.GET.getlist("candidate") if each.isdecimal() and len(each) < 19]
+    chosen = sorted(cycle.candidates.filter(pk__in=ticked).values_list("pk", flat=True), key=ticked.index)
+    if not FEWEST_SIDE_BY_SIDE <= len(chosen) <= MOST_SIDE_BY_SIDE:
+        messages.warning(request, "Tick two to four candidates to see them side by side.")
+        return redirect("compare", pk)
+    exercises = results.exercises_of(cycle)
+    rows = results.rows(request.user, cycle, exercises, chosen)
+    by_exercise = zip(exercises, zip(*(row.cells for row in rows), strict=True), strict=True)
+    sections = [
+        (each, cells)
+        for each, cells in by_exercise
+        if any(cell and cell.assignment.submission for cell in cells)
+    ]
+    return render(
+        request,
+        "decisions/comparison/side_by_side.html",
+        {"cycle": cycle, "rows": rows, "sections": sections},
+    )
+
+
+@managers_only
+def export_results(request: StaffRequest, pk: int) -> StreamingHttpResponse:
+    cycle = get_object_or_404(access.cycles(request.user), pk=pk)
+    exercises = results.exercises_of(cycle)
+    form = ComparisonFilter(request.GET, user=request.user, exercises=exercises)
+    candidate_ids = form.narrow(cycle.candidates.all()).values_list("pk", flat=True)
+    disposition = content_disposition_header(True, f"{slugify(cycle.name) or 'cycle'}-results.csv")
+    return StreamingHttpResponse(
+        comparison.as_csv(request.user, cycle, exercises, candidate_ids.iterator(comparison.BATCH)),
+        content_type="text/csv; charset=utf-8",
+        headers={"Content-Disposition": disposition},
+    )
+
+
+def _listing(
+    request: StaffRequest, cycle: Cycle, exercises: list[Exercise], form: ComparisonFilter
+) -> dict[str, Any]:
+    # Listing every id takes one pass over the filters, where a count and a slice would take two.
+    page = page_of(request, list(form.narrow(cycle.candidates.all()).values_list("pk", flat=True)))
+    rows = results.rows(request.user, cycle, exercises, list(page))
+    return {"cycle": cycle, "exercises": exercises, "form": form, "page": page, "rows": rows}
 
 
 @managers_only
@@ -21,22 +111,100 @@ def candidate(request: StaffRequest, pk: int) -> HttpResponse:
             decision = decisions.decide(found, by=request.user, seen=form.seen, **form.cleaned_data)
             messages.success(request, f"Recorded: {decision}.")
             return redirect("candidate", pk)
-    return render(request, "decisions/candidate.html", {**overview(request.user, found), "form": form})
+    return render(
+        request, "decisions/candidate.html", {**results.overview(request.user, found), "form": form}
+    )
 
 
 @managers_only
 def debrief(request: StaffRequest, pk: int) -> HttpResponse:
     found = get_object_or_404(access.candidates(request.user), pk=pk)
-    return render(request, "decisions/debrief.html", overview(request.user, found))
+    return render(request, "decisions/debrief.html", results.overview(request.user, found))
 
 
-def overview(user: User, candidate: Candidate) -> dict[str, Any]:
-    row = results.row(user, candidate)
-    context = {"cycle": candidate.cycle, "row": row}
-    if row.withheld:
-        return context
-    return context | {
-        "decisions": list(candidate.decisions.select_related("made_by").order_by("-pk")),
-        "scorecards_changed": row.decision and row.decision.grounds != decisions.grounds_for(candidate),
-        "unfinished": [result for result in row.results if not result.is_scored],
+@managers_only
+def edit_feedback(request: StaffRequest, pk: int) -> HttpResponse:
+    candidate = get_object_or_404(access.candidates(request.user), pk=pk)
+    state = decisions.feedback_state(candidate)
+    row = results.row_of(request.user, candidate)
+    saved = Feedback.objects.filter(candidate=candidate).first()
+    text = saved.text if saved and "afresh" not in request.GET else feedback.draft(row)
+    form = FeedbackForm(request.POST or None, initial={"text": text}, state=state)
+    if form.is_valid():
+        write = decisions.release_feedback if "release" in request.POST else decisions.save_feedback
+        with refusal_on(form):
+            written = write(candidate, form.cleaned_data["text"], by=request.user, seen=form.seen)
+            messages.success(
+                request, "Released." if written.released_at else "Saved. They cannot see it yet."
+            )
+            return redirect("feedback", pk)
+    context: dict[str, object] = {"cycle": candidate.cycle, "row": row, "form": form, "feedback": saved}
+    if saved and saved.released_at:
+        context["notice"] = candidate.mails.filter(kind="feedback").order_by("pk").last()
+    return render(request, "decisions/feedback.html", {**context, "by_mail": mail.reaches(candidate)})
+
+
+@require_POST
+@managers_only
+def take_back_feedback(request: StaffRequest, pk: int) -> HttpResponse:
+    candidate = get_object_or_404(access.candidates(request.user), pk=pk)
+    with refusal_shown(request):
+        decisions.take_back_feedback(candidate, by=request.user, seen=request.POST.get("seen"))
+        messages.success(request, "Taken back. They may have read it already.")
+    return redirect("feedback", pk)
+
+
+@managers_only
+def hiring_file(request: StaffRequest, pk: int) -> FileResponse:
+    candidate = get_object_or_404(access.candidates(request.user), pk=pk)
+    context: dict[str, Any] = results.overview(request.user, candidate) | {
+        "events": access.events(request.user, candidate.events.order_by("pk")),
+        "feedback": Feedback.objects.filter(candidate=candidate, released_at__isnull=False).first(),
     }
+    file = TemporaryFile()  # noqa: SIM115 (the response closes it)
+    with ZipFile(file, "w", ZIP_DEFLATED) as archive:
+        archive.writestr("summary.html", render_to_string("decisions/hiring_file.html", context, request))
+        for number, result in enumerate(context["row"].results, 1):
+            _add_exercise(archive, f"{number}-{result.exercise.version.name}", result, request.user)
+    file.seek(0)
+    return FileResponse(file, as_attachment=True, filename=f"hiring-file-{slugify(candidate.name) or pk}.zip")
+
+
+def _add_exercise(archive: ZipFile, folder: str, result: Result, user: User) -> None:
+    for submission in (
+        access.submissions(user).filter(assignment=result.assignment, size__gt=0).order_by("pk")
+    ):
+        kind = "version" if submission.purpose == Submission.Purpose.ANSWER else submission.purpose
+        _add_submission(archive, f"{folder}/{kind}-{submission.number}", submission, user)
+    if cards := [*result.cards, *result.superseded]:
+        archive.writestr(f"{folder}/scorecards.json", _json([_scorecard(card) for card in cards]))
+
+
+def _add_submission(archive: ZipFile, folder: str, submission: Submission, user: User) -> None:
+    name = get_valid_filename(f"upload-{submission.upload_name[-200:]}")
+    with submission.upload.open() as upload, archive.open(f"{folder}/{name}", "w") as copy:
+        copyfileobj(upload, copy)
+    if run := submission.shown_run():
+        archive.writestr(f"{folder}/report.json", _json(reports.report_for(user, run)))
+
+
+def _scorecard(card: Scorecard) -> dict[str, Any]:
+    about = {"scorer": card.scorer.name, "version": card.submission and card.submission.number}
+    return about | {"counts": card.is_submitted} | {name: getattr(card, name) for name in SCORECARD_FIELDS}
+
+
+def _json(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value))
+
+
+urlpatterns = [
+    path("cycles/<int:pk>/compare/", compare, name="compare"),
+    path("cycles/<int:pk>/compare/<int:exercise_pk>/", compare_exercise, name="compare-exercise"),
+    path("cycles/<int:pk>/compare/side-by-side/", side_by_side, name="side-by-side"),
+    path("cycles/<int:pk>/results.csv", export_results, name="export-results"),
+    path("candidates/<int:pk>/", candidate, name="candidate"),
+    path("candidates/<int:pk>/debrief/", debrief, name="debrief"),
+    path("candidates/<int:pk>/feedback/", edit_feedback, name="feedback"),
+    path("candidates/<int:pk>/feedback/take-back/", take_back_feedback, name="take-back-feedback"),
+    path("candidates/<int:pk>/hiring-file.zip", hiring_file, name="hiring-file"),
+]

@@ -10,14 +10,15 @@ from django.core.signing import SignatureExpired
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import path
 from django.utils.deprecation import MiddlewareMixin
 
 from flagpanel import access
-from flagpanel.demo import entry, removal
+from flagpanel.demo import entry, setup
+from flagpanel.middleware import toast
 from flagpanel.models import User
-from flagpanel.views.accounts import start_session
 from flagpanel.views.common import StaffRequest, managers_only
-from flagpanel.views.refusals import toast
+from flagpanel.views.staff import start_session
 
 READ_ONLY = (
     "The demo is read-only for real accounts, as its visitors would see whatever you added. "
@@ -79,8 +80,14 @@ def remove(request: StaffRequest) -> HttpResponse:
         raise Http404
     if request.method != "POST":
         return render(request, "demo/remove.html")
-    removal.remove(by=request.user)
+    setup.remove(by=request.user)
     if request.user.is_demo:
         logout(request)
     messages.success(request, "The demo is removed.")
     return redirect("home")
+
+
+urlpatterns = [
+    path("demo/<token>/", sign_in, name="demo-sign-in"),
+    path("remove-demo/", remove, name="remove-demo"),
+]

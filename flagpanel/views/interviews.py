@@ -6,29 +6,31 @@ from typing import Any
 
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
 from flagpanel import access
-from flagpanel.domain import interviews, staff_uploads, stale
+from flagpanel.domain import guards, interviews
+from flagpanel.domain.submissions import from_staff
 from flagpanel.forms.interviews import IntervieweeForm, ObservationForm
-from flagpanel.forms.uploads import WorkForm
+from flagpanel.forms.submissions import WorkForm
+from flagpanel.middleware import toast
 from flagpanel.models import Assignment, Interview, Run, User
-from flagpanel.views import evidence
-from flagpanel.views.common import StaffRequest, page_of
-from flagpanel.views.refusals import first_error, refusal_on, refusal_shown, toast
+from flagpanel.queries.reports import report_for
+from flagpanel.views.common import StaffRequest, first_error, page_of, refusal_on, refusal_shown
 from grading import progress
 from grading.packet import Live
 
 
 def index(request: StaffRequest) -> HttpResponse:
-    running = staff_uploads.open_to(request.user)
+    running = access.open_exercises(request.user)
     exercises = running.filter(pk__in=[exercise.pk for exercise in running if exercise.spec.live])
     form = IntervieweeForm(request.POST or None, exercises=exercises)
     if form.is_valid():
         with refusal_on(form):
-            assignment = staff_uploads.assignment_for(**form.cleaned_data, by=request.user)
+            assignment = from_staff.assignment_for(**form.cleaned_data, by=request.user)
             return redirect("interview", assignment.pk)
     assignments = access.assignments(request.user).filter(
         exercise__in=exercises, candidate__withdrawn_at=None
@@ -141,7 +143,7 @@ def _chart(user: User, interview: Interview) -> dict[str, Any]:
     seen = _progress(interview)  # first, or a run that finishes meanwhile would never be shown
     snapshots = list(interview.snapshots.select_related("submission"))
     runs = [each.submission.shown_run() for each in snapshots]
-    reports = [run and evidence.report_for(user, run) for run in runs]
+    reports = [run and report_for(user, run) for run in runs]
     oracles = [report.oracle if report and not report.failed_to_start else None for report in reports]
     return {
         "interview": interview,
@@ -158,4 +160,19 @@ def _progress(interview: Interview) -> str:
     runs = Run.objects.filter(submission__in=interview.snapshots.values("submission"))
     clock = interview.banked, interview.running_since, interview.ended_at
     work = interview.assignment.submission_id, list(runs.order_by("pk").values_list("state"))
-    return stale.digest((clock, work))
+    return guards.digest((clock, work))
+
+
+urlpatterns = [
+    path("interviews/", index, name="interviews"),
+    path("assignments/<int:pk>/interview/", detail, name="interview"),
+    path("assignments/<int:pk>/interview/clock/", clock, name="interview-clock"),
+    path("assignments/<int:pk>/interview/observations/", observe, name="observe"),
+    path(
+        "assignments/<int:pk>/interview/observations/<int:observation_pk>/remove/",
+        take_back,
+        name="remove-observation",
+    ),
+    path("assignments/<int:pk>/interview/snapshots/", snapshot, name="take-snapshot"),
+    path("assignments/<int:pk>/interview/chart/", chart, name="interview-chart"),
+]

@@ -4,15 +4,23 @@ from django.contrib import messages
 from django.db.models import Count, OuterRef, Subquery
 from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
 from django.views.decorators.http import require_POST
 
 from flagpanel import access
 from flagpanel.domain import packets
 from flagpanel.forms.packets import PacketUploadForm, RetireForm
 from flagpanel.models import PacketVersion, Verification
-from flagpanel.views.common import StaffRequest, go_to, managers_only, page_of
-from flagpanel.views.handouts import as_download
-from flagpanel.views.refusals import refusal_on, refusal_shown
+from flagpanel.queries import lists
+from flagpanel.views.common import (
+    StaffRequest,
+    go_to,
+    handout_download,
+    managers_only,
+    page_of,
+    refusal_on,
+    refusal_shown,
+)
 
 
 @managers_only
@@ -67,7 +75,7 @@ def exposure(request: StaffRequest, pk: int) -> HttpResponse:
         with refusal_on(form):
             packets.retire(page["version"], form.cleaned_data["reason"], by=request.user, seen=form.seen)
             return redirect("packet-exposure", pk)
-    opened = packets.who_opened(page["version"], access.assignments(request.user))
+    opened = lists.who_opened(page["version"], access.assignments(request.user))
     return render(request, "packets/exposure.html", {**page, "form": form, "page": page_of(request, opened)})
 
 
@@ -80,13 +88,13 @@ def download(request: StaffRequest, pk: int) -> FileResponse:
 
 @managers_only
 def handout(request: StaffRequest, pk: int) -> FileResponse:
-    return as_download(_version(request, pk).packet)
+    return handout_download(_version(request, pk).packet)
 
 
 @require_POST
 @managers_only
 def verify(request: StaffRequest, pk: int) -> HttpResponse:
-    packets.verify(version := _version(request, pk))
+    packets.request_verification(version := _version(request, pk))
     return redirect(version)
 
 
@@ -116,3 +124,18 @@ def _page(request: StaffRequest, pk: int) -> dict[str, Any]:
     version = _version(request, pk)
     verification = version.verifications.order_by("pk").last()
     return {"version": version, "spec": version.packet.spec, "verification": verification}
+
+
+urlpatterns = [
+    path("packets/", index, name="packets"),
+    path("packets/<int:pk>/", detail, name="packet"),
+    path("packets/<int:pk>/proof/", proof, name="packet-proof"),
+    path("packets/<int:pk>/preview/", preview, name="packet-preview"),
+    path("packets/<int:pk>/guide/", guide, name="packet-guide"),
+    path("packets/<int:pk>/exposure/", exposure, name="packet-exposure"),
+    path("packets/<int:pk>/download/", download, name="packet-download"),
+    path("packets/<int:pk>/handout/", handout, name="packet-handout"),
+    path("packets/<int:pk>/verify/", verify, name="verify-packet"),
+    path("packets/<int:pk>/reseed/", reseed, name="reseed-packet"),
+    path("packets/<int:pk>/reinstate/", reinstate, name="reinstate-packet"),
+]

@@ -4,27 +4,28 @@ from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
 
 from flagpanel import access
-from flagpanel.domain import erasure, mentions, personal_data
-from flagpanel.views.common import StaffRequest, managers_only
-from flagpanel.views.refusals import refusal_shown
+from flagpanel.domain import privacy
+from flagpanel.queries import lists
+from flagpanel.views.common import StaffRequest, managers_only, refusal_shown
 from grading.text import listed
 
 
 @managers_only
 def erase(request: StaffRequest, pk: int) -> HttpResponse:
     candidate = get_object_or_404(access.candidates(request.user), pk=pk)
-    others = access.candidates(request.user).filter(mentions.elsewhere(candidate))
+    others = access.candidates(request.user).filter(lists._same_person_elsewhere(candidate))
     if request.method == "POST":
         cycles = sorted({f"“{other.cycle}”" for other in others})
         with refusal_shown(request):
-            erasure.erase_candidate(candidate, by=request.user, seen=request.POST.get("seen"))
+            privacy.erase_candidate(candidate, by=request.user, seen=request.POST.get("seen"))
             messages.success(request, "The candidate is erased. Older backups still hold their data.")
             if cycles:
                 messages.warning(request, f"Someone with their name or address is still in {listed(cycles)}.")
             return redirect(candidate.cycle)
-    context = {"candidate": candidate, "others": others, "state": erasure.state_of(candidate)}
+    context = {"candidate": candidate, "others": others, "state": privacy.state_of(candidate)}
     return render(request, "privacy/erase.html", context)
 
 
@@ -34,5 +35,11 @@ def export(request: StaffRequest, pk: int) -> FileResponse:
     if access.owed_scorecards(request.user).filter(assignment__candidate=candidate).exists():
         raise PermissionDenied("The export holds your colleagues' marks. Submit your own scorecard first.")
     archive = TemporaryFile()  # noqa: SIM115 (the response closes it)
-    personal_data.export(candidate, archive, by=request.user)
+    privacy.export(candidate, archive, by=request.user)
     return FileResponse(archive, as_attachment=True, filename=f"personal-data-{pk}.zip")
+
+
+urlpatterns = [
+    path("candidates/<int:pk>/erase/", erase, name="erase-candidate"),
+    path("candidates/<int:pk>/personal-data.zip", export, name="export-candidate"),
+]

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from flagpanel import access
-from flagpanel.domain import calibration, interviews, panel, queues, scorecards
-from flagpanel.forms.scorecards import ReopenForm, ScorecardForm
+from flagpanel.domain import scoring
+from flagpanel.domain.scoring import panel
+from flagpanel.forms.scoring import ReopenForm, ScorecardForm
 from flagpanel.models import Assignment, CalibrationCard, Card, Scorecard, Submission, User
-from flagpanel.views import evidence
+from flagpanel.queries import observations, queues, reports
 from grading.checks import Check, Status
 from grading.packet import Sign, Spec
 from grading.report import Report
@@ -43,14 +44,14 @@ def own_card(user: User, submission: Submission) -> Scorecard | CalibrationCard 
 
 
 def of_submission(user: User, submission: Submission) -> dict[str, Any]:
-    found = evidence.of_submission(user, submission)
+    found = reports.of_submission(user, submission)
     return found | _beside(user, submission, found["report"])
 
 
 def _beside(user: User, submission: Submission, report: Report | None) -> dict[str, Any]:
     card, spec, assignment = own_card(user, submission), submission.exercise.spec, submission.assignment
     observed = list(access.observations(user, assignment)) if assignment else []
-    signs = interviews.signs_seen(spec.live, [each for each in observed if each.author == user])
+    signs = observations.signs_seen(spec.live, [each for each in observed if each.author == user])
     context: dict[str, Any] = {
         "card": card,
         "rubric": spec.rubric,
@@ -61,7 +62,7 @@ def _beside(user: User, submission: Submission, report: Report | None) -> dict[s
     }
     if card and card.is_draft and _is_for(card, submission):
         context["scorecard_form"] = ScorecardForm(None, card=card, rubric=spec.rubric)
-        context["score"] = scorecards.score_of(card, submission)
+        context["score"] = scoring.score_of(card, submission)
     if assignment:
         return context | _panel(user, assignment, card)
     return context | _calibration(user, submission)
@@ -96,10 +97,10 @@ def _panel(user: User, assignment: Assignment, card: Card | None) -> dict[str, A
         "has_colleagues": colleagues.exists(),
         "next_card": queues.after(card) if isinstance(card, Scorecard) else waiting.first(),
         "waiting": waiting.count(),
-        "reopen_form": card and ReopenForm(state=scorecards.state_of(card)),
+        "reopen_form": card and ReopenForm(state=scoring.state_of(card)),
     }
 
 
 def _calibration(user: User, submission: Submission) -> dict[str, Any]:
-    unscored = (each for each in calibration.attempts(submission.exercise, user) if not each.rows)
-    return {"attempt": calibration.attempt_at(submission, user), "next_attempt": next(unscored, None)}
+    unscored = (each for each in queues.sample_attempts(submission.exercise, user) if not each.rows)
+    return {"attempt": queues.sample_attempt(submission, user), "next_attempt": next(unscored, None)}

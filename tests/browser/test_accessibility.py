@@ -1,6 +1,6 @@
-from tests import factories
-from tests.addresses import EVERYONE, TABLE, furnish, request_for
 from tests.browser.axe import serious_faults
+from tests.support import factories
+from tests.support.addresses import EVERYONE, TABLE, furnish, request_for
 
 SAMPLES = {"retry-gate": "memory-only", "flag-review": "excellent", "split-bill": "two-faults"}
 

@@ -8,12 +8,13 @@ import pytest
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from flagpanel.domain import clock, feedback, submissions
+from flagpanel.domain import decisions, submissions
+from flagpanel.domain.submissions import clock
 from flagpanel.models import Assignment, Draft
 from grading.intake import MAX_UPLOAD_BYTES
-from tests import factories
 from tests.browser.axe import serious_faults
-from tests.visitor import Visitor, zipped
+from tests.support import factories
+from tests.support.visitor import Visitor, zipped
 
 PHONE = {
     "viewport": {"width": 360, "height": 740},
@@ -90,7 +91,7 @@ def test_from_the_link_to_feedback(visit, drain, manager, tmp_path):
     expect(page.locator("blockquote").first).to_contain_text("test_third_retry_is_refused")
     assert [each.submission.number for each in Assignment.objects.all()] == [1, 1]
 
-    feedback.release(visitor.candidate, "A clear review.", by=manager)
+    decisions.release_feedback(visitor.candidate, "A clear review.", by=manager)
     page.goto(visitor.home)
     expect(page.get_by_text("A clear review.")).to_be_visible()
     page.get_by_role("link", name="Withdraw").click()

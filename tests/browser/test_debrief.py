@@ -3,9 +3,9 @@ from io import BytesIO
 from django.urls import reverse
 from pypdf import PdfReader
 
-from flagpanel.domain import comments, decisions, interviews
-from tests import factories
-from tests.scoring import score
+from flagpanel.domain import decisions, interviews, scoring
+from tests.support import factories
+from tests.support.scoring import score
 
 LONG = "A scorer with a great deal to say about this work. " * 40
 SAMPLES = {"flag-engine": "three-faults", "retry-gate": "correct", "flag-review": "excellent"}
@@ -22,7 +22,7 @@ def test_the_fullest_debrief_prints_on_one_page(visit, drain, manager):
         for assignment in candidate.assignments.all():
             misses = [miss.id for miss in assignment.exercise.spec.rubric.misses]
             score(assignment, scorer, total, notes=LONG, questions=LONG, misses=misses)
-            comments.add(assignment.submission, "README.md", 1, LONG, by=scorer)
+            scoring.add_comment(assignment.submission, "README.md", 1, LONG, by=scorer)
             if live := assignment.exercise.spec.live:
                 interview = interviews.start(assignment, by=scorer)
                 for sign in live.signs:

@@ -1,16 +1,16 @@
 from playwright.sync_api import expect
 
 from flagpanel import archives
-from flagpanel.domain import first_start
+from flagpanel.domain import staff
 from grading.packet import load
-from tests.factories import PASSWORD
+from tests.support.factories import PASSWORD
 
 
 def test_from_the_welcome_link_to_clusters(visit, worker, tmp_path):
     with (tmp_path / "work.zip").open("wb") as upload:
         archives.pack(load("flag-engine").sample_folder("first-match-wins"), upload)
 
-    page = visit(first_start.welcome_path())
+    page = visit(staff.welcome_path())
     page.get_by_label("Name").fill("Test Manager")
     page.get_by_label("Email").fill("manager@example.com")
     page.get_by_label("Password").fill(PASSWORD)

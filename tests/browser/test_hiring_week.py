@@ -8,11 +8,11 @@ import pytest
 from playwright.sync_api import expect
 
 from flagpanel import archives
-from flagpanel.domain import first_start
+from flagpanel.domain import staff
 from flagpanel.models import Exercise
 from grading.packet import load
-from tests.factories import PASSWORD
-from tests.waiting import wait_until
+from tests.support.factories import PASSWORD
+from tests.support.waiting import wait_until
 
 ENGINE, REVIEW = load("flag-engine"), load("flag-review")
 PHONE = {"viewport": {"width": 375, "height": 700}}
@@ -52,7 +52,7 @@ def download(page, name):
 
 
 def become_the_manager(visit):
-    page = visit(first_start.welcome_path())
+    page = visit(staff.welcome_path())
     page.get_by_label("Name").fill("Test Manager")
     page.get_by_label("Email").fill("manager@example.com")
     page.get_by_label("Password").fill(PASSWORD)

@@ -3,8 +3,8 @@ from datetime import timedelta
 from playwright.sync_api import expect
 
 from flagpanel.models import Assignment
-from tests import factories
 from tests.browser.axe import serious_faults
+from tests.support import factories
 
 
 def test_from_a_pasted_list_to_copied_links_and_extra_time(visit, manager):

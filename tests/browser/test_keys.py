@@ -1,8 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests import factories, scoring
-from tests.waiting import wait_until
+from tests.support import factories, scoring
+from tests.support.waiting import wait_until
 
 
 @pytest.fixture

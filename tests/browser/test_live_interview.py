@@ -6,8 +6,8 @@ from playwright.sync_api import expect
 
 from flagpanel.domain import submissions
 from flagpanel.models import Interview
-from tests import factories
 from tests.browser.axe import serious_faults
+from tests.support import factories
 
 
 def drop(page, exercise, sample):

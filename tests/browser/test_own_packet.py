@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
 from grading.authoring import new
-from tests import factories
 from tests.grading.uploads import contents, zipped
+from tests.support import factories
 
 
 def send(page, files):

@@ -2,12 +2,12 @@
 
 import pytest
 
-from flagpanel.domain import clock
+from flagpanel.domain.submissions import clock
 from flagpanel.models import Candidate, Cycle, User
-from tests import factories
-from tests.addresses import EVERYONE, TABLE, furnish, request_for
 from tests.browser.test_accessibility import SAMPLES
-from tests.forms import at
+from tests.support import factories
+from tests.support.addresses import EVERYONE, TABLE, furnish, request_for
+from tests.support.forms import at
 
 PHONE, LAPTOP = {"width": 390, "height": 844}, {"width": 1280, "height": 800}
 IN_WORDS, UNBROKEN = ("Maria de la Longname " * 9)[:175], ("Longname" * 22)[:175]

@@ -6,7 +6,7 @@ from flagpanel.domain import runs
 from flagpanel.models import Run
 from grading.checks import Check, Status
 from grading.report import FORMAT, Report, Verdict
-from tests import factories
+from tests.support import factories
 
 
 def finish(run, verdict, status):

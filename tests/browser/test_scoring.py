@@ -4,10 +4,10 @@ import pytest
 from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
-from flagpanel.domain import queues
-from tests import factories, scoring
+from flagpanel.queries import queues
 from tests.browser.axe import serious_faults
-from tests.waiting import wait_until
+from tests.support import factories, scoring
+from tests.support.waiting import wait_until
 
 
 @pytest.fixture

@@ -3,12 +3,12 @@
 import pytest
 from playwright.sync_api import expect
 
-from flagpanel.domain import feedback
+from flagpanel.domain import decisions
 from flagpanel.models import Comment, Draft, Feedback
-from tests import factories
-from tests.forms import at, someone, to_score
-from tests.visitor import Visitor
-from tests.waiting import wait_until
+from tests.support import factories
+from tests.support.forms import at, someone, to_score
+from tests.support.visitor import Visitor
+from tests.support.waiting import wait_until
 
 SAVED = "Draft saved"
 
@@ -124,7 +124,7 @@ def test_feedback_outlasts_leaving_the_page_and_then_overwrites_nothing_unannoun
     box = page.get_by_role("textbox", name="Feedback")
     box.fill("Half a thought")
     page.get_by_role("link", name="My queue").click()
-    feedback.save(candidate, "A colleague's", by=manager)
+    decisions.save_feedback(candidate, "A colleague's", by=manager)
     page.goto(at("feedback", candidate))
     expect(box).to_have_value("Half a thought")
     press(page, "Save without releasing")

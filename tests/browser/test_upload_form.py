@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from flagpanel.models import Submission
-from tests import factories
+from tests.support import factories
 
 
 def refused(visit, manager, tmp_path):

@@ -1,9 +1,9 @@
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from tests import factories
 from tests.browser.axe import serious_faults
-from tests.desk import upload
+from tests.support import factories
+from tests.support.review import upload
 
 # Its addresses are on the test's own server, where a fetch would be seen and do no harm.
 MARKUP = '</div><script>window.ran = 1</script><img src="/fetched" onerror="window.ran = 1">'

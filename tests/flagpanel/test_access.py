@@ -5,7 +5,7 @@ from django.db import transaction
 from django.test import Client
 from django.urls import get_resolver, resolve
 
-from tests.addresses import EVERYONE, NAME, TABLE, furnish, request_for
+from tests.support.addresses import EVERYONE, NAME, TABLE, furnish, request_for
 
 FORM = {"step": "close"}
 

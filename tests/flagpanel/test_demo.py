@@ -15,20 +15,11 @@ from django.urls import reverse
 from django.utils import timezone
 
 from flagpanel import access
-from flagpanel.demo import cast, entry, removal, scoring, setup
+from flagpanel.demo import cast, entry, scoring, setup
 from flagpanel.demo.cast import REVIEW, Part, Story
-from flagpanel.domain import (
-    candidates,
-    consistency,
-    cycles,
-    erasure,
-    packets,
-    pipeline,
-    regrades,
-    scorecards,
-    staff,
-    stored_files,
-)
+from flagpanel.domain import candidates, cycles, packets, privacy, staff, storage
+from flagpanel.domain.runs import regrades
+from flagpanel.domain.scoring import reopen
 from flagpanel.models import (
     AuditEvent,
     Candidate,
@@ -40,9 +31,10 @@ from flagpanel.models import (
     Scorecard,
     User,
 )
-from tests import addresses, factories
-from tests.desk import signed_in
-from tests.scoring import scored, submitted
+from flagpanel.queries import consistency, stages
+from tests.support import addresses, factories
+from tests.support.review import signed_in
+from tests.support.scoring import scored, submitted
 
 LINK = re.compile(r'href="(/[^"#]*)')
 
@@ -65,13 +57,13 @@ def test_the_whole_demo_shows_every_stage_and_a_panel_worth_measuring(drain):
     scoring.catch_up()
 
     cycle, manager = Cycle.objects.get(), cast.MORGAN.accounts.get()
-    staged = pipeline.by_stage(manager, cycle, cycle.candidates.all())
+    staged = stages.by_stage(manager, cycle, cycle.candidates.all())
     assert [stage for stage, ids in staged.items() if not ids] == []
     assert Counter(Decision.objects.values_list("call", flat=True)) == {"advance": 2, "hold": 1, "decline": 3}
     scripted = sum(len(part.scorers) for story in cast.STORIES for part in story.parts)
     assert Scorecard.objects.filter(state="submitted").count() == scripted
     assert not Run.objects.filter(verdict="error").exists()
-    panel = consistency.of(manager, cycle.exercises.first())
+    panel = consistency.for_exercise(manager, cycle.exercises.first())
     assert {"reliable", "unreliable"} <= {each.strength for each in panel.agreements}
     tendencies = {each.scorer: each.tendency for each in panel.leniencies}
     assert (tendencies[cast.LEE.name], tendencies[cast.SAM.name]) == ("lenient", "strict")
@@ -95,7 +87,7 @@ def test_the_panel_waits_for_the_evidence_and_scores_once(short, drain):
     assert Candidate.objects.get(decisions__call="advance").feedback.released_at
 
     for card in Scorecard.objects.all():
-        scorecards.reopen(card, "A visitor has second thoughts.")
+        reopen(card, "A visitor has second thoughts.")
     scoring.catch_up()
     assert (scoring.samples_waiting(), Scorecard.objects.filter(state="submitted").count()) == (0, 0)
 
@@ -172,7 +164,7 @@ def test_removing_it_leaves_only_what_was_real(short, client, drain, remover):
 
     assert (User.objects.get(), Candidate.objects.get()) == (manager, real.candidate)
     assert not PacketVersion.objects.filter(is_demo=True).exists()
-    assert stored() == files >= stored_files.referenced()
+    assert stored() == files >= storage.referenced()
     assert [event.action for event in set(AuditEvent.objects.all()) - events] == ["demo.removed"]
     assert [client.get(path).status_code for path in paths.values()] == [404] * 3
 
@@ -181,7 +173,7 @@ def test_a_packet_that_a_real_cycle_took_from_the_demo_outlives_it(short, manage
     setup.add()
     version = factories.cycle("split-bill").exercises.get().version
     PacketVersion.objects.filter(pk=version.pk).update(is_demo=True)
-    removal.remove(by=manager)
+    setup.remove(by=manager)
     assert not PacketVersion.objects.get(pk=version.pk).is_demo
 
 
@@ -272,7 +264,7 @@ def assert_the_visitor_can_start(path):
     assert assignments.exclude(started_at=None).count() == len(cast.PACKETS)
 
 
-@pytest.mark.parametrize("mischief", [candidates.withdraw, erasure.erase_candidate])
+@pytest.mark.parametrize("mischief", [candidates.withdraw, privacy.erase_candidate])
 def test_a_start_prints_all_three_links_whatever_visitors_did(short, mischief):
     setup.add()
     morgan = cast.MORGAN.accounts.get()

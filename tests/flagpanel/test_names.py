@@ -3,8 +3,8 @@ from django.urls import reverse
 
 from flagpanel import names
 from flagpanel.models import Candidate
-from tests import factories
-from tests.desk import signed_in
+from tests.support import factories
+from tests.support.review import signed_in
 
 pytestmark = pytest.mark.postgres
 

@@ -6,7 +6,7 @@ import pytest
 from django.db import transaction
 from django.test import Client
 
-from tests.addresses import TABLE, furnish, request_for
+from tests.support.addresses import TABLE, furnish, request_for
 
 pytestmark = pytest.mark.postgres
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.installation import Installation
+from tests.support.installation import Installation
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from tests.installation import PASSWORD, Installation, Visitor, hand_in, sample_zip
+from tests.support.installation import PASSWORD, Installation, Visitor, hand_in, sample_zip
 
 pytestmark = pytest.mark.postgres
 
@@ -12,11 +12,11 @@ EVERYTHING = """
     from hashlib import sha256
     from django.apps import apps
     from django.core.files.storage import default_storage
-    from flagpanel.domain import stored_files
+    from flagpanel.domain import storage
     models = {*apps.get_app_config("flagpanel").get_models(include_auto_created=True)}
     models -= {Installation, LooseFile}
     result = {model.__name__: list(model._default_manager.order_by("pk").values()) for model in models}
-    for name in stored_files.referenced():
+    for name in storage.referenced():
         result[name] = sha256(default_storage.open(name).read()).hexdigest()
 """
 

@@ -4,7 +4,7 @@ import psycopg
 import pytest
 import redis
 
-from tests.installation import hand_in, sample_zip
+from tests.support.installation import hand_in, sample_zip
 
 pytestmark = pytest.mark.postgres
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.installation import Installation
+from tests.support.installation import Installation
 
 MB = 1024 * 1024
 

@@ -4,9 +4,9 @@ import socket
 
 import pytest
 
-from tests.installation import Installation
-from tests.mail_server import MailServer
-from tests.waiting import wait_until
+from tests.support.installation import Installation
+from tests.support.mail_server import MailServer
+from tests.support.waiting import wait_until
 
 LOGIN = ("team@example.com", "a/b+c#d?e@f:g")
 SENDER = "Hiring <hiring@example.com>"

@@ -6,8 +6,8 @@ from zipfile import ZipFile
 
 import pytest
 
-from flagpanel.backups import layout
-from tests.installation import Visitor
+from flagpanel import backups
+from tests.support.installation import Visitor
 
 pytestmark = pytest.mark.postgres
 
@@ -35,7 +35,7 @@ RESTORED = """
 
 
 def test_there_is_a_backup_of_each_format():
-    assert [path.name for path in BACKUPS] == [f"format-{n}.zip" for n in range(1, layout.FORMAT + 1)]
+    assert [path.name for path in BACKUPS] == [f"format-{n}.zip" for n in range(1, backups.FORMAT + 1)]
 
 
 @pytest.mark.parametrize("backup", BACKUPS, ids=lambda path: path.stem)

@@ -1,8 +1,8 @@
 import redis
 
 from benchmarks.drill import drill
-from tests.installation import sample_zip
-from tests.waiting import wait_until
+from tests.support.installation import sample_zip
+from tests.support.waiting import wait_until
 
 
 def test_a_run_whose_worker_and_redis_are_killed_finishes_once(installation):

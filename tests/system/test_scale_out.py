@@ -7,9 +7,9 @@ import boto3
 import botocore.exceptions
 import pytest
 
-from flagpanel.domain.pairing import MARKER
-from tests.installation import Installation, free_port, sample_zip
-from tests.waiting import wait_until
+from flagpanel.domain.storage import MARKER
+from tests.support.installation import Installation, free_port, sample_zip
+from tests.support.waiting import wait_until
 
 pytestmark = [
     pytest.mark.postgres,
@@ -65,10 +65,10 @@ def redis_url():
 SWEEP = """
     import datetime
     from django.core.files.base import ContentFile
-    from flagpanel.domain import stored_files
-    stored_files.store((Submission().upload, "abandoned", ContentFile(b"half an upload")))
+    from flagpanel.domain import storage
+    storage.store((Submission().upload, "abandoned", ContentFile(b"half an upload")))
     LooseFile.objects.update(created_at=datetime.datetime(2020, 1, 1, tzinfo=datetime.UTC))
-    result = stored_files.delete_strays()
+    result = storage.delete_strays()
 """
 
 

@@ -10,8 +10,8 @@ import psutil
 import pytest
 import requests
 
-from tests.installation import Installation, free_port, sample_zip
-from tests.waiting import wait_until
+from tests.support.installation import Installation, free_port, sample_zip
+from tests.support.waiting import wait_until
 
 ROOT = Path(__file__).parents[2]
 REVIEW = b"Reject: the kill switch is never read."

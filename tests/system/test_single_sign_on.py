@@ -4,7 +4,7 @@ import pytest
 import requests
 from oidc_provider_mock import run_server_in_thread
 
-from tests.installation import Installation, Visitor, free_port
+from tests.support.installation import Installation, Visitor, free_port
 
 
 @pytest.fixture(scope="module")

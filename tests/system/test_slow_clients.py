@@ -10,10 +10,10 @@ from random import Random
 import pytest
 import requests
 
-from tests.installation import Installation, free_port, hand_in
-from tests.slow_upload import SlowUpload
-from tests.visitor import zipped
-from tests.waiting import wait_until
+from tests.support.installation import Installation, free_port, hand_in
+from tests.support.slow_upload import SlowUpload
+from tests.support.visitor import zipped
+from tests.support.waiting import wait_until
 
 MB = 1024 * 1024
 NGINX = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")

@@ -7,20 +7,19 @@ from pathlib import Path
 
 import pytest
 
-from flagpanel.domain.pairing import MARKER
-from flagpanel.domain.stored_files import SAFETY_COPY
-from tests.installation import Installation, free_port, new_database
+from flagpanel.domain.storage import MARKER, SAFETY_COPY
+from tests.support.installation import Installation, free_port, new_database
 
 pytestmark = [pytest.mark.slow, pytest.mark.postgres]
 
 FIRST_RELEASE = f"""
     from zipfile import ZipFile
     from django.core.management import call_command
-    from flagpanel.backups import restore
+    from flagpanel import backups
     call_command("migrate", "flagpanel", "0001_initial", verbosity=0)
     with ZipFile({str(Path(__file__).with_name("backups") / "format-1.zip")!r}) as archive:
-        restore._load_files(archive)
-        restore._load_rows(archive, "0001_initial")
+        backups._load_files(archive)
+        backups._load_rows(archive, "0001_initial")
     result = None
 """
 KILLED_BEFORE_RECORDING = """

@@ -4,8 +4,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from flagpanel.backups.layout import BackupError
-from flagpanel.backups.write import write_backup
+from flagpanel.backups import BackupError, write_backup
 
 
 class Command(BaseCommand):

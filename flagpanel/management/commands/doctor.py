@@ -11,8 +11,8 @@ from django.db import connection
 from django.template.defaultfilters import filesizeformat
 
 from flagpanel import terminal
-from flagpanel.domain import health, pairing
-from flagpanel.processes import children
+from flagpanel.domain import storage
+from flagpanel.workers import health, processes
 from grading.checks import Check, Status
 from grading.launch import health as sandbox_health
 
@@ -37,13 +37,13 @@ def database() -> str:
 
 
 def installation() -> str:
-    pairing.require_match()
+    storage.require_match()
     return "The database and the stored files belong together."
 
 
 def redis() -> str:
     if settings.PRIVATE_REDIS_SOCKET:
-        children.require_private_redis(settings.PRIVATE_REDIS_SOCKET)
+        processes.require_private_redis(settings.PRIVATE_REDIS_SOCKET)
         return "redis-server is installed; flagpanel serve runs a private one."
     health.connection().ping()
     return "Redis answers."

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 from redis import RedisError
 
-from flagpanel.processes import worker
+from flagpanel.workers import worker
 
 
 class Command(BaseCommand):

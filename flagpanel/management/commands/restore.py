@@ -4,8 +4,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from flagpanel.backups.layout import BackupError
-from flagpanel.backups.restore import restore_backup
+from flagpanel.backups import BackupError, restore_backup
 
 
 class Command(BaseCommand):

@@ -13,13 +13,12 @@ from django.core.management import BaseCommand, CommandError
 from django.db import connections
 from redis import RedisError
 
-from flagpanel.backups.layout import BackupError
-from flagpanel.backups.upgrade import upgrade
+from flagpanel.backups import BackupError, upgrade
 from flagpanel.demo import entry as demo_entry
-from flagpanel.demo import setup as demo_setup
-from flagpanel.domain import first_start, health, packets, pairing, stored_files
-from flagpanel.processes import children
-from flagpanel.processes.supervisor import Child, Supervisor
+from flagpanel.demo import setup
+from flagpanel.domain import packets, staff, storage
+from flagpanel.workers import health, processes
+from flagpanel.workers.processes import Child, Supervisor
 
 START_SECONDS = 60
 
@@ -44,21 +43,21 @@ class Command(BaseCommand):
         with Supervisor() as supervisor:
             if settings.PRIVATE_REDIS_SOCKET:
                 _start_redis(supervisor, settings.PRIVATE_REDIS_SOCKET)
-            supervisor.start(web := children.web(bind), *children.workers(workers))
+            supervisor.start(web := processes.web(bind), *processes.workers(workers))
             links = self._links(demo)
             connections.close_all()
             _await(web, lambda: socket.create_connection(address).close())
-            stored_files.delete_safety_copy()
+            storage.delete_safety_copy()
             self._announce(site, links)
             supervisor.watch()
 
     def _links(self, demo: bool) -> dict[str, str]:
         links: dict[str, str] = {}
         if demo:
-            demo_setup.add()
+            setup.add()
             links |= {f"Try the demo as its {role}": path for role, path in demo_entry.paths().items()}
-        if first_start.is_pending():
-            links["Create the first manager (works once)"] = first_start.welcome_path()
+        if staff.needs_first_manager():
+            links["Create the first manager (works once)"] = staff.welcome_path()
         return links
 
     def _announce(self, site: str, links: dict[str, str]) -> None:
@@ -93,19 +92,19 @@ def _claim_data_folder() -> None:
 def _prepare_database(*, is_trusted: bool) -> None:
     try:
         if not is_trusted:
-            pairing.require_match()
+            storage.require_match()
         upgrade()
-    except (pairing.Mismatch, BackupError, OSError) as problem:
+    except (storage.Mismatch, BackupError, OSError) as problem:
         raise CommandError(problem, returncode=2) from problem
-    pairing.pair()
+    storage.pair()
 
 
 def _start_redis(supervisor: Supervisor, socket_path: Path) -> None:
     try:
-        children.require_private_redis(socket_path)
+        processes.require_private_redis(socket_path)
     except OSError as error:
         raise CommandError(f"{error}. Or set REDIS_URL to use a Redis of your own.") from error
-    supervisor.start(redis := children.redis(socket_path))
+    supervisor.start(redis := processes.redis(socket_path))
     _await(redis, health.connection().ping)
 
 

@@ -4,9 +4,9 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 from django.db import connections
 
-from flagpanel.domain import pairing
-from flagpanel.processes import children
-from flagpanel.processes.supervisor import Supervisor
+from flagpanel.domain import storage
+from flagpanel.workers import processes
+from flagpanel.workers.processes import Supervisor
 
 
 class Command(BaseCommand):
@@ -17,10 +17,10 @@ class Command(BaseCommand):
 
     def handle(self, *, workers: int | None, **options: Any) -> None:
         try:
-            pairing.require_same_id()
-        except pairing.Mismatch as mismatch:
+            storage.require_same_id()
+        except storage.Mismatch as mismatch:
             raise CommandError(mismatch, returncode=2) from mismatch
         connections.close_all()
         with Supervisor() as supervisor:
-            supervisor.start(*children.workers(workers))
+            supervisor.start(*processes.workers(workers))
             supervisor.watch()

@@ -1,1 +1,222 @@
 """What a candidate sees. Their link is their only credential."""
+
+from contextlib import suppress
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+
+from django.http import FileResponse, Http404, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import include, path
+from django.views.decorators.http import require_POST
+
+from flagpanel.domain import candidates
+from flagpanel.domain.guards import NotAllowed, Stale
+from flagpanel.domain.submissions import clock, from_candidate
+from flagpanel.forms.portal import DraftForm, StartForm, WithdrawalForm
+from flagpanel.forms.submissions import WorkForm
+from flagpanel.middleware import toast
+from flagpanel.models import Assignment, Draft, Feedback, Submission
+from flagpanel.queries import receipts
+from flagpanel.views import common
+from flagpanel.views.common import first_error, refusal_on
+from flagpanel.views.portal.gate import (
+    LinkRequest,
+    by_link,
+    open_assignment,
+    own_assignment,
+    own_url,
+    started_assignment,
+    to_receipt,
+    why_unavailable,
+)
+from grading.intake import MAX_UPLOAD_BYTES
+from grading.packet import Packet
+from grading.text import decode
+from grading.writing.words import count_words
+
+LARGEST_SHOWN = 20_000  # bytes of a handout file that the page itself shows
+
+
+@by_link
+def home(request: LinkRequest) -> HttpResponse:
+    candidate = request.candidate
+    sent = Submission.objects.filter(assignment__candidate=candidate, purpose=Submission.Purpose.ANSWER)
+    context = {
+        "shut": why_unavailable(candidate),
+        "assignments": candidate.assignments.select_related("exercise__cycle", "exercise__version"),
+        "versions": sent.select_related("assignment", "exercise__version").order_by("-created_at"),
+        "feedback": Feedback.objects.filter(candidate=candidate, released_at__isnull=False).first(),
+    }
+    return render(request, "portal/home.html", context)
+
+
+@by_link
+def withdraw(request: LinkRequest) -> HttpResponse:
+    form = WithdrawalForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        candidates.withdraw(request.candidate, reason=form.cleaned_data["reason"])
+    if request.candidate.withdrawn_at:
+        return redirect(own_url(request, "portal"))
+    return render(request, "portal/withdraw.html", {"form": form})
+
+
+@by_link
+def exercise(request: LinkRequest, pk: int) -> HttpResponse:
+    assignment = open_assignment(request, pk)
+    form = StartForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        with suppress(NotAllowed):  # the page says why not
+            clock.start(assignment, time_zone=form.cleaned_data["time_zone"])
+        return redirect(request.path)
+    if assignment.started_at and not assignment.has_scored_interview:
+        return _workspace(request, assignment)
+    if assignment.submission:
+        return to_receipt(request, assignment.submission)
+    return render(request, "portal/start.html", {**_about(assignment), "form": form})
+
+
+def _workspace(request: LinkRequest, assignment: Assignment, **bound: Any) -> HttpResponse:
+    draft = receipts.draft_of(assignment)
+    context = {
+        **_about(assignment),
+        **_practice(assignment),
+        "handout": _handout(assignment.exercise.packet),
+        "versions": assignment.submissions.filter(purpose=Submission.Purpose.ANSWER).order_by("-number"),
+        "draft": draft,
+        "words": count_words(draft.text),
+        "draft_form": DraftForm(initial={"text": draft.text, "revision": draft.revision}),
+        "work_form": WorkForm(auto_id="work-%s"),
+        "most_bytes": MAX_UPLOAD_BYTES,
+    }
+    return render(request, "portal/workspace.html", context | bound)
+
+
+@by_link
+def countdown(request: LinkRequest, pk: int) -> HttpResponse:
+    return render(request, "portal/countdown.html", _about(started_assignment(request, pk)))
+
+
+@by_link
+def practice(request: LinkRequest, pk: int) -> HttpResponse:
+    assignment = started_assignment(request, pk)
+    return render(request, "portal/practice.html", _about(assignment) | _practice(assignment))
+
+
+@by_link
+def handout(request: LinkRequest, pk: int) -> FileResponse:
+    return common.handout_download(started_assignment(request, pk).exercise.packet)
+
+
+@by_link
+def handout_file(request: LinkRequest, pk: int, name: str) -> FileResponse:
+    if path := started_assignment(request, pk).exercise.packet.handed_out().get(name):
+        return FileResponse(path.open("rb"), as_attachment=True, content_type="application/octet-stream")
+    raise Http404
+
+
+def _about(assignment: Assignment) -> dict[str, Any]:
+    return {"assignment": assignment, "spec": assignment.exercise.spec}
+
+
+def _practice(assignment: Assignment) -> dict[str, Any]:
+    tried = assignment.submissions.filter(purpose=Submission.Purpose.PRACTICE).order_by("number").last()
+    return {"tried": tried, "practice": tried and receipts.practice(tried)}
+
+
+def _handout(packet: Packet) -> list[dict[str, Any]]:
+    return [_described(name, path) for name, path in packet.handed_out().items() if name != "brief.md"]
+
+
+def _described(name: str, path: Path) -> dict[str, Any]:
+    size = path.stat().st_size
+    text = decode(path.read_bytes()) if size <= LARGEST_SHOWN else None
+    return {"name": name, "size": size, "lines": text.splitlines() if text and "\0" not in text else []}
+
+
+@by_link
+@require_POST
+def upload(request: LinkRequest, pk: int) -> HttpResponse:
+    assignment = started_assignment(request, pk)
+    form = WorkForm(request.POST, request.FILES, auto_id="work-%s")
+    if form.is_valid():
+        with refusal_on(form):
+            if "practice" not in request.POST:
+                return to_receipt(
+                    request, from_candidate.submit(assignment, form.upload(), began_at=request.began_at)
+                )
+            from_candidate.practise(assignment, form.upload())
+            return redirect(own_url(request, "portal-exercise", pk))
+    return _workspace(request, assignment, work_form=form)
+
+
+@by_link
+@require_POST
+def review(request: LinkRequest, pk: int) -> HttpResponse:
+    assignment, form = started_assignment(request, pk), DraftForm(request.POST.copy())
+    if form.is_valid():
+        with refusal_on(form):
+            typed = from_candidate.draft_as_upload(_save_for_submitting(assignment, form))
+            return to_receipt(request, from_candidate.submit(assignment, typed, began_at=request.began_at))
+    return _workspace(request, assignment, draft_form=form)
+
+
+@by_link
+@require_POST
+def autosave(request: LinkRequest, pk: int) -> HttpResponse:
+    assignment, form = started_assignment(request, pk), DraftForm(request.POST)
+    if not form.is_valid():
+        return toast(first_error(form), HTTPStatus.BAD_REQUEST)
+    try:
+        saved, status = (
+            from_candidate.save_draft(assignment, form.cleaned_data["text"], form.from_tab()),
+            HTTPStatus.OK,
+        )
+    except Stale:
+        saved, status = receipts.draft_of(assignment), HTTPStatus.CONFLICT
+    return JsonResponse(
+        {"text": saved.text, "revision": saved.revision, "words": count_words(saved.text)}, status=status
+    )
+
+
+@by_link
+def receipt(request: LinkRequest, pk: int, number: int) -> HttpResponse:
+    assignment = own_assignment(request, pk)
+    version = get_object_or_404(
+        assignment.submissions.all(), purpose=Submission.Purpose.ANSWER, number=number
+    )
+    context = {
+        "assignment": assignment,
+        "spec": assignment.exercise.spec,
+        "version": version,
+        "shut": why_unavailable(request.candidate),
+        "contents": receipts.contents(version),
+    }
+    return render(request, "portal/receipt.html", context)
+
+
+def _save_for_submitting(assignment: Assignment, form: DraftForm) -> Draft:
+    """The form learns the saved revision either way, so that their next press goes through."""
+    try:
+        return from_candidate.save_draft(assignment, form.cleaned_data["text"], form.from_tab())
+    except Stale as refusal:
+        raise Stale(f"{refusal} Press Submit again to send the text that you see here.") from None
+    finally:
+        form.data["revision"] = receipts.draft_of(assignment).revision  # type: ignore[index]
+
+
+# Logs hide whatever follows /c/, so every address that holds a token must start with it.
+under_link = [
+    path("", home, name="portal"),
+    path("withdraw/", withdraw, name="portal-withdraw"),
+    path("<int:pk>/", exercise, name="portal-exercise"),
+    path("<int:pk>/countdown/", countdown, name="portal-countdown"),
+    path("<int:pk>/handout.zip", handout, name="portal-handout"),
+    path("<int:pk>/handout/<path:name>", handout_file, name="portal-handout-file"),
+    path("<int:pk>/practice/", practice, name="portal-practice"),
+    path("<int:pk>/draft/", autosave, name="portal-draft"),
+    path("<int:pk>/review/", review, name="portal-review"),
+    path("<int:pk>/upload/", upload, name="portal-upload"),
+    path("<int:pk>/versions/<int:number>/", receipt, name="portal-receipt"),
+]
+urlpatterns = [path("c/<token>/", include(under_link))]

@@ -1,4 +1,4 @@
-"""From a link to its candidate, or to a page that says kindly why not."""
+"""Turns a link into its candidate, or into a page that says why it does not work."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -18,11 +18,10 @@ from django.views.decorators.csrf import csrf_exempt
 from django_htmx.middleware import HtmxDetails
 
 from flagpanel.domain import links
-from flagpanel.domain.candidate_uploads import SLOWEST_UPLOAD
-from flagpanel.middleware import BEGAN_AT
+from flagpanel.domain.submissions.from_candidate import SLOWEST_UPLOAD
+from flagpanel.middleware import BEGAN_AT, toast
 from flagpanel.models import Assignment, Candidate, Cycle, Submission
-from flagpanel.views.common import go_to
-from flagpanel.views.refusals import paste_less, toast
+from flagpanel.views.common import go_to, paste_less
 
 View = Callable[..., HttpResponseBase]
 
@@ -44,7 +43,7 @@ class LinkRequest(HttpRequest):
     htmx: HtmxDetails
 
 
-class Shut(Exception):
+class Unavailable(Exception):
     def __init__(self, title: str, advice: str, status: HTTPStatus = HTTPStatus.FORBIDDEN) -> None:
         self.title, self.advice, self.status = title, advice, status
 
@@ -60,13 +59,13 @@ def by_link(view: View) -> View:
         try:
             request.candidate, request.token = _candidate(token), token
             response = _unless_erased(view, request, **kwargs)
-        except Shut as shut:
+        except Unavailable as shut:
             response = _explain(request, shut)
         except Http404:
-            response = _explain(request, Shut("Nothing here", MISTYPED, HTTPStatus.NOT_FOUND))
+            response = _explain(request, Unavailable("Nothing here", MISTYPED, HTTPStatus.NOT_FOUND))
         except RequestDataTooBig:
             response = _explain(
-                request, Shut("Too much text", paste_less(), HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+                request, Unavailable("Too much text", paste_less(), HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
             )
         response["Referrer-Policy"] = "strict-origin"
         return response
@@ -88,7 +87,7 @@ def _unless_erased(view: View, request: LinkRequest, **kwargs: Any) -> HttpRespo
 
 def _require_link(request: LinkRequest) -> None:
     if not links.find(request.token):
-        raise Shut("This link no longer works", ERASED, HTTPStatus.GONE)
+        raise Unavailable("This link no longer works", ERASED, HTTPStatus.GONE)
 
 
 def own_url(request: LinkRequest, route: str, *args: object) -> str:
@@ -107,7 +106,7 @@ def own_assignment(request: LinkRequest, pk: int) -> Assignment:
 
 def open_assignment(request: LinkRequest, pk: int) -> Assignment:
     assignment = own_assignment(request, pk)
-    if shut := reason_shut(request.candidate, request.began_at):
+    if shut := why_unavailable(request.candidate, request.began_at):
         raise shut
     return assignment
 
@@ -115,40 +114,42 @@ def open_assignment(request: LinkRequest, pk: int) -> Assignment:
 def started_assignment(request: LinkRequest, pk: int) -> Assignment:
     assignment = open_assignment(request, pk)
     if not assignment.started_at:
-        raise Shut("Not started yet", "This opens once you press Start.")
+        raise Unavailable("Not started yet", "This opens once you press Start.")
     return assignment
 
 
-def reason_shut(candidate: Candidate, began_at: datetime | None = None) -> Shut | None:
+def why_unavailable(candidate: Candidate, began_at: datetime | None = None) -> Unavailable | None:
     if candidate.withdrawn_at:
-        return Shut(
+        return Unavailable(
             "You have withdrawn", "Thank you for your time. If this was a mistake, tell whoever invited you."
         )
     if candidate.cycle.state == Cycle.State.CLOSED:
         closed_at = candidate.cycle.closed_at
         if began_at and closed_at and timezone.now() - SLOWEST_UPLOAD < began_at < closed_at:
             return None  # it was on its way when the cycle closed
-        return Shut(
+        return Unavailable(
             "These exercises have closed", "Thank you for your time. All that you submitted is with the team."
         )
     if not candidate.cycle.is_open:
-        return Shut("Not open yet", "Your link works, and no clock is running. Keep it and come back later.")
+        return Unavailable(
+            "Not open yet", "Your link works, and no clock is running. Keep it and come back later."
+        )
     return None
 
 
 def _candidate(token: str) -> Candidate:
     link = links.find(token)
     if not link:
-        raise Shut("We do not know this link", UNKNOWN, HTTPStatus.NOT_FOUND)
+        raise Unavailable("We do not know this link", UNKNOWN, HTTPStatus.NOT_FOUND)
     if link.revoked_at:
-        raise Shut("This link no longer works", REVOKED, HTTPStatus.GONE)
+        raise Unavailable("This link no longer works", REVOKED, HTTPStatus.GONE)
     if link.is_expired:
-        raise Shut("This link has expired", EXPIRED, HTTPStatus.GONE)
+        raise Unavailable("This link has expired", EXPIRED, HTTPStatus.GONE)
     return link.candidate
 
 
-def _explain(request: LinkRequest, shut: Shut) -> HttpResponse:
+def _explain(request: LinkRequest, shut: Unavailable) -> HttpResponse:
     if request.htmx:
         return toast(f"{shut.title}. {shut.advice}", shut.status)
     typed = "" if shut.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE else request.POST.get("text", "")
-    return render(request, "portal/shut.html", {"shut": shut, "typed": typed}, status=shut.status)
+    return render(request, "portal/unavailable.html", {"shut": shut, "typed": typed}, status=shut.status)

@@ -6,7 +6,7 @@ from grading.errors import GraderError
 from grading.languages import toolchains
 from grading.sandbox.box import Sandbox
 from grading.sandbox.outcome import Ending
-from tests.waiting import wait_until
+from tests.support.waiting import wait_until
 
 
 def test_each_stream_comes_back_apart(box):

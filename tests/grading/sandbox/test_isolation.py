@@ -13,7 +13,7 @@ import grading
 from grading.languages import toolchains
 from grading.sandbox.box import Sandbox
 from grading.sandbox.outcome import Ending
-from tests.waiting import wait_until
+from tests.support.waiting import wait_until
 
 
 def on_the_host(marker):

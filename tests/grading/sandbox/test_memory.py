@@ -1,6 +1,6 @@
 import pytest
 
-from flagpanel.processes import children
+from flagpanel.workers import processes
 from grading.sandbox import memory
 
 GB = 1024**3
@@ -27,7 +27,7 @@ def test_the_lowest_limit_above_us_counts(tmp_path, cgroup, files):
 def test_the_default_workers_fit_with_every_sandbox_full(monkeypatch, gigabytes, expected):
     monkeypatch.setattr(memory, "available", lambda: gigabytes * GB)
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(16))
-    workers = children.workers(None)
+    workers = processes.workers(None)
     monkeypatch.setenv(memory.WORKERS_VARIABLE, workers[0].environment[memory.WORKERS_VARIABLE])
     sandboxes = memory.most_sandboxes()
     assert (len(workers), sandboxes) == expected

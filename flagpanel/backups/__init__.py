@@ -1,1 +1,0 @@
-"""One zip holds the rows and every stored file. It is the same from SQLite and from PostgreSQL."""

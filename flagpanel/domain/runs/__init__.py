@@ -1,0 +1,218 @@
+"""Grading a submission, first or again, with the set-up that staff last corrected."""
+
+import re
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from posixpath import join, normpath
+from tempfile import TemporaryDirectory
+
+import msgspec
+from django.db import transaction
+from msgspec.structs import asdict
+
+from flagpanel import archives
+from flagpanel.domain import audit, guards
+from flagpanel.domain.guards import lock
+from flagpanel.models import Assignment, Job, PacketVersion, Run, Submission, User
+from flagpanel.queries.sources import stored_zip
+from flagpanel.workers import leases
+from grading.checks import Status
+from grading.engine import grade
+from grading.errors import Interrupted
+from grading.received import Commit, Received
+from grading.report import FORMAT, Report, Verdict
+from grading.setup import Lines, Setup
+
+LANES = {
+    Submission.Purpose.PRACTICE.value: Job.Lane.PRACTICE,
+    Submission.Purpose.SAMPLE.value: Job.Lane.CHORES,
+}
+# Most runs end this soon after their verdict, and doing them twice would only lengthen a rush.
+GRACE_SECONDS = 3
+PICK_UP_SECONDS = 1  # an idle worker takes an upload sooner than this
+NO_WORK = "No work was saved from this live interview. Score it from the notes and signs."
+
+
+class GivingWay(Interrupted):
+    """The verdict is in, and an upload that has none is waiting for a worker."""
+
+
+class Turn:
+    """Ends a run's turn at a worker when it only adds detail while an upload waits."""
+
+    def __init__(self, *, has_verdict: bool) -> None:
+        self._verdict_at = time.monotonic() if has_verdict else None
+        self._waiting_since: float | None = None
+
+    def note(self, report: Report) -> None:
+        if report.summary and self._verdict_at is None:
+            self._verdict_at = time.monotonic()
+
+    def checkpoint(self) -> None:
+        now = time.monotonic()
+        if self._verdict_at is None or now - self._verdict_at < GRACE_SECONDS:
+            return
+        self._waiting_since = (self._waiting_since or now) if leases.uploads_are_waiting() else None
+        if self._waiting_since and now - self._waiting_since >= PICK_UP_SECONDS:
+            raise GivingWay
+
+
+def queue(submission: Submission, setup: Setup | None = None, *, lane: Job.Lane | None = None) -> Run:
+    run = Run.objects.create(
+        submission=submission,
+        version=submission.exercise.version,
+        setup_json=msgspec.to_builtins(setup or Setup()),
+        lane=lane or LANES.get(submission.purpose, Job.Lane.FRESH),
+    )
+    leases.enqueue(run)
+    return run
+
+
+def state_of(submission: Submission) -> guards.State:
+    return {"the set-up": submission.latest_run().setup}
+
+
+@transaction.atomic
+def regrade(
+    submission: Submission,
+    *,
+    by: User,
+    setup: Setup | None = None,
+    lane: Job.Lane | None = None,
+    seen: str | None = None,
+) -> Run:
+    """Grades again, with the last run's set-up unless another is given."""
+    lock(submission)
+    guards.require_unchanged(seen, state_of(submission))
+    latest = submission.latest_run()
+    setup = setup or latest.setup
+    if not latest.is_finished and (latest.setup, latest.version) == (setup, submission.exercise.version):
+        return latest
+    changed = "" if setup == latest.setup else " with a corrected set-up"
+    summary = f"Asked to grade version {submission.number} of {submission.exercise} again{changed}."
+    audit.record("run.requested", summary, about=submission.candidate or submission.exercise.cycle, by=by)
+    return queue(submission, setup, lane=lane)
+
+
+def perform(run: Run) -> None:
+    show = partial(_show_progress, run)
+    _finish(run, report_of(run.submission, run.version, run.setup, show, has_verdict=_has_verdict(run)))
+
+
+def report_of(
+    submission: Submission,
+    version: PacketVersion,
+    setup: Setup,
+    on_progress: Callable[[Report], None] | None = None,
+    *,
+    has_verdict: bool = False,
+) -> Report:
+    """Grades, with the dependencies that the last report had, and stores nothing. May raise GivingWay."""
+    if submission.is_blank:
+        return _without_checks(version, Verdict.NEEDS_READING, NO_WORK)
+    earlier, turn = submission.shown_run(), Turn(has_verdict=has_verdict)
+
+    def progress(report: Report) -> None:
+        turn.note(report)
+        if on_progress:
+            on_progress(report)
+
+    with TemporaryDirectory(prefix="flagpanel-run-") as scratch:
+        archives.extract(submission.files.name, Path(scratch))
+        return grade(
+            version.packet,
+            Received(
+                Path(scratch),
+                submission.notices,
+                msgspec.convert(submission.history, list[Commit]),
+                submission.history_search,
+            ),
+            setup=setup,
+            pinned=earlier.report.dependencies if earlier and earlier.report else None,
+            practice=submission.purpose == Submission.Purpose.PRACTICE,
+            on_progress=progress,
+            checkpoint=turn.checkpoint,
+        )
+
+
+def give_up(run: Run, reason: str) -> None:
+    _finish(run, _without_checks(run.version, Verdict.ERROR, reason))
+
+
+def _without_checks(version: PacketVersion, verdict: Verdict, summary: str) -> Report:
+    return Report(format=FORMAT, packet=version.name, verdict=verdict, summary=summary, checks=[])
+
+
+def _has_verdict(run: Run) -> bool:
+    """Whether an earlier turn got as far as that."""
+    return bool(run.report and run.report.summary)
+
+
+def _show_progress(run: Run, report: Report) -> None:
+    if run.report and _has_verdict(run) and not report.summary:
+        report = msgspec.structs.replace(run.report, step=report.step)
+    leases.write(run, report_json=msgspec.to_builtins(report))
+
+
+@transaction.atomic
+def _finish(run: Run, report: Report) -> None:
+    # Or a manager who chooses this version just now would miss the report, and we would miss their choice.
+    owner = Submission.objects.filter(pk=run.submission_id).values("assignment")
+    list(Assignment.objects.filter(pk__in=owner).select_for_update(no_key=True))
+    leases.finish(
+        run,
+        report_json=msgspec.to_builtins(report),
+        verdict=report.verdict,
+        summary=report.summary,
+        causes=report.causes,
+        failed_checks=[check.id for check in report.checks if check.status == Status.FAIL],
+    )
+    submission = run.submission
+    Assignment.objects.filter(submission=submission).update(run=submission.shown_run())
+    if submission.purpose == Submission.Purpose.ANSWER:
+        summary = f"Graded version {submission.number} of {submission.exercise}: {report.verdict}."
+        audit.record("run.finished", summary, about=submission.candidate)
+
+
+def inherited_setup(submission: Submission) -> Setup:
+    """The latest correction for its assignment, less what points to files that are no longer as they were."""
+    if not submission.assignment or submission.purpose == Submission.Purpose.PRACTICE:
+        return Setup()
+    if not (corrected := _latest_correction(submission)):
+        return Setup()
+    setup, before, after = corrected.setup, _checksums(corrected.submission), _checksums(submission)
+    gone = _paths(before) - _paths(after)
+
+    def still_holds(value: str | int | Lines | None) -> bool:
+        if isinstance(value, Lines):  # any edit may have moved them
+            paths = {normpath(value.path), normpath(join(setup.root or "", value.path))}
+            return all(before.get(path) == after.get(path) for path in paths)
+        words = re.findall(r"[^\s'\"=;&|]+", str(value))
+        named = (join(folder, word) for word in [str(value), *words] for folder in ("", setup.root or ""))
+        return gone.isdisjoint(map(normpath, named))
+
+    return Setup(**{name: value for name, value in asdict(setup).items() if still_holds(value)})
+
+
+def _latest_correction(submission: Submission) -> Run | None:
+    """The last run whose set-up differs from that of the run before it, on the same upload."""
+    runs = Run.objects.filter(submission__assignment=submission.assignment_id).defer("report_json")
+    corrected, last_setup = None, dict[int, Setup]()
+    for run in runs.order_by("pk"):
+        if last_setup.get(run.submission_id, run.setup) != run.setup:
+            corrected = run
+        last_setup[run.submission_id] = run.setup
+    return corrected
+
+
+def _checksums(submission: Submission) -> dict[str, int]:
+    with stored_zip(submission.files.name) as archive:
+        return {entry.filename: entry.CRC for entry in archive.infolist()}
+
+
+def _paths(files: dict[str, int]) -> set[str]:
+    """The files, and every folder above them."""
+    parts = [name.split("/") for name in files]
+    return {"/".join(each[:depth]) for each in parts for depth in range(1, len(each) + 1)}

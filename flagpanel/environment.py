@@ -1,0 +1,49 @@
+"""Helpers for settings.py: the data folder, and service URLs as operators really write them."""
+
+import os
+import re
+import secrets
+from contextlib import suppress
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+import environ
+
+IMPLICIT_TLS_PORT = 465
+STARTTLS_PORTS = (25, 587, 2525, 2587)
+
+
+def data_folder() -> Path:
+    usual = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "flagpanel"
+    folder = Path(os.environ.get("FLAGPANEL_DATA_DIR") or usual).absolute()
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def secret_key(folder: Path) -> str:
+    path = folder / "secret-key"
+    if not path.exists():
+        # A link appears whole or not at all, so processes that start together agree on one key.
+        with NamedTemporaryFile("w", dir=folder) as draft, suppress(FileExistsError):
+            print(secrets.token_urlsafe(50), file=draft, flush=True)
+            path.hardlink_to(draft.name)
+    return path.read_text().strip()
+
+
+def escaped_url(url: str) -> str:
+    """The URL with any / ? # @ or bracket in its user name and password percent-encoded."""
+    parts = re.fullmatch(r"(?P<scheme>[\w+]+://)(?P<credentials>[^/:]*:.*)(?P<rest>@[^@]*)", url.strip())
+    if not parts or re.search(r"[?&]\w+=[^&]*$", parts["credentials"]):  # or that @ is in the query
+        return url.strip()
+    return f"{parts['scheme']}{quote(parts['credentials'], safe=':%')}{parts['rest']}"
+
+
+def email_settings(url: str) -> dict[str, Any]:
+    """Django's EMAIL_ settings. `smtps` is TLS from the first byte, except on a port that is for STARTTLS."""
+    config: dict[str, Any] = environ.Env.email_url_config(url := escaped_url(url))
+    scheme, port = urlsplit(url).scheme, config["EMAIL_PORT"]
+    if port == IMPLICIT_TLS_PORT or (scheme == "smtps" and port not in STARTTLS_PORTS):
+        config |= {"EMAIL_USE_SSL": True, "EMAIL_USE_TLS": False}
+    return config

@@ -1,0 +1,117 @@
+from typing import Any
+
+from django import forms
+from django.core.files import File
+from django.core.files.base import ContentFile
+from django.db.models import Q, QuerySet
+
+from flagpanel import access, names
+from flagpanel.forms.common import LONGEST_TEXT, VERDICTS, ExerciseField, RowField, SeenForm, offer
+from flagpanel.models import Assignment, Exercise, Submission, User
+
+
+class TypedText(forms.CharField):
+    """Kept as typed, but for the CRLF that browsers send for each line break."""
+
+    widget = forms.Textarea({"rows": 8})
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(required=False, strip=False, **options)
+
+    def to_python(self, value: object) -> str:
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+class WorkForm(forms.Form):
+    """A file or pasted text: how work arrives, whoever sends it."""
+
+    file = forms.FileField(required=False)
+    text = TypedText()
+
+    def clean(self) -> None:
+        file, text = self.cleaned_data.get("file"), self.cleaned_data.get("text", "").strip()
+        if file and text:
+            raise forms.ValidationError("Send a file or text, not both.")
+        if not (file or text or self.errors):
+            raise forms.ValidationError("Choose a file, or paste the text.")
+
+    def upload(self) -> File[bytes]:
+        return self.cleaned_data["file"] or as_upload(self.cleaned_data["text"])
+
+
+def as_upload(text: str) -> File[bytes]:
+    return ContentFile(text.encode(), "pasted.txt")
+
+
+class StaffUploadForm(WorkForm):
+    exercise = ExerciseField(empty_label=None)
+    name = forms.CharField(label="Candidate's name", max_length=200)
+    email = forms.EmailField(
+        label="Candidate's email",
+        max_length=254,
+        required=False,
+        help_text="Optional. It tells two people of one name apart.",
+    )
+    acknowledged = forms.BooleanField(label="They acknowledged the written data rule", required=False)
+    replaces = forms.BooleanField(label="This replaces work that they sent before", required=False)
+    namesake = forms.BooleanField(label="This is another person of the same name", required=False)
+
+    def __init__(self, *args: Any, exercises: QuerySet[Exercise], **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        offer(self.fields["exercise"], exercises)
+        cycle = self.initial.get("cycle")
+        if cycle and "exercise" not in self.initial:
+            self.initial["exercise"] = next((each for each in exercises if str(each.cycle_id) == cycle), None)
+            if not self.initial["exercise"]:  # another cycle's must not be taken for it
+                self.fields["exercise"].empty_label = "That cycle takes no uploads. Pick an exercise"  # type: ignore[attr-defined]
+
+
+class SubmissionFilter(forms.Form):
+    q = forms.CharField(
+        label="Search", required=False, widget=forms.SearchInput({"placeholder": "Candidate"})
+    )
+    cycle = RowField(required=False, empty_label="Every cycle")
+    exercise = forms.ChoiceField(required=False)
+    verdict = forms.ChoiceField(
+        required=False,
+        choices=[("", "Any verdict"), *VERDICTS],
+    )
+
+    def __init__(self, *args: Any, user: User) -> None:
+        super().__init__(*args)
+        self.user = user
+        titles = dict(access.exercises(user).values_list("version__name", "version__title"))
+        offer(self.fields["cycle"], access.cycles(user))
+        offer(self.fields["exercise"], [("", "Every exercise"), *titles.items()])
+
+    def narrow(self, assignments: QuerySet[Assignment]) -> QuerySet[Assignment]:
+        self.is_valid()  # a value that is not on offer filters nothing
+        chosen = {name: value for name, value in self.cleaned_data.items() if value}
+        if text := chosen.pop("q", ""):
+            assignments = assignments.filter(self._named(text))
+        lookups = {
+            "cycle": "exercise__cycle",
+            "exercise": "exercise__version__name",
+            "verdict": "run__verdict",
+        }
+        return assignments.filter(**{lookups[name]: value for name, value in chosen.items()})
+
+    def _named(self, text: str) -> Q:
+        by_name = names.search(text, "candidate__name")
+        if not self.user.is_manager:  # or a search would tell whose alias is whose
+            by_name &= Q(exercise__cycle__hide_names=False)
+        return by_name | names.search(text, "candidate__alias")
+
+
+class VersionForm(SeenForm):
+    submission = RowField()
+    reason = forms.CharField(required=False, max_length=500, help_text="Optional. Only managers see it.")
+
+    def __init__(self, *args: Any, versions: QuerySet[Submission], **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        offer(self.fields["submission"], versions)
+
+
+class CommentForm(forms.Form):
+    line = forms.IntegerField(min_value=1, max_value=10_000_000, initial=1)
+    text = forms.CharField(label="Comment", max_length=LONGEST_TEXT, widget=forms.Textarea({"rows": 2}))

@@ -1,0 +1,112 @@
+"""The rows of the list pages and of forms' choices, limited to what the user may see."""
+
+import re
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
+from django.utils import timezone
+
+from flagpanel import access, names
+from flagpanel.models import (
+    Assignment,
+    Candidate,
+    Cycle,
+    Exercise,
+    Link,
+    Mail,
+    PacketVersion,
+    Run,
+    Submission,
+    User,
+)
+from grading.report import Verdict
+from grading.revision import numbers_of, with_new_points
+from grading.rubric import Rubric
+
+MAIL_FIELDS = ("kind", "result", "problem", "finished_at")
+
+
+def offered_exercises(cycle: Cycle) -> QuerySet[Exercise]:
+    exercises = cycle.exercises.select_related("version")
+    return exercises.filter(pk__in=[each.pk for each in exercises if not each.is_retired])
+
+
+def name_key(name: str) -> tuple[str, ...]:
+    """A name's words without case, accents or punctuation. "Last, First" gives those of "First Last"."""
+    last, _, first = re.sub(r"[.'’]", "", names.fold(name)).partition(",")
+    return tuple(re.sub(r"[,()-]", " ", f"{first} {last}").split())
+
+
+def namesakes(cycle: Cycle, name: str) -> QuerySet[Candidate]:
+    key = name_key(name)
+    everyone = cycle.candidates.values_list("pk", "name")
+    return cycle.candidates.filter(pk__in=[pk for pk, theirs in everyone if name_key(theirs) == key])
+
+
+def uninvited(cycle: Cycle) -> QuerySet[Candidate]:
+    return cycle.candidates.filter(invited_at=None, withdrawn_at=None, revoked_at=None).order_by(
+        "name__folded", "pk"
+    )
+
+
+def _same_person_elsewhere(candidate: Candidate) -> Q:
+    """Matches the candidates of other cycles who may be the same person."""
+    same = Q(name__folded=names.fold(candidate.name))
+    if candidate.email:
+        same |= Q(email__iexact=candidate.email)
+    return same & ~Q(cycle=candidate.cycle)
+
+
+def last_use_with_other_rubric(exercise: Exercise) -> Exercise | None:
+    """The packet's last use before this one, if its rubric was another."""
+    cycle, name = exercise.cycle, (exercise.source or exercise.version).name
+    earlier = Exercise.objects.filter(
+        Q(version__name=name) | Q(source__name=name),
+        cycle__is_demo=cycle.is_demo,
+        cycle__opened_at__lt=cycle.opened_at or timezone.now(),
+    )
+    last = earlier.select_related("cycle", "version").order_by("cycle__opened_at").last()
+    return last if last and last.spec.rubric != exercise.spec.rubric else None
+
+
+def outdated_rubric_in_brief(exercise: Exercise) -> Rubric | None:
+    """An earlier version's rubric, if its points were others and the brief has not followed the change."""
+    packet, version = exercise.packet, exercise.version
+    for earlier in PacketVersion.objects.filter(name=version.name, pk__lt=version.pk).order_by("-pk"):
+        old = earlier.packet.spec.rubric
+        if numbers_of(old) != numbers_of(packet.spec.rubric):
+            return old if with_new_points(packet.brief, old, packet.spec.rubric) != packet.brief else None
+    return None
+
+
+def who_opened(version: PacketVersion, among: QuerySet[Assignment]) -> QuerySet[Assignment]:
+    """Those who pressed Start on any version, or who must have been given it some other way."""
+    sent_work = Exists(Submission.objects.filter(assignment=OuterRef("pk")))
+    seen = Q(started_at__isnull=False) | Q(sent_work) | Q(pk__in=among.filter(interview__isnull=False))
+    return among.filter(seen, exercise__version__name=version.name).order_by("-pk")
+
+
+def with_latest_mail(rows: QuerySet[Candidate]) -> QuerySet[Any]:
+    latest = Mail.objects.filter(candidate=OuterRef("pk")).order_by("-pk")[:1]
+    fields = {f"mail_{field}": Subquery(latest.values(field)) for field in MAIL_FIELDS}
+    link_since = Link.objects.filter(candidate=OuterRef("pk"), created_at__gt=OuterRef("mail_finished_at"))
+    unreached = Case(When(~Exists(link_since), mail_result=Mail.Result.FAILED, then=True), default=False)
+    return rows.annotate(**fields).annotate(unreached=unreached)
+
+
+def failed_runs(user: User) -> QuerySet[Run]:
+    later = Run.objects.filter(submission=OuterRef("submission"), pk__gt=OuterRef("pk"))
+    failed = Run.objects.filter(
+        ~Exists(later), verdict=Verdict.ERROR, submission__in=access.submissions(user)
+    )
+    related = ("submission__assignment__candidate__cycle", "submission__exercise__version")
+    return failed.select_related(*related).order_by("-pk")
+
+
+def undelivered_mail(user: User) -> QuerySet[Mail]:
+    """The last week's emails that failed, or whose last try did."""
+    theirs = Q(candidate__in=access.candidates(user)) | Q(user__in=access.staff(user))
+    troubled = Q(result=Mail.Result.FAILED) | (Q(result="") & ~Q(problem=""))
+    recent = Mail.objects.filter(theirs, troubled, created_at__gt=timezone.now() - timedelta(weeks=1))
+    return recent.select_related("candidate", "user").order_by("-pk")

@@ -1,0 +1,126 @@
+"""What a scorer has to score: their queue, and the samples that they may calibrate on."""
+
+from dataclasses import dataclass
+from hashlib import sha256
+
+from django.db.models import CharField, Count, Q, QuerySet, Value
+from django.db.models.functions import MD5, Concat
+
+from flagpanel import access
+from flagpanel.models import CalibrationCard, Exercise, Scorecard, Submission, User
+from grading.packet import Key, Sample
+from grading.report import Verdict
+from grading.rubric import Row
+
+ON_THE_MACHINE = Q(assignment__run=None) | Q(assignment__run__verdict=Verdict.ERROR)
+
+
+def _cards(user: User) -> QuerySet[Scorecard]:
+    cards = user.scorecards.filter(assignment__exercise__cycle__in=access.cycles(user))
+    cards = cards.select_related("submission", "assignment__submission", "assignment__run")
+    cards = cards.select_related("assignment__candidate__cycle", "assignment__exercise__version")
+    return cards.defer(
+        "assignment__run__report_json", "assignment__submission__history", "submission__history"
+    )
+
+
+def _owed(user: User) -> QuerySet[Scorecard]:
+    """One exercise at a time, in the scorer's own order, so that nobody is always read first or last."""
+    drafts = _cards(user).filter(state=Scorecard.State.DRAFT, assignment__candidate__withdrawn_at=None)
+    shuffle = MD5(Concat(Value(f"{user.pk}:"), "assignment_id", output_field=CharField()))
+    submitted = drafts.filter(assignment__submission__isnull=False)
+    return submitted.annotate(place=shuffle).order_by("assignment__exercise_id", "place")
+
+
+def waiting_for_me(user: User) -> QuerySet[Scorecard]:
+    return _owed(user).exclude(ON_THE_MACHINE)
+
+
+def waiting_for_the_machine(user: User) -> QuerySet[Scorecard]:
+    return _owed(user).filter(ON_THE_MACHINE)
+
+
+def done(user: User) -> QuerySet[Scorecard]:
+    return _cards(user).filter(state=Scorecard.State.SUBMITTED).order_by("-submitted_at")
+
+
+def after(card: Scorecard) -> Scorecard | None:
+    """The next card that waits, going round. Ask while `card` is still a draft, and so has a place."""
+    waiting = waiting_for_me(card.scorer).exclude(pk=card.pk)
+    place = _owed(card.scorer).filter(pk=card.pk).values_list("place", flat=True).first()  # type: ignore[misc]
+    exercise = card.assignment.exercise_id
+    later = Q(assignment__exercise=exercise, place__gt=place or "") | Q(assignment__exercise__gt=exercise)
+    return waiting.filter(later).first() or waiting.first()
+
+
+@dataclass(frozen=True)
+class RowComparison:
+    row: Row
+    given: int
+    key: Key
+
+    @property
+    def gap(self) -> int:
+        return self.given - self.key.points
+
+    @property
+    def given_level(self) -> str:
+        return self.row.levels[self.given]
+
+
+@dataclass(frozen=True)
+class SampleAttempt:
+    """One of an exercise's samples, as far as one scorer has got with it."""
+
+    exercise: Exercise
+    number: int
+    sample: Sample
+    card: CalibrationCard | None
+
+    @property
+    def rows(self) -> list[RowComparison]:
+        """Empty until the card is submitted: the key stays out of reach until then."""
+        if not (self.card and self.card.is_submitted):
+            return []
+        rubric, marks = self.exercise.spec.rubric, self.card.marks
+        return [RowComparison(row, marks[row.id], self.sample.key[row.id]) for row in rubric.rows]
+
+    @property
+    def key_total(self) -> int:
+        return sum(compared.key.points for compared in self.rows)
+
+    @property
+    def matching(self) -> int:
+        return sum(not compared.gap for compared in self.rows)
+
+
+def samples(exercise: Exercise) -> list[Sample]:
+    """Shuffled, the same way for everyone, since packets tend to list theirs from best to worst."""
+    keyed = (sample for sample in exercise.spec.samples if sample.key)
+    return sorted(keyed, key=lambda sample: sha256(f"{exercise.pk}:{sample.name}".encode()).digest())
+
+
+def sample_attempts(exercise: Exercise, scorer: User) -> list[SampleAttempt]:
+    cards = scorer.calibration_cards.filter(submission__exercise=exercise).select_related("submission")
+    by_upload = {card.submission.upload_name: card for card in cards}
+    return [
+        SampleAttempt(exercise, number, sample, by_upload.get(sample_upload_name(sample)))
+        for number, sample in enumerate(samples(exercise), 1)
+    ]
+
+
+def sample_attempt(submission: Submission, scorer: User) -> SampleAttempt | None:
+    every = sample_attempts(submission.exercise, scorer)
+    return next((each for each in every if sample_upload_name(each.sample) == submission.upload_name), None)
+
+
+def sample_upload_name(sample: Sample) -> str:
+    return f"{sample.name}.zip"
+
+
+def calibration_progress(exercise: Exercise) -> list[tuple[str, int]]:
+    cards = CalibrationCard.objects.filter(
+        submission__exercise=exercise, state=CalibrationCard.State.SUBMITTED
+    )
+    scored = dict(cards.values_list("scorer").annotate(Count("pk")))
+    return [(user.name, scored.get(user.pk, 0)) for user in exercise.cycle.panel.filter(is_active=True)]

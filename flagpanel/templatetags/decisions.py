@@ -1,0 +1,183 @@
+"""Pieces of the manager's pages. The content security policy allows no inline styles, so charts are SVG."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from django import template
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+from flagpanel import access
+from flagpanel.models import Scorecard
+from flagpanel.queries import reports
+from flagpanel.queries.observations import Observed, signs_seen
+from flagpanel.queries.reports import Highlights
+from flagpanel.queries.results import Result
+from flagpanel.queries.sources import secrets_of
+from flagpanel.templatetags.ui import badge, with_code
+from grading import rubric
+from grading.diagnosis.evidence import Blame
+
+TOTAL = '<span class="total {0}" role="img" title="{1}" aria-label="{1}">{2}</span>'
+WIDEST_LEAN, LEAN_AXIS = 3, 60
+
+HISTOGRAM_WIDTH, TALLEST, BASELINE = 440, 120, 140
+STACKED = [Scorecard.Outcome.FAIL, Scorecard.Outcome.PROCEED, Scorecard.Outcome.PASS]
+
+register = template.Library()
+
+
+@register.simple_tag(takes_context=True)
+def highlights(context: template.RequestContext, result: Result | None) -> Highlights | None:
+    run = result.assignment.run if result else None
+    report = reports.report_for(context["user"], run) if run else None
+    if not run or not report:
+        return None
+    service = run.version.packet.spec.service
+    restarts = {script.id for script in service.checks if script.restarts} if service else set()
+    clusters = report.oracle.clusters if report.oracle else []
+    return Highlights(
+        report,
+        [cluster for cluster in clusters if cluster.blame != Blame.STALE_ORACLE],
+        [check for check in report.checks if check.id in restarts and not check.advisory],
+        report.check("narration-own-reasons") or report.check("narration-present"),
+    )
+
+
+@register.simple_tag(takes_context=True)
+def observed(context: template.RequestContext, result: Result) -> Observed:
+    user, assignment, live = context["user"], result.assignment, result.exercise.spec.live
+    comments = access.comments_on(user, assignment).select_related("submission")
+    comments = comments.order_by("-submission", "path", "line", "pk")
+    for comment in comments:  # it may quote the line
+        comment.text = secrets_of(comment.submission.files.name).mask(comment.text)
+    signs = {sign.id: sign for sign in live.signs} if live else {}
+    log = list(access.observations(user, assignment))
+    return Observed(signs, signs_seen(live, log), log, list(comments))
+
+
+@register.simple_tag
+def totals(result: Result) -> SafeString:
+    """Each scorer's own total, and a gap for each that is still to come."""
+    given = (
+        (card.outcome, f"{card.scorer}: {card.total}, {card.outcome}", card.total) for card in result.cards
+    )
+    pending = (("pending", f"Waiting for {scorer}", "…") for scorer in result.awaited)
+    return format_html_join("", TOTAL, [*given, *pending])
+
+
+@register.simple_tag
+def outcome(result: Result) -> SafeString | str:
+    standing = result.standing
+    if result.withheld:
+        return badge("withheld", "Hidden until you score")
+    if standing and standing.agreement == standing.Agreement.DISPUTED:
+        return badge("disputed")
+    if standing and result.outcome and standing.dissent:
+        split = f"{standing.get_outcome_display()}, {standing.majority} to {standing.dissent}"
+        return badge("settled", split, "warn")
+    if standing and result.outcome and standing.is_far_apart:
+        return format_html("{} {}", badge(result.outcome), badge("far-apart", "Totals far apart", "warn"))
+    if result.outcome:
+        return badge(result.outcome)
+    return "" if result.cards or result.awaited else badge("unscored", "Not scored")
+
+
+@register.filter
+def points_on(result: Result, row: rubric.Row) -> list[int | None]:
+    return [card.marks.get(row.id) for card in result.cards]
+
+
+@register.filter
+def differ(points: list[int | None]) -> bool:
+    return len(set(points)) > 1
+
+
+@register.filter
+def misses(result: Result) -> list[tuple[rubric.Miss, list[str]]]:
+    """Each miss that anyone marked, with who marked it. Those of process weigh most, so they come first."""
+    marked = [
+        (miss, [card.scorer.name for card in result.cards if miss.id in card.misses])
+        for miss in sorted(result.exercise.spec.rubric.misses, key=lambda miss: miss.kind != "process")
+    ]
+    return [(miss, scorers) for miss, scorers in marked if scorers]
+
+
+@register.filter
+def questions(result: Result) -> str:
+    return " ".join(dict.fromkeys(card.questions for card in result.cards if card.questions))
+
+
+@register.filter
+def quotation(passage: str) -> SafeString:
+    return with_code(passage.lstrip("# "))
+
+
+@register.simple_tag
+def lean(points: float) -> SafeString:
+    """A bar to the left of the middle for strict, and to the right for lenient."""
+    length = round(min(abs(points), WIDEST_LEAN) / WIDEST_LEAN * LEAN_AXIS)
+    return format_html(
+        '<svg class="lean" viewBox="0 0 120 14" aria-hidden="true">'
+        '<rect x="{}" y="3" width="{}" height="8" rx="2"/><path d="M60 0v14"/></svg>',
+        LEAN_AXIS - length if points < 0 else LEAN_AXIS,
+        length,
+    )
+
+
+@register.simple_tag
+def row_marks(result: Result, row: rubric.Row) -> SafeString:
+    points = points_on(result, row)
+    joined = " · ".join(map(str, points))
+    return format_html('<span class="{}">{}</span>', "differs" if differ(points) else "alike", joined)
+
+
+@dataclass
+class Segment:
+    outcome: str
+    count: int
+    y: int
+    height: int
+
+
+@dataclass
+class HistogramBar:
+    total: int
+    x: int
+    width: int
+    segments: list[Segment]
+
+    @property
+    def count(self) -> int:
+        return sum(segment.count for segment in self.segments)
+
+    @property
+    def middle(self) -> int:
+        return self.x + self.width // 2
+
+    @property
+    def top(self) -> int:
+        return self.segments[-1].y
+
+
+def histogram(spread: list[Counter[str]]) -> list[HistogramBar]:
+    """Empty where there is nothing to draw."""
+    most = max(outcomes.total() for outcomes in spread)
+    if not most:
+        return []
+    step = HISTOGRAM_WIDTH / len(spread)
+    return [
+        HistogramBar(
+            total, round(step * (total + 0.1)), max(1, round(step * 0.8)), _stacked(outcomes, TALLEST / most)
+        )
+        for total, outcomes in enumerate(spread)
+    ]
+
+
+def _stacked(outcomes: Counter[str], scale: float) -> list[Segment]:
+    segments, y = [], BASELINE
+    for outcome in filter(outcomes.get, STACKED):
+        height = max(2, round(outcomes[outcome] * scale))
+        y -= height
+        segments.append(Segment(outcome, outcomes[outcome], y, height))
+    return segments

@@ -1,0 +1,98 @@
+"""Uploading, the list of submissions, and the choice of the version that counts."""
+
+from http import HTTPStatus
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.views.decorators.cache import never_cache
+from django_htmx.http import trigger_client_event
+
+from flagpanel import access
+from flagpanel.domain import submissions
+from flagpanel.domain.submissions import from_staff
+from flagpanel.forms.submissions import StaffUploadForm, SubmissionFilter, VersionForm
+from flagpanel.models import Submission
+from flagpanel.queries import receipts
+from flagpanel.views import review
+from flagpanel.views.common import StaffRequest, go_to, managers_only, page_of, refusal_on
+
+
+def index(request: StaffRequest) -> HttpResponse:
+    form = SubmissionFilter(request.GET, user=request.user)
+    submitted = form.narrow(access.assignments(request.user).filter(submission__isnull=False))
+    rows = submitted.select_related("submission", "run").defer("run__report_json", "submission__history")
+    page = page_of(request, rows.order_by("-submission"))
+    context = {"form": form, "page": page, "grading": any(row.run is None for row in page)}
+    return render(request, "submissions/index.html", context)
+
+
+@never_cache  # or Back would show a scorecard as it was before it was filled in
+def detail(request: StaffRequest, pk: int) -> HttpResponse:
+    submission = get_object_or_404(access.submissions(request.user), pk=pk)
+    return render(request, "submissions/detail.html", review.of_submission(request.user, submission))
+
+
+def news(request: StaffRequest, pk: int) -> HttpResponse:
+    """Polled beside a draft scorecard, whose outcome a new report or a new version can change."""
+    submission = get_object_or_404(access.submissions(request.user), pk=pk)
+    counted = str(submission.assignment.submission_id) if submission.assignment else ""
+    if request.GET.dict() == {"seen": submission.latest_run().progress, "counted": counted}:
+        return HttpResponse(status=HTTPStatus.NO_CONTENT)
+    response = render(request, "scoring/news.html", review.of_submission(request.user, submission))
+    return trigger_client_event(response, "regraded")
+
+
+def upload(request: StaffRequest) -> HttpResponse:
+    exercises = access.open_exercises(request.user)
+    form = StaffUploadForm(
+        request.POST or None, request.FILES or None, exercises=exercises, initial=request.GET.dict()
+    )
+    if form.is_valid():
+        with refusal_on(form):
+            submission = _receive(request, form)
+            messages.success(request, f"Received version {submission.number}.")
+            return go_to(request, submission.get_absolute_url())
+    return render(request, "submissions/upload.html", {"form": form, "has_exercises": exercises.exists()})
+
+
+def _receive(request: StaffRequest, form: StaffUploadForm) -> Submission:
+    about = {
+        field: form.cleaned_data[field] for field in ("name", "email", "acknowledged", "replaces", "namesake")
+    }
+    return from_staff.receive(form.cleaned_data["exercise"], form.upload(), by=request.user, **about)
+
+
+@managers_only
+def versions(request: StaffRequest, pk: int) -> HttpResponse:
+    assignment = get_object_or_404(access.assignments(request.user), pk=pk)
+    sent = assignment.submissions.filter(purpose=Submission.Purpose.ANSWER).order_by("-number")
+    form = VersionForm(
+        request.POST or None,
+        versions=sent,
+        initial={"submission": assignment.submission_id},
+        state=submissions.state_of(assignment),
+    )
+    if form.is_valid():
+        with refusal_on(form):
+            submissions.choose(**form.cleaned_data, by=request.user, seen=form.seen)
+            messages.success(request, f"Version {form.cleaned_data['submission'].number} counts.")
+            return redirect("versions", pk)
+    context = {
+        "assignment": assignment,
+        "cycle": assignment.exercise.cycle,
+        "versions": sent,
+        "form": form,
+        "draft": receipts.unsent_draft(assignment),
+    }
+    return render(request, "submissions/choose_version.html", context)
+
+
+urlpatterns = [
+    path("assignments/<int:pk>/versions/", versions, name="versions"),
+    path("submissions/", index, name="submissions"),
+    path("submissions/new/", upload, name="upload"),
+    path("submissions/<int:pk>/", detail, name="submission"),
+    path("submissions/<int:pk>/news/", news, name="scorecard-news"),
+]

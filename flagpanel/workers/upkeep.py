@@ -1,0 +1,73 @@
+"""What workers do between jobs. Each duty is safe to run in any number of processes at once."""
+
+import logging
+import shutil
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+
+import django_rq
+from django.contrib.sessions.backends.db import SessionStore
+from django.utils import timezone
+from redis import RedisError
+
+from flagpanel.domain import guards, privacy, storage
+from flagpanel.domain.candidates import invitations
+from flagpanel.domain.submissions import from_candidate
+from flagpanel.models import Job
+from flagpanel.workers import handlers, health, leases
+
+HOUR = timedelta(hours=1)
+
+log = logging.getLogger(__name__)
+
+
+def often(*others: Callable[[], object]) -> None:
+    _attempt_each(
+        handlers.sweep,
+        invitations.remind_due,
+        from_candidate.collect_overdue_drafts,
+        health.report_disk,
+        health.report_sandbox,
+        _delete_abandoned_scratch,
+        _queue_hourly,
+        *others,
+    )
+
+
+def hourly() -> None:
+    _attempt_each(
+        privacy.erase_expired,
+        storage.delete_strays,
+        SessionStore.clear_expired,
+        guards.delete_expired_presses,
+        privacy.empty_write_ahead_log,
+    )
+
+
+def _attempt_each(*duties: Callable[[], object]) -> None:
+    """One duty that keeps failing must stop neither the others nor the grading."""
+    for duty in duties:
+        try:
+            duty()
+        except RedisError:
+            raise  # the worker ends, and is started again
+        except Exception:
+            log.exception("%s failed, and will be tried again", duty.__name__)
+
+
+def _queue_hourly() -> None:
+    if health.connection().set("flagpanel:hourly", "", nx=True, ex=HOUR):
+        django_rq.get_queue(Job.Lane.CHORES).enqueue(hourly, job_timeout=HOUR.seconds, result_ttl=0)
+
+
+def _delete_abandoned_scratch() -> None:
+    """A killed process leaves a candidate's files in the temporary folder."""
+    too_old = (timezone.now() - leases.LONGEST).timestamp()
+    for pattern in ("flagpanel-run-*", "flagpanel-intake-*"):
+        for folder in Path(tempfile.gettempdir()).glob(pattern):
+            with suppress(OSError):
+                if folder.lstat().st_mtime < too_old:
+                    shutil.rmtree(folder)

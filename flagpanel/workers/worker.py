@@ -1,0 +1,72 @@
+"""One RQ worker. Those that grade also do the upkeep between jobs."""
+
+import gc
+from importlib import import_module
+
+import rq
+from django.db import connections
+from django_rq.workers import get_worker
+from redis.client import Pipeline
+from rq import worker_registration
+
+from flagpanel.demo import scoring as demo_panel
+from flagpanel.models import Job
+from flagpanel.workers import health, upkeep
+from flagpanel.workers.processes import die_with_parent
+from grading.engine import STAGES
+from grading.flags.stage import warm
+from grading.packet import load
+
+IMPORTED_ON_USE = ("sandbox.box", "languages.python.manifests", "flags.running.command")
+UPKEEP_SECONDS = 5
+RQ_DEQUEUE_MARGIN = 15  # an idle worker wakes this many seconds before its time to live ends
+
+
+class Worker(rq.Worker):
+    def heartbeat(self, timeout: int | None = None, pipeline: Pipeline | None = None) -> None:
+        """Registers again each time, as a Redis that was restarted has forgotten us."""
+        super().heartbeat(timeout, pipeline)
+        (self.connection if pipeline is None else pipeline).hset(self.key, mapping=self.serialize())
+        worker_registration.register(self, pipeline)
+
+    def main_work_horse(self, job: rq.job.Job, queue: rq.Queue) -> None:
+        die_with_parent()
+        super().main_work_horse(job, queue)
+
+
+class Grader(Worker):
+    def run_maintenance_tasks(self) -> None:
+        super().run_maintenance_tasks()  # type: ignore[no-untyped-call]
+        upkeep.often(demo_panel.catch_up)
+        connections.close_all()  # a forked work horse must not share one
+
+
+def _warm_up() -> None:
+    """Once here, and not again in each forked work horse."""
+    for module in (*(f"{stage}.stage" for stage in STAGES), *IMPORTED_ON_USE):
+        import_module(f"grading.{module}")
+    warm(load("flag-engine"))
+    gc.freeze()  # or a horse's collector would copy every page that it shares
+
+
+def grade() -> None:
+    _warm_up()
+    health.forget_sandbox()
+    _serve(Grader, [lane for lane in Job.Lane.values if lane != Job.Lane.MAIL])
+
+
+def send_mail() -> None:
+    """In a process of its own, so that a mail server that hangs holds up no grading."""
+    _serve(Worker, [Job.Lane.MAIL])
+
+
+def _serve(worker_class: type[Worker], lanes: list[str]) -> None:
+    worker = get_worker(
+        *lanes,
+        worker_class=worker_class,
+        serializer="rq.serializers.JSONSerializer",
+        worker_ttl=UPKEEP_SECONDS + RQ_DEQUEUE_MARGIN,
+        maintenance_interval=UPKEEP_SECONDS,
+        job_monitoring_interval=UPKEEP_SECONDS,
+    )
+    worker.work(logging_level="WARNING")

@@ -1,0 +1,198 @@
+"""Every address of the site with who may open it, and a hiring cycle in which each of them exists."""
+
+from types import SimpleNamespace
+
+from django.contrib.auth.tokens import default_token_generator
+from django.core.files.base import ContentFile
+from django.utils.http import urlsafe_base64_encode
+
+from flagpanel.demo import cast, entry
+from flagpanel.domain import decisions, interviews, links, scoring, staff
+from flagpanel.domain.runs import regrades
+from flagpanel.domain.submissions import clock
+from tests.support import factories
+from tests.support.scoring import score
+
+NAME = "Zebulon Planted"
+
+# The outsider is an interviewer who is not on this cycle's panel. The guest is the demo's manager.
+MANAGER = {"manager"}
+PANEL = {"manager", "interviewer"}
+ANY_MANAGER = {"manager", "guest"}
+STAFF = {"manager", "interviewer", "outsider", "guest"}
+OWNER = {"candidate"}
+ANY_CANDIDATE = {"candidate", "another candidate"}
+EVERYONE = {"anonymous", *ANY_CANDIDATE, *STAFF}
+
+TABLE = {
+    "/healthz": EVERYONE,
+    "/sign-in/": EVERYONE,
+    "/password/forgot/": EVERYONE,
+    # The next three are secrets, which work for whoever holds them.
+    "/password/set/{reset}/": EVERYONE,
+    "/welcome/{welcome}/": EVERYONE,
+    "/demo/{demo}/": EVERYONE,
+    "/c/{token}/": ANY_CANDIDATE,
+    "/c/{token}/withdraw/": ANY_CANDIDATE,
+    "/c/{token}/{assignment}/": OWNER,
+    "/c/{token}/{assignment}/countdown/": OWNER,
+    "/c/{token}/{assignment}/handout.zip": OWNER,
+    "/c/{token}/{assignment}/handout/flags.json": OWNER,
+    "/c/{token}/{assignment}/practice/": OWNER,
+    "/c/{token}/{assignment}/versions/1/": OWNER,
+    "POST /c/{token}/{assignment}/draft/": OWNER,
+    "POST /c/{token}/{assignment}/review/": OWNER,
+    "POST /c/{token}/{assignment}/upload/": OWNER,
+    "/": STAFF,
+    "POST /sign-out/": STAFF,
+    "/queue/": STAFF,
+    "/queue/scored/": STAFF,
+    "/calibration/": STAFF,
+    "/interviews/": STAFF,
+    "/status/": STAFF,
+    "POST /status/retry/": ANY_MANAGER,
+    "/remove-demo/": ANY_MANAGER,
+    "/staff/": ANY_MANAGER,
+    "POST /staff/{interviewer}/": MANAGER,
+    "POST /staff/{interviewer}/link/": MANAGER,
+    "/submissions/": STAFF,
+    "/submissions/new/": STAFF,
+    "/submissions/{submission}/": PANEL,
+    "/submissions/{submission}/evidence/": PANEL,
+    "/submissions/{submission}/news/": PANEL,
+    "/submissions/{submission}/files/": PANEL,
+    "/submissions/{submission}/files/{path}": PANEL,
+    "/submissions/{submission}/changes/": PANEL,
+    "/submissions/{submission}/download/": PANEL,
+    "/submissions/{submission}/runs/": PANEL,
+    "/submissions/{submission}/runs/{run}/": PANEL,
+    "/submissions/{submission}/runs/{run}/report.json": PANEL,
+    "/submissions/{submission}/setup/": PANEL,
+    "POST /submissions/{submission}/regrade/": PANEL,
+    "POST /submissions/{submission}/comments/{comment}/remove/": {"interviewer"},  # its author
+    "POST /submissions/{submission}/scorecard/": PANEL,
+    "POST /submissions/{submission}/scorecard/move/": PANEL,
+    "POST /submissions/{submission}/scorecard/reopen/": PANEL,
+    "POST /submissions/{submission}/scorecard/step-aside/": PANEL,
+    "POST /submissions/{submission}/scorecard/volunteer/": PANEL,
+    "/assignments/{assignment}/scorers/": MANAGER,
+    "/assignments/{assignment}/versions/": MANAGER,
+    "/assignments/{assignment}/interview/": PANEL,
+    "/assignments/{assignment}/interview/chart/": PANEL,
+    "POST /assignments/{assignment}/interview/clock/": PANEL,
+    "POST /assignments/{assignment}/interview/observations/": PANEL,
+    "POST /assignments/{assignment}/interview/observations/{observation}/remove/": PANEL,
+    "POST /assignments/{assignment}/interview/snapshots/": PANEL,
+    "/candidates/{candidate}/": MANAGER,
+    "/candidates/{candidate}/debrief/": MANAGER,
+    "/candidates/{candidate}/erase/": MANAGER,
+    "/candidates/{candidate}/feedback/": MANAGER,
+    "/candidates/{candidate}/hiring-file.zip": MANAGER,
+    "/candidates/{candidate}/history/": MANAGER,
+    "/candidates/{candidate}/link/": MANAGER,
+    "/candidates/{candidate}/personal-data.zip": MANAGER,
+    "POST /candidates/{candidate}/feedback/take-back/": MANAGER,
+    "/cycles/": STAFF,
+    "/cycles/new/": ANY_MANAGER,
+    "/cycles/{cycle}/": PANEL,
+    "/cycles/{cycle}/compare/": MANAGER,
+    "/cycles/{cycle}/compare/{exercise}/": MANAGER,
+    "/cycles/{cycle}/compare/side-by-side/?candidate={candidate}&candidate={rival}": MANAGER,
+    "/cycles/{cycle}/consistency/": MANAGER,
+    "/cycles/{cycle}/history/": MANAGER,
+    "/cycles/{cycle}/invitations/": MANAGER,
+    "/cycles/{cycle}/invitations/add/": MANAGER,
+    "/cycles/{cycle}/invitations/extra-time/?candidates={candidate}": MANAGER,
+    "POST /cycles/{cycle}/invitations/act/": MANAGER,
+    "POST /cycles/{cycle}/invitations/import/": MANAGER,
+    "POST /cycles/{cycle}/invitations/preview/": MANAGER,
+    "/cycles/{cycle}/pipeline/": MANAGER,
+    "/cycles/{cycle}/regrades/": MANAGER,
+    "/cycles/{cycle}/regrades/{regrade}/": MANAGER,
+    "/cycles/{cycle}/regrades/correct/{exercise}/": MANAGER,
+    "POST /cycles/{cycle}/regrades/{regrade}/apply/": MANAGER,
+    "POST /cycles/{cycle}/regrades/{regrade}/discard/": MANAGER,
+    "/cycles/{cycle}/results.csv": MANAGER,
+    "/cycles/{cycle}/settings/": MANAGER,
+    "POST /cycles/{cycle}/state/": MANAGER,
+    "/exercises/{exercise}/brief/": PANEL,
+    "/exercises/{exercise}/guide/": PANEL,
+    "/exercises/{exercise}/handout.zip": PANEL,
+    "/exercises/{exercise}/rubric/": PANEL,
+    "/exercises/{exercise}/rubric/change/": MANAGER,
+    "POST /exercises/{exercise}/samples/1/": PANEL,
+    "/packets/": ANY_MANAGER,
+    "/packets/{packet}/": MANAGER,
+    "/packets/{packet}/download/": MANAGER,
+    "/packets/{packet}/exposure/": MANAGER,
+    "/packets/{packet}/guide/": MANAGER,
+    "/packets/{packet}/handout/": MANAGER,
+    "/packets/{packet}/preview/": MANAGER,
+    "/packets/{packet}/proof/": MANAGER,
+    "POST /packets/{packet}/reinstate/": MANAGER,
+    "POST /packets/{packet}/reseed/": MANAGER,
+    "POST /packets/{packet}/verify/": MANAGER,
+}
+
+
+def furnish(drain, *packets):
+    """Returns the people by role, their tokens, and what fills the table's blanks."""
+    manager, interviewer = factories.user(role="manager"), factories.user()
+    cycle = factories.cycle("flag-engine", *packets, panel=[manager, interviewer])
+    candidate, rival = factories.candidate(cycle, NAME), factories.candidate(cycle)
+    assignment = candidate.assignments.first()
+    clock.start(assignment)
+    interview = interviews.start(assignment, by=interviewer)
+    interviews.take_snapshot(interview, ContentFile(b"def evaluate_flag(u, f): pass", "a.py"), by=interviewer)
+    factories.submission(assignment, sample="first-match-wins")
+    submission = factories.submission(assignment, sample="three-faults")
+    regrade = regrades.regrade_cycle(cycle, by=manager)
+    drain()
+    score(assignment, manager, 8)
+    score(assignment, interviewer, 4)
+    decisions.release_feedback(candidate, "Thank you.", by=manager)
+    own_packet = assignment.exercise.version
+    own_packet.origin = "uploaded"
+    own_packet.save()
+    outsider, guest = factories.user(), factories.user(role="manager", is_demo=True, email=cast.MORGAN.email)
+    path = next(assignment.exercise.packet.sample_folder("three-faults").glob("*.*")).name
+    return SimpleNamespace(
+        users={"manager": manager, "interviewer": interviewer, "outsider": outsider, "guest": guest},
+        tokens={
+            "candidate": _secret(links.create(candidate)),
+            "another candidate": _secret(links.create(rival)),
+        },
+        candidate=candidate,
+        blanks={
+            "assignment": assignment.pk,
+            "candidate": candidate.pk,
+            "comment": scoring.add_comment(submission, path, 1, "A remark.", by=interviewer).pk,
+            "cycle": cycle.pk,
+            "demo": _secret(entry.paths()["manager"]),
+            "exercise": assignment.exercise_id,
+            "interviewer": interviewer.pk,
+            "observation": interviews.observe(interview, by=interviewer, text="A note.").pk,
+            "packet": own_packet.pk,
+            "path": path,
+            "regrade": regrade.pk,
+            "reset": _reset(factories.user()),
+            "rival": rival.pk,
+            "run": submission.shown_run().pk,
+            "submission": submission.pk,
+            "welcome": _secret(staff.welcome_path()),
+        },
+    )
+
+
+def request_for(row, site, role):
+    """The method and the path. Whoever has no link can only guess at one."""
+    method, _, path = row.rpartition(" ")
+    return method or "GET", path.format(token=site.tokens.get(role, "guessed"), **site.blanks)
+
+
+def _secret(path):
+    return path.split("/")[2]
+
+
+def _reset(user):
+    return f"{urlsafe_base64_encode(str(user.pk).encode())}/{default_token_generator.make_token(user)}"

@@ -1,0 +1,769 @@
+"""Every form that writes. Each function sets the scene for one, and says what may happen while it is open."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from django.core.files.base import ContentFile
+from django.urls import reverse
+from django.utils import timezone
+
+from flagpanel.demo import cast, entry
+from flagpanel.domain import (
+    candidates,
+    cycles,
+    decisions,
+    interviews,
+    links,
+    packets,
+    runs,
+    staff,
+    submissions,
+)
+from flagpanel.domain.candidates import invitations
+from flagpanel.domain.guards import Stale, Tab
+from flagpanel.domain.runs import regrades
+from flagpanel.domain.scoring import Entries, add_comment, panel, reopen, save
+from flagpanel.domain.submissions import clock
+from flagpanel.models import Cycle, Preview, Run, User, Verification
+from flagpanel.queries import queues
+from grading.revision import Revision
+from grading.setup import Setup
+from tests.grading.uploads import contents, zipped
+from tests.support import factories, scoring
+from tests.support.visitor import Visitor
+
+TYPED = "Words that were typed"
+PROGRAM = zipped({"main.py": b"def evaluate_flag(user, flag): pass"})
+
+
+@dataclass(frozen=True)
+class Form:
+    """Give either `refused_after` or `harmless_after`: what someone else does while the page is open."""
+
+    page: str | Callable  # an address, or how to get from a client to the page's response
+    button: str
+    typed: dict = field(default_factory=dict)
+    refused_after: Callable | None = None
+    harmless_after: Callable | None = None  # the form acts, and leaves the newer work as it is
+    signed_in: bool = True
+    writes: bool = True  # False if it only leads to another form, or only signs in or out
+    counts_each_press: bool = False
+    refusal: str = ""  # words that show it was refused, where no notice does
+
+
+TABLE = {}  # each function, with the route that its form posts to and the name of its button
+
+
+def form(deed):
+    def enter(scene):
+        TABLE[scene] = deed
+        return scene
+
+    return enter
+
+
+def at(route, *rows):
+    return reverse(route, args=[getattr(row, "pk", row) for row in rows])
+
+
+def change(cycle, by, **changes):
+    cycle = Cycle.objects.get(pk=cycle.pk)
+    scorers = {each.version: each.scorers_needed for each in cycle.exercises.all()}
+    as_it_is = cycles.Settings(cycle.name, scorers, list(cycle.panel.all()))
+    cycles.change(cycle, replace(as_it_is, **changes), by=by)
+
+
+def change_rubric(cycle, by):
+    packet = (exercise := cycle.exercises.earliest("pk")).packet
+    revision = Revision(packet.spec.rubric, packet.brief, f"{packet.guide}\nOne more line.", {})
+    cycles.revise_rubric(exercise, revision, "A newer note", by=by)
+
+
+def draft_cycle(me, *packets):
+    return factories.cycle(*packets, panel=[me], state="draft", opened_at=None)
+
+
+def to_score(me, *others, **about):
+    return scoring.submitted(factories.cycle(panel=[me, *others], scorers_needed=1, **about))
+
+
+def new_version(assignment):
+    return factories.submission(assignment, text=f"{factories.REVIEW} Also this.")
+
+
+def someone():
+    return factories.candidate(factories.cycle())
+
+
+def finish_runs(**result):
+    Run.objects.update(state="finished", finished_at=timezone.now(), **{"verdict": "error", **result})
+
+
+# Accounts
+
+
+def _anonymous(page, button, typed=None, **options):
+    return Form(page, button, typed or {}, signed_in=False, **{"harmless_after": factories.user, **options})
+
+
+@form("sign-in")
+def sign_in(me):
+    return _anonymous(
+        at("sign-in"), "Sign in", {"username": me.email, "password": factories.PASSWORD}, writes=False
+    )
+
+
+@form("sign-out")
+def sign_out(me):
+    return Form(at("queue"), "Sign out", harmless_after=factories.user, writes=False)
+
+
+@form("forgot-password")
+def forgot_password(me):
+    return _anonymous(at("forgot-password"), "Email me a link", {"email": me.email})
+
+
+@form("password_reset_confirm")
+def set_password(me):
+    link = staff.issue_link(colleague := factories.user(), by=me)
+    typed = dict.fromkeys(["new_password1", "new_password2"], "a new long password")
+
+    def used_elsewhere():
+        colleague.set_password("the password that stays")
+        colleague.save()
+
+    return Form(
+        link,
+        "Save and sign in",
+        typed,
+        refused_after=used_elsewhere,
+        refusal="no longer works",
+        signed_in=False,
+    )
+
+
+@form("welcome")
+def first_manager(me):
+    User.objects.all().delete()
+    typed = {"name": "First", "email": "first@example.com", "password": factories.PASSWORD}
+    return Form(
+        staff.welcome_path(),
+        "Create my account",
+        typed,
+        refused_after=factories.user,
+        refusal="Sign in",
+        signed_in=False,
+    )
+
+
+def _guest():
+    return factories.user(role="manager", is_demo=True, email=cast.MORGAN.email)
+
+
+@form("demo-sign-in")
+def enter_the_demo(me):
+    guest = _guest()
+    return _anonymous(entry.paths()["manager"], f"Continue as {guest}", writes=False)
+
+
+@form("remove-demo")
+def remove_the_demo(me):
+    _guest()
+    return Form(at("remove-demo"), "Remove the demo", harmless_after=someone)
+
+
+@form("staff")
+def invite_a_colleague(me):
+    typed = {"name": TYPED, "email": "new@example.com", "role": "interviewer"}
+    return Form(at("staff"), "Invite", typed, lambda: factories.user(email="new@example.com"))
+
+
+def _colleague(me, button, meanwhile, **fields):
+    colleague = factories.user(name="A colleague", **fields)  # first in the list
+    return Form(at("staff"), button, refused_after=partial(meanwhile, colleague, by=me))
+
+
+@form("change-staff role")
+def change_a_role(me):
+    return _colleague(me, "Make manager", partial(staff.set_active, is_active=False))
+
+
+@form("change-staff active")
+def deactivate(me):
+    return _colleague(me, "Deactivate", partial(staff.change_role, role="manager"))
+
+
+@form("staff-link")
+def password_link(me):
+    return _colleague(me, "Password link", partial(staff.set_active, is_active=False))
+
+
+# Cycles and packets
+
+
+@form("create-cycle")
+def new_cycle(me):
+    version = factories.cycle().exercises.get().version
+    typed = {"name": TYPED, f"use-{version.pk}": "on"}
+    return Form(at("create-cycle"), "Make the draft", typed, lambda: packets.retire(version, "Leaked", by=me))
+
+
+@form("cycle-settings")
+def settings(me):
+    cycle = draft_cycle(me, "flag-review", "retry-gate")  # two, so that it is valid with one of them lost
+    return Form(at("cycle-settings", cycle), "Save", {"name": TYPED}, lambda: change_rubric(cycle, me))
+
+
+@form("change-points")
+def rubric(me):
+    cycle = draft_cycle(me)
+    page = at("change-points", cycle.exercises.get())
+    return Form(page, "Save the rubric", {"note": TYPED}, lambda: change_rubric(cycle, me))
+
+
+@form("cycle-state step=open")
+def open_a_cycle(me):
+    cycle = draft_cycle(me)
+    return Form(at("cycle", cycle), "Verify and open", refused_after=lambda: change_rubric(cycle, me))
+
+
+@form("cycle-state step=discard")
+def discard_a_cycle(me):
+    cycle = draft_cycle(me)
+    return Form(at("cycle-settings", cycle), "Discard", refused_after=lambda: change_rubric(cycle, me))
+
+
+@form("cycle-state step=close")
+def close_a_cycle(me):
+    cycle = factories.cycle()
+    return Form(
+        at("cycle", cycle), "Close the cycle", refused_after=lambda: change(cycle, me, retention_days=1)
+    )
+
+
+@form("cycle-state step=reopen")
+def reopen_a_cycle(me):
+    cycle = factories.cycle(state="closed", closed_at=timezone.now())
+    return Form(at("cycle", cycle), "Open it again", refused_after=lambda: cycles.reopen(cycle, by=me))
+
+
+def _version(name="flag-review"):
+    return factories.cycle(name).exercises.get().version
+
+
+def _edited(version):
+    files = contents(version.packet.folder)
+    return zipped({**files, "private/guide.md": files["private/guide.md"] + b"\nMore."})
+
+
+@form("packets")
+def upload_a_packet(me):
+    return Form(at("packets"), "Upload and verify", {"file": _edited(_version())}, harmless_after=someone)
+
+
+@form("verify-packet")
+def verify_a_packet(me):
+    version = _version()
+    return Form(at("packet", version), "Verify", harmless_after=lambda: packets.request_verification(version))
+
+
+@form("reseed-packet")
+def fresh_variant(me):
+    version = _version("flag-engine")
+    return Form(
+        at("packet", version),
+        "Make a fresh variant",
+        harmless_after=lambda: packets.request_verification(version),
+    )
+
+
+@form("packet-exposure")
+def retire_a_packet(me):
+    page = at("packet-exposure", version := _version())
+    return Form(
+        page, "Retire this packet", {"reason": TYPED}, lambda: packets.retire(version, "Leaked", by=me)
+    )
+
+
+@form("reinstate-packet")
+def reinstate_a_packet(me):
+    packets.retire(version := _version(), "A rumour", by=me)
+
+    def leaked_after_all():
+        packets.reinstate(version, by=me)
+        packets.retire(version, "Leaked", by=me)
+
+    return Form(at("packet-exposure", version), "Reinstate", refused_after=leaked_after_all)
+
+
+# Grading again
+
+
+@form("regrades")
+def regrade_a_cycle(me):
+    cycle = to_score(me).exercise.cycle
+    return Form(
+        at("regrades", cycle), "Regrade", {"note": TYPED}, harmless_after=lambda: scoring.submitted(cycle)
+    )
+
+
+@form("correct-exercise")
+def propose_a_correction(me):
+    exercise = to_score(me).exercise
+    page, typed = (
+        at("correct-exercise", exercise.cycle, exercise),
+        {"note": TYPED, "file": _edited(exercise.version)},
+    )
+    return Form(page, "Preview the correction", typed, lambda: cycles.close(exercise.cycle, by=me))
+
+
+def _previewed(me):
+    exercise = to_score(me).exercise
+    regrade = regrades.propose_packet(exercise, ContentFile(_edited(exercise.version)), "Why", by=me)
+    Verification.objects.update(state="finished", finished_at=timezone.now(), result="holds")
+    Preview.objects.update(state="finished", verdict="error")
+    return regrade
+
+
+@form("apply-correction")
+def apply_a_correction(me):
+    regrade = _previewed(me)
+
+    def previewed_further():
+        scoring.submitted(regrade.cycle)
+        with suppress(Stale):
+            regrades.apply(regrade, by=me)
+        Preview.objects.update(state="finished", verdict="error")
+
+    return Form(regrade.get_absolute_url(), "Apply and regrade everyone", refused_after=previewed_further)
+
+
+@form("discard-correction")
+def discard_a_correction(me):
+    regrade = _previewed(me)
+    return Form(regrade.get_absolute_url(), "Discard", refused_after=lambda: regrades.apply(regrade, by=me))
+
+
+def _graded_program(me):
+    submission = factories.submission(
+        factories.assignment(factories.cycle("retry-gate", panel=[me])), text="print(1)", name="main.py"
+    )
+    finish_runs()
+    return submission, lambda: runs.regrade(submission, by=me, setup=Setup(root="src"))
+
+
+@form("regrade")
+def grade_again(me):
+    submission, correct = _graded_program(me)
+    return Form(at("submission", submission), "Grade again", harmless_after=correct)
+
+
+@form("setup")
+def correct_a_set_up(me):
+    submission, correct = _graded_program(me)
+    return Form(at("setup", submission), "Save and grade again", {"run": TYPED}, correct)
+
+
+@form("retry-failed")
+def retry_failed_runs(me):
+    _, correct = _graded_program(me)
+    return Form(at("status"), "Retry all 1", harmless_after=correct)
+
+
+# Candidates
+
+
+@form("add-candidates")
+def add_a_candidate(me):
+    cycle, typed = factories.cycle(), {"name": TYPED, "email": "new@example.com"}
+    return Form(
+        at("add-candidates", cycle), "Add", typed, lambda: factories.candidate(cycle, email=typed["email"])
+    )
+
+
+ROSTER = {"text": "One Example, one@example.com\nTwo Example, two@example.com"}
+
+
+@form("preview-roster")
+def preview_a_roster(me):
+    return Form(
+        at("add-candidates", factories.cycle()), "Preview", ROSTER, harmless_after=someone, writes=False
+    )
+
+
+@form("import-roster")
+def import_a_roster(me):
+    cycle = factories.cycle()
+    return Form(
+        lambda client: client.post(at("preview-roster", cycle), ROSTER),
+        "Add 2 candidates",
+        harmless_after=lambda: factories.candidate(cycle, "Uno", "one@example.com"),
+    )
+
+
+def _readdress(candidate, by):
+    candidates.correct(candidate, candidate.name, "right@example.com", candidate.cycle.exercises.all(), by=by)
+
+
+@form("candidate-link")
+def correct_a_candidate(me):
+    candidate = someone()
+    return Form(at("candidate-link", candidate), "Save", {"name": TYPED}, lambda: _readdress(candidate, me))
+
+
+@form("act-on-candidates action=invite")
+def invite_the_uninvited(me):
+    cycle = someone().cycle
+    return Form(
+        at("invitations", cycle), "Email their invitations", refused_after=lambda: factories.candidate(cycle)
+    )
+
+
+def _ticked(me, button, meanwhile=_readdress):
+    links.issue(candidate := someone(), by=me)
+    page, ticks = at("invitations", candidate.cycle), {"candidate": candidate.pk}
+    return Form(page, button, ticks, lambda: meanwhile(candidate, by=me))
+
+
+@form("act-on-candidates action=invite")
+def invite(me):
+    return _ticked(me, "Invite")
+
+
+@form("act-on-candidates action=remind")
+def remind(me):
+    return _ticked(me, "Remind")
+
+
+@form("act-on-candidates action=copy")
+def make_links(me):
+    return _ticked(me, "Make links to copy", links.revoke)
+
+
+@form("act-on-candidates action=reissue")
+def reissue(me):
+    return _ticked(me, "Reissue", invitations.reissue)
+
+
+@form("act-on-candidates action=revoke")
+def revoke(me):
+    return _ticked(me, "Revoke", invitations.reissue)
+
+
+@form("act-on-candidates action=extend")
+def go_to_extra_time(me):
+    return replace(_ticked(me, "Give extra time"), refused_after=None, harmless_after=someone, writes=False)
+
+
+@form("act-on-candidates action=withdraw")
+def mark_as_withdrawn(me):
+    candidate = someone()
+    return Form(
+        at("candidate-link", candidate), "Mark as withdrawn", refused_after=lambda: _readdress(candidate, me)
+    )
+
+
+@form("act-on-candidates action=reinstate")
+def undo_a_withdrawal(me):
+    candidates.withdraw(candidate := someone(), by=me)
+
+    def withdrew_in_earnest():
+        candidates.reinstate(candidate, by=me)
+        candidates.withdraw(candidate)
+
+    return Form(at("candidate-link", candidate), "Undo the withdrawal", refused_after=withdrew_in_earnest)
+
+
+@form("extra-time")
+def extra_time(me):
+    candidate = someone()
+    page = f"{at('extra-time', candidate.cycle)}?candidate={candidate.pk}"
+    already_given = partial(clock.extend, candidate.assignments.all(), days=2, by=me)
+    return Form(page, "Give extra time", {"days": 2, "reason": TYPED}, already_given)
+
+
+@form("versions")
+def choose_a_version(me):
+    assignment = to_score(me)
+    return Form(
+        at("versions", assignment), "Count this version", {"reason": TYPED}, lambda: new_version(assignment)
+    )
+
+
+@form("upload")
+def upload_for_a_candidate(me):
+    assignment = factories.assignment(factories.cycle())
+    who = {
+        "exercise": assignment.exercise_id,
+        "name": assignment.candidate.name,
+    }
+    typed = who | {"text": f"{factories.REVIEW} {TYPED}"}
+    return Form(at("upload"), "Upload and grade", typed, lambda: factories.submission(assignment))
+
+
+@form("erase-candidate")
+def erase(me):
+    candidate = someone()
+    return Form(
+        at("erase-candidate", candidate), "Erase for good", refused_after=lambda: _readdress(candidate, me)
+    )
+
+
+@form("candidate")
+def decide(me):
+    candidate, typed = someone(), {"call": "advance", "reason": TYPED}
+    declined = partial(decisions.decide, candidate, "decline", "A newer reason", by=me)
+    return Form(at("candidate", candidate), "Record the decision", typed, declined)
+
+
+def _feedback(me, button):
+    saved = partial(decisions.save_feedback, candidate := someone(), "Newer feedback", by=me)
+    return Form(at("feedback", candidate), button, {"text": TYPED}, saved)
+
+
+@form("feedback")
+def save_feedback(me):
+    return _feedback(me, "Save without releasing")
+
+
+@form("feedback release")
+def release_feedback(me):
+    return _feedback(me, "Release to the candidate")
+
+
+@form("take-back-feedback")
+def take_feedback_back(me):
+    decisions.release_feedback(candidate := someone(), "With a slip", by=me)
+
+    def mended():
+        decisions.take_back_feedback(candidate, by=me)
+        decisions.release_feedback(candidate, "Mended", by=me)
+
+    return Form(at("feedback", candidate), "Take it back to edit", refused_after=mended)
+
+
+# Scoring
+
+
+def _scorecard(me, button, typed):
+    submission = to_score(me).submission
+    entries = Entries({}, notes="From another tab")
+    saved = partial(save, me.scorecards.get(), submission, entries, tab=Tab("other.1", 0))
+    return Form(at("submission", submission), button, {"tab": "this.1", **typed}, saved)
+
+
+@form("save-scorecard")
+def save_a_scorecard(me):
+    return _scorecard(me, "scorecard", {"notes": "Kept in the form"})
+
+
+@form("save-scorecard then")
+def submit_a_scorecard(me):
+    return _scorecard(
+        me, "Submit", {"row-sticky": 3, "row-kill-switch": 3, "row-evidence": 2, "row-hygiene": 2}
+    )
+
+
+@form("step-aside")
+def step_aside(me):
+    assignment = to_score(me)
+    return Form(
+        at("submission", assignment.submission),
+        "step-aside",
+        refused_after=lambda: scoring.score(assignment, me, 8),
+    )
+
+
+@form("reopen-scorecard")
+def reopen_a_scorecard(me):
+    card = scoring.score(assignment := to_score(me), me, 8)
+
+    def scored_again():
+        reopen(card, "A slip")
+        scoring.score(assignment, me, 9)
+
+    return Form(
+        at("submission", assignment.submission), "Reopen", {"reason": "Kept in the tab"}, scored_again
+    )
+
+
+@form("move-scorecard")
+def move_a_scorecard(me):
+    assignment = to_score(me)
+    save(me.scorecards.get(), assignment.submission, Entries({"sticky": 1}))
+    third = partial(factories.submission, assignment, text=f"{factories.REVIEW} A third time.")
+    return Form(at("submission", new_version(assignment)), "Move it to version 2", refused_after=third)
+
+
+@form("volunteer")
+def volunteer(me):
+    assignment = to_score(other := factories.user())
+    page = at("submission", assignment.submission)
+    return Form(page, "Score it myself", harmless_after=lambda: scoring.score(assignment, other, 8))
+
+
+@form("scorers")
+def ask_a_scorer(me):
+    assignment = to_score(factories.user())
+    assignment.exercise.cycle.panel.add(free := factories.user(), other := factories.user())
+    asked = partial(panel.ask, assignment, other, by=me)
+    return Form(at("scorers", assignment), "Put it in their queue", {"scorer": free.pk}, asked)
+
+
+@form("calibrate")
+def calibrate(me):
+    exercise = factories.cycle(panel=[me]).exercises.get()
+    begun = partial(submissions.begin_calibration, exercise, queues.samples(exercise)[0], factories.user())
+    return Form(at("calibration"), "Score it", harmless_after=begun)
+
+
+@form("files")
+def comment(me):
+    submission = to_score(me).submission
+    other = partial(add_comment, submission, "review.md", 1, "Another", by=me)
+    return Form(at("files", submission), "Add the comment", {"text": TYPED}, harmless_after=other)
+
+
+@form("remove-comment")
+def remove_a_comment(me):
+    submission = to_score(me).submission
+    add = partial(add_comment, submission, "review.md", 1, by=me)
+    add("A slip")
+    return Form(at("files", submission), "Remove", harmless_after=lambda: add("Another"))
+
+
+# Live interviews
+
+
+def _interviewee(me):
+    return factories.assignment(factories.cycle("flag-engine", panel=[me]))
+
+
+@form("interviews")
+def open_an_interview(me):
+    exercise = _interviewee(me).exercise
+    typed = {"exercise": exercise.pk, "name": TYPED}
+    return Form(
+        at("interviews"),
+        "Open the interview",
+        typed,
+        harmless_after=lambda: factories.candidate(exercise.cycle),
+    )
+
+
+@form("interview-clock action=start")
+def start_the_clock(me):
+    assignment = _interviewee(me)
+    over = lambda: interviews.stop(interviews.start(assignment, by=me), by=me, for_good=True)  # noqa: E731
+    return Form(at("interview", assignment), "Start the clock", refused_after=over)
+
+
+def _live(me):
+    interview = interviews.start(assignment := _interviewee(me), by=me)
+    return interview, at("interview", assignment)
+
+
+@form("interview-clock action=pause")
+def pause_the_clock(me):
+    interview, page = _live(me)
+    return Form(page, "Pause", refused_after=lambda: interviews.stop(interview, by=me, for_good=True))
+
+
+@form("interview-clock action=end")
+def end_an_interview(me):
+    interview, page = _live(me)
+    return Form(page, "End", refused_after=lambda: interviews.stop(interview, by=me, for_good=True))
+
+
+@form("interview-clock action=score")
+def score_a_snapshot(me):
+    interview, page = _live(me)
+    interviews.take_snapshot(interview, ContentFile(PROGRAM, "work.zip"), by=me)
+    newer = partial(factories.submission, interview.assignment, text="print(2)", name="main.py", by=me)
+    return Form(page, "Score the last snapshot", refused_after=newer)
+
+
+def _observing(me, button, typed=None, **options):
+    interview, page = _live(me)
+    interviews.observe(interview, by=me, text="An earlier note")
+    noted = partial(interviews.observe, interview, by=me, text="From another tab")
+    return Form(
+        page,
+        button or interview.assignment.exercise.spec.live.signs[0].title,
+        typed or {},
+        harmless_after=noted,
+        **options,
+    )
+
+
+@form("take-snapshot")
+def take_a_snapshot(me):
+    return _observing(me, "snapshot", {"file": PROGRAM})
+
+
+@form("observe")
+def write_a_note(me):
+    return _observing(me, "note", {"text": TYPED})
+
+
+@form("observe sign")
+def mark_a_sign(me):
+    """A sign may be seen several times. The page itself ignores the second half of a double click."""
+    return _observing(me, None, counts_each_press=True)
+
+
+@form("remove-observation")
+def take_a_note_back(me):
+    return _observing(me, "Take back")
+
+
+# A candidate's own pages
+
+
+def _by_link(me, visitor, page, button, typed):
+    closed = partial(cycles.close, visitor.candidate.cycle, by=me)
+    return Form(page, button, typed, closed, signed_in=False)
+
+
+@form("portal-exercise")
+def start(me):
+    visitor = Visitor(factories.cycle())
+    return _by_link(me, visitor, visitor.exercise, "Start", {"acknowledged": "on"})
+
+
+@form("portal-upload")
+def hand_in(me):
+    visitor = Visitor(factories.cycle("retry-gate")).start()
+    return _by_link(me, visitor, visitor.exercise, "Submit", {"file": PROGRAM})
+
+
+@form("portal-upload practice")
+def practise(me):
+    visitor = Visitor(factories.cycle("retry-gate")).start()
+    return _by_link(me, visitor, visitor.exercise, "Check that it starts", {"file": PROGRAM})
+
+
+@form("portal-review")
+def submit_a_review(me):
+    visitor = Visitor(factories.cycle()).start()
+    typed = {"text": f"{factories.REVIEW} {TYPED}", "tab": "this.1"}
+    return Form(
+        visitor.exercise, "Submit review", typed, lambda: visitor.type("On the phone"), signed_in=False
+    )
+
+
+@form("portal-draft")
+def save_a_review(me):
+    return replace(
+        submit_a_review(me), button="editor", typed={"text": "Kept in the editor", "tab": "this.1"}
+    )
+
+
+@form("portal-withdraw")
+def withdraw(me):
+    visitor = Visitor(factories.cycle())
+    return Form(
+        f"{visitor.home}withdraw/", "Withdraw", {"reason": TYPED}, harmless_after=someone, signed_in=False
+    )
