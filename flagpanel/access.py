@@ -12,6 +12,7 @@ from flagpanel.models import (
     Comment,
     Cycle,
     Exercise,
+    Feedback,
     Observation,
     PacketVersion,
     Scorecard,
@@ -38,7 +39,7 @@ def packet_versions(user: User) -> PacketVersions:
 
 
 def own_packet_versions(user: User) -> PacketVersions:
-    """Those to list or to offer. What the demo's visitors make must never displace a real version."""
+    """The versions to list or offer. Real staff are not offered those that the demo's visitors made."""
     return packet_versions(user) if user.is_demo else packet_versions(user).filter(is_demo=False)
 
 
@@ -56,7 +57,7 @@ def assignments(user: User) -> QuerySet[Assignment]:
 
 
 def submissions(user: User) -> QuerySet[Submission]:
-    """Practice checks are the candidate's own business."""
+    """The uploads that the user may open. Staff never see practice checks."""
     seen = Submission.objects.filter(exercise__cycle__in=cycles(user))
     seen = seen.exclude(purpose=Submission.Purpose.PRACTICE)
     if not user.is_manager:  # whether a late version counts is a manager's business
@@ -86,12 +87,12 @@ def marks_for_any_version(user: User) -> QuerySet[Scorecard]:
 
 
 def owed_scorecards(user: User) -> QuerySet[Scorecard]:
-    """While one of these stands, nothing that follows from its assignment's marks may reach the user."""
+    """The user's draft scorecards. Until one is in, its assignment's marks are withheld from them."""
     return user.scorecards.filter(state=Scorecard.State.DRAFT)
 
 
 def reads_colleagues(user: User, assignment: Assignment | None) -> bool:
-    """Line comments and interview notes would sway a scorer as marks do, so they are hidden for as long."""
+    """Whether the user may read colleagues' comments and interview notes, which are withheld like marks."""
     if assignment is None:
         return False
     if own := user.scorecards.current().filter(assignment=assignment).first():
@@ -100,7 +101,7 @@ def reads_colleagues(user: User, assignment: Assignment | None) -> bool:
 
 
 def comments(user: User, submission: Submission) -> QuerySet[Comment]:
-    """On these very files, so a snapshot's comments are on the version that it became, too."""
+    """The comments that the user may read on this upload, or on any other with the same bytes."""
     if not submission.assignment:
         return submission.comments.filter(author=user).select_related("author")
     return comments_on(user, submission.assignment).filter(submission__sha256=submission.sha256)
@@ -125,7 +126,7 @@ def name_for(user: User, candidate: Candidate) -> str:
 
 
 def name_hider(user: User, candidate: Candidate | None) -> Callable[[str], str]:
-    """Blots a hidden name out of the candidate's own text. Lengths stay, as highlights rely on them."""
+    """A function that masks a hidden name in text. It keeps the length, as highlights rely on offsets."""
     if candidate is None or sees_names(user, candidate.cycle):
         return str
     sought = names.spellings(candidate.name, candidate.email)
@@ -133,7 +134,7 @@ def name_hider(user: User, candidate: Candidate | None) -> Callable[[str], str]:
 
 
 def events(user: User, events: QuerySet[AuditEvent]) -> QuerySet[AuditEvent]:
-    """Show `shown_note`. Notes and disputes tell of marks, so they wait for the reader's own scorecard."""
+    """The events that the user may read, with `shown_note`, which is blank while they owe a scorecard."""
     owed = Q(candidate__in=owed_scorecards(user).values("assignment__candidate"))
     note = Case(When(owed, then=Value("")), default=F("note"), output_field=TextField())
     shown = events.exclude(owed & Q(action__startswith="dispute."))
@@ -150,11 +151,27 @@ def standings(user: User) -> QuerySet[Standing]:
 
 
 def open_exercises(user: User) -> QuerySet[Exercise]:
-    """The exercises that take work from this user, newest cycle first. Only demo accounts get the demo's."""
+    """The exercises that this user may upload to, newest cycle first. Only demo accounts get the demo's."""
     running = exercises(user).filter(cycle__state=Cycle.State.OPEN, cycle__is_demo=user.is_demo)
     return running.order_by("-cycle__created_at", F("version__retired_at").asc(nulls_first=True), "pk")
 
 
 def gets_original_upload(user: User, submission: Submission) -> bool:
-    """Its file name, wrapper folder and history would give away a hidden name, or which sample it is."""
+    """Whether the user may download the upload as sent. It can reveal a hidden name, or a sample's."""
     return bool(submission.candidate) and sees_names(user, submission.exercise.cycle)
+
+
+def owes_scorecard(user: User, candidate: Candidate) -> bool:
+    return owed_scorecards(user).filter(assignment__candidate=candidate).exists()
+
+
+def panel_scorecards(user: User, assignment: Assignment) -> list[Scorecard]:
+    """The handed-in scorecards for any version that the user may read, with their own first."""
+    readable = marks_for_any_version(user) | user.scorecards.exclude(submitted_at=None)
+    readable = readable.filter(assignment=assignment).select_related("scorer", "submission")
+    return sorted(readable, key=lambda card: (card.scorer != user, card.pk))
+
+
+def released_feedback(candidate: Candidate) -> Feedback | None:
+    """The only feedback that the candidate may read."""
+    return Feedback.objects.filter(candidate=candidate, released_at__isnull=False).first()

@@ -108,7 +108,7 @@ def _write_rows(archive: ZipFile, migration: str) -> None:
 
 @contextmanager
 def _snapshot() -> Iterator[None]:
-    """Not atomic(): on SQLite that takes the write lock, and uploads would wait for the backup."""
+    """A consistent read. Not atomic(): on SQLite that takes the write lock, and uploads would wait."""
     with connection.cursor() as cursor:
         cursor.execute("BEGIN" if connection.vendor == "sqlite" else "BEGIN ISOLATION LEVEL REPEATABLE READ")
         try:
@@ -233,7 +233,7 @@ class _Migrate(django_migrate.Command):
 
 
 def _record_interrupted() -> None:
-    """Mends a first start that was killed between those two commits, before there was one transaction."""
+    """Records any migration whose tables exist, as left by an older version that was killed midway."""
     executor = MigrationExecutor(connection)
     plan = executor.migration_plan(executor.loader.graph.leaf_nodes())
     next_in_each_app = {migration.app_label: migration for migration, _ in reversed(plan)}

@@ -105,7 +105,7 @@ def _handout(packet: str, folder: Path) -> int:
 
 def _verify(packet: str) -> int:
 
-    checks = _verify(load(packet))
+    checks = verify(load(packet))
     terminal.show_checks(checks)
     statuses = {check.status for check in checks}
     return 1 if Status.FAIL in statuses else 3 if Status.INCONCLUSIVE in statuses else 0
@@ -113,6 +113,6 @@ def _verify(packet: str) -> int:
 
 def _new(folder: Path, kind: Kind | None, cases: Path | None, source: str | None, seed: int | None) -> int:
 
-    _new(folder, kind=kind, cases=cases, source=source, seed=seed)
+    new(folder, kind=kind, cases=cases, source=source, seed=seed)
     print(f"Wrote a packet to {folder}. Prove it with: flagpanel verify {folder}")
     return 0

@@ -33,7 +33,7 @@ class Folded(Transform):
 
     lookup_name = "folded"
 
-    def as_sqlite(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+    def as_sqlite(self, compiler: Any, connection: Any, **_: Any) -> tuple[str, Any]:
         column, params = compiler.compile(self.lhs)
         is_ascii = f"length({column}) = length(CAST({column} AS BLOB))"  # spares most calls into Python
         return f"(CASE WHEN {is_ascii} THEN lower({column}) ELSE fold({column}) END)", params * 4

@@ -1,4 +1,4 @@
-"""The made-up panel. It gives each sample its packet's key, and like any panel waits for the evidence."""
+"""The made-up panel. Once a sample is graded, it gives it the marks in its packet's key."""
 
 import logging
 
@@ -40,7 +40,7 @@ def catch_up() -> None:
 
 
 def _unscored() -> QuerySet[Candidate]:
-    """Once anyone has submitted a scorecard for them, their story is over, or is a visitor's to finish."""
+    """The demo's candidates for whom nobody, made up or visiting, has submitted a scorecard."""
     return Candidate.objects.filter(cycle__is_demo=True).exclude(events__action="scorecard.submitted")
 
 
@@ -98,7 +98,7 @@ def _score(card: Scorecard, part: Part, colleague: Colleague) -> None:
 
 
 def _marks(rows: list[Row], key: dict[str, Key], lean: int) -> dict[str, int]:
-    """The lean falls on the last row that has room for it, and that no check holds down."""
+    """The key's marks, with `lean` added to the last row that has room for it and needs no check."""
     marks = {row.id: key[row.id].points for row in rows}
     for row in reversed(rows):
         if not row.needs and 0 <= marks[row.id] + lean <= row.points:
@@ -107,7 +107,7 @@ def _marks(rows: list[Row], key: dict[str, Key], lean: int) -> dict[str, int]:
 
 
 def _note(rows: list[Row], key: dict[str, Key], colleague: Colleague) -> str:
-    """Each of them remarks on a row of their own, the strict on the weakest and the lenient on the best."""
+    """A sentence from the key. Each colleague takes another row, the strict one the weakest."""
     weakest_first = sorted(rows, key=lambda row: key[row.id].points / row.points)
     row = weakest_first[{cast.SAM: 0, cast.PAT: 1, cast.IVY: 2, cast.LEE: -1}[colleague]]
     return key[row.id].why.partition(". ")[0].removesuffix(".") + "."  # the rest instructs a scorer

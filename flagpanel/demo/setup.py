@@ -34,12 +34,12 @@ SNAPSHOT_EVERY = timedelta(minutes=17)
 
 @transaction.atomic
 def add() -> None:
-    """If the demo is there already, only mends what its three links need."""
+    """If the demo is there already, only repairs what its three links need."""
     if User.objects.filter(is_demo=True).exists():
-        _mend()
+        _repair()
         return
     began = timezone.now() + BEGAN
-    manager = _hire(cast.MORGAN)
+    manager = _add_colleague(cast.MORGAN)
     cycle = _open_cycle(manager, began)
     invited = [(story, _invite(story, cycle, manager)) for story in cast.STORIES]
     cycle.events.update(created_at=began)
@@ -47,12 +47,12 @@ def add() -> None:
     sittings = [(story, candidate, part) for story, candidate in invited for part in story.parts]
     for number, (story, candidate, part) in enumerate(sittings, 1):
         assignment = candidate.assignments.get(exercise__version__name=part.packet)
-        _sit(assignment, part, began + number * SITTING if part.sample else timezone.now())
+        _take_exercise(assignment, part, began + number * SITTING if part.sample else timezone.now())
         if story.withdraws:
             candidates.withdraw(candidate, reason="Took another offer.")
 
 
-def _mend() -> None:
+def _repair() -> None:
     """Undoes what time or a visitor has done to the three people whom the links sign in."""
     for colleague in (cast.MORGAN, cast.IVY):
         colleague.accounts.update(is_active=True, role=colleague.role)
@@ -69,7 +69,7 @@ def _deadline() -> datetime:
     return (timezone.now() + ENDS).replace(hour=23, minute=59, second=0, microsecond=0)
 
 
-def _hire(colleague: Colleague) -> User:
+def _add_colleague(colleague: Colleague) -> User:
     user = User(name=colleague.name, email=colleague.email, role=colleague.role, is_demo=True)
     user.set_unusable_password()
     user.save()
@@ -85,7 +85,7 @@ def _open_cycle(manager: User, began: datetime) -> Cycle:
         opened_at=began,
         deadline=_deadline(),
     )
-    cycle.panel.set(_hire(colleague) for colleague in cast.PANEL)
+    cycle.panel.set(_add_colleague(colleague) for colleague in cast.PANEL)
     versions = {version.name: version for version in packets.freeze_bundled()}
     for name in cast.PACKETS:
         cycle.exercises.create(version=versions[name])
@@ -100,7 +100,7 @@ def _invite(story: Story, cycle: Cycle, manager: User) -> Candidate:
     return candidate
 
 
-def _sit(assignment: Assignment, part: Part, start: datetime) -> None:
+def _take_exercise(assignment: Assignment, part: Part, start: datetime) -> None:
     with _dated(assignment, start):
         clock.start(assignment)
     assignment.started_at = assignment.acknowledged_at = start

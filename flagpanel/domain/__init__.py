@@ -1,1 +1,1 @@
-"""Every write is a named function here, and records its audit event in the same transaction."""
+"""Every write is a named function. One that belongs in the history records its event in its transaction."""

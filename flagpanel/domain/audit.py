@@ -1,3 +1,5 @@
+"""Recording who did what, for the History pages."""
+
 from collections.abc import Iterable
 
 from flagpanel.models import AuditEvent, Candidate, Cycle, User

@@ -109,7 +109,7 @@ def _set_exercises(cycle: Cycle, settings: Settings) -> None:
 
 
 def _replace(retired: Exercise, version: PacketVersion, by: User) -> None:
-    """Whoever has not begun the retired exercise gets the new one, with any extra time that they had."""
+    """Adds the version as an exercise, and moves to it whoever has not begun the retired one."""
     lock(retired)
     cycle = retired.cycle
     if not (cycle.is_open and retired.is_retired):
@@ -131,11 +131,11 @@ def _replace(retired: Exercise, version: PacketVersion, by: User) -> None:
 
 
 def _verification_of(version: PacketVersion) -> Verification | None:
-    """An open cycle cannot wait for a worker, so a packet that people wrote must be verified already."""
+    """The version's last verification. Refuses one that failed, or a team's packet that has none."""
     proof = version.verifications.order_by("pk").last()
     result = proof.result if proof else ""
     if result == Verification.Result.BROKEN:
-        raise NotAllowed(f"The packet of “{version.title}” does not hold. Its page says why.")
+        raise NotAllowed(f"The packet of “{version.title}” failed verification. Its page says why.")
     is_ours = version.origin in (PacketVersion.Origin.BUNDLED, PacketVersion.Origin.RESEEDED)
     if result != Verification.Result.HOLDS and not is_ours:
         raise NotAllowed(f"“{version.title}” is not verified yet. Verify it under Packets, then save again.")
@@ -152,7 +152,7 @@ def _lacking_a_note(cycle: Cycle) -> list[Exercise]:
 
 @transaction.atomic
 def begin_opening(cycle: Cycle, *, by: User, seen: str | None = None) -> None:
-    """Has the workers verify every packet. The last to finish opens the cycle."""
+    """Queues a verification of every packet. The cycle opens when the last one passes."""
     _lock_in(cycle, Cycle.State.DRAFT, seen)
     if not cycle.exercises.exists():
         raise NotAllowed("Pick at least one exercise first.")

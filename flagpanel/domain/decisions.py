@@ -29,7 +29,7 @@ def decide(candidate: Candidate, call: str, reason: str, *, by: User, seen: str 
 
 
 def require_own_scorecards_in(candidate: Candidate, user: User) -> None:
-    if access.owed_scorecards(user).filter(assignment__candidate=candidate).exists():
+    if access.owes_scorecard(user, candidate):
         raise NotAllowed("You still owe a scorecard for this candidate. Submit it or step aside first.")
 
 
@@ -54,7 +54,7 @@ def save_feedback(candidate: Candidate, text: str, *, by: User, seen: str | None
     lock(candidate)
     require_own_scorecards_in(candidate, by)
     guards.require_unchanged(seen, feedback_state(candidate))
-    if Feedback.objects.filter(candidate=candidate, released_at__isnull=False).exists():
+    if access.released_feedback(candidate):
         raise NotAllowed("This feedback is released. Take it back before you change it.")
     feedback, _ = Feedback.objects.update_or_create(candidate=candidate, defaults={"text": text})
     audit.record("feedback.saved", "Saved the feedback.", about=candidate, by=by)

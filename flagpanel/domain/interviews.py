@@ -23,7 +23,7 @@ def work_state(interview: Interview) -> guards.State:
 
 @transaction.atomic
 def start(assignment: Assignment, *, by: User, seen: str | None = None) -> Interview:
-    """Also resumes one that was paused or ended."""
+    """Starts the interview's clock, or resumes one that was paused or ended."""
     _require_open(assignment)
     interview, is_new = Interview.objects.select_for_update().get_or_create(assignment=assignment)
     if not interview.running_since:
@@ -50,7 +50,7 @@ def stop(interview: Interview, *, by: User, for_good: bool, seen: str | None = N
 
 @transaction.atomic
 def observe(interview: Interview, *, by: User, sign: str = "", text: str = "") -> Observation:
-    """Like a draft scorecard, observations are their author's own business and leave no audit event."""
+    """Records a sign or a note at the clock's time. Like a draft scorecard, it leaves no audit event."""
     _join(interview, by)
     last = interview.observations.filter(author=by).order_by("pk").last()
     if text and last and (last.sign, last.text) == (sign, text):  # sent again, as after a lost reply
@@ -110,7 +110,7 @@ def conclude(interview: Interview, *, by: User, seen: str | None = None) -> Subm
 
 
 def _join(interview: Interview, user: User) -> None:
-    """Whoever sat in scores it."""
+    """Adds the user to the interviewers, who are each asked for a scorecard."""
     interview.interviewers.add(user)
     if interview.assignment.submission_id:
         panel.assign_scorers(interview.assignment)

@@ -26,7 +26,7 @@ def find(token: str) -> Link | None:
 
 
 def create(candidate: Candidate) -> str:
-    """The path of a new link, which works beside their others."""
+    """Makes another link for the candidate and returns its path. Their earlier links keep working."""
     return _create_all([candidate])[0]
 
 
@@ -44,7 +44,7 @@ def absolute(path: str) -> str:
 
 @transaction.atomic
 def issue(candidate: Candidate, *, by: User | None) -> str:
-    """The path of a link to copy. It cannot be shown again."""
+    """Marks the candidate as invited, and returns the path of a new link. It cannot be shown again."""
     lock(candidate)
     return issue_all([candidate], by=by)[0]
 

@@ -24,7 +24,7 @@ def is_configured() -> bool:
 
 
 def serves(owner: Cycle | User) -> bool:
-    """The demo is open to anyone, so it writes to nobody."""
+    """Whether email is sent for this cycle or user. It never is for the demo, which anyone can use."""
     return is_configured() and not owner.is_demo
 
 
@@ -63,7 +63,7 @@ def perform(mail: Mail) -> None:
 
 
 def _why_outdated(mail: Mail) -> str:
-    """An email that asks for work may have waited in the queue until there is none to ask for."""
+    """Why the email should no longer be sent, after its wait in the queue. Empty if it should."""
     if mail.user and not mail.user.is_active:
         return "They were deactivated before it could be sent."
     if not mail.candidate or mail.kind not in ("invitation", "reminder", "new-times"):

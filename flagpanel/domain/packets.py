@@ -66,7 +66,7 @@ def _title(spec: Spec) -> str:
 def _generation_fields(
     name: str, origin: PacketVersion.Origin, original: PacketVersion | None
 ) -> dict[str, object]:
-    """A new version's generation and retirement. An upgrade, an edit or a correction does not undo a leak."""
+    """A new version's `generation` and `retired_at`. A version of a retired packet stays retired."""
     newest = PacketVersion.objects.filter(name=name, is_demo=False).newest().first()
     if original:
         original.refresh_from_db(fields=["generation", "retired_at"])
@@ -78,9 +78,8 @@ def _generation_fields(
 
 
 def _next_generation(name: str) -> int:
-    return (
-        int(PacketVersion.objects.filter(name=name).aggregate(last=Max("generation", default=0))["last"]) + 1
-    )
+    last: int = PacketVersion.objects.filter(name=name).aggregate(last=Max("generation", default=0))["last"]
+    return last + 1
 
 
 def freeze_bundled() -> list[PacketVersion]:
@@ -89,7 +88,7 @@ def freeze_bundled() -> list[PacketVersion]:
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """A folder to build a packet in. A mistake in that packet is a refusal for whoever asked."""
+    """Yields a temporary path to build a packet at, and turns a PacketError into NotAllowed."""
     with TemporaryDirectory(prefix="flagpanel-packet-") as scratch:
         try:
             yield Path(scratch, "packet")
@@ -134,7 +133,7 @@ def _add(packet: Packet, origin: PacketVersion.Origin, by: User) -> PacketVersio
 
 @transaction.atomic
 def request_verification(version: PacketVersion) -> None:
-    """A second press, while the first is under way, changes nothing."""
+    """Queues a verification, unless one is under way."""
     if not version.verifications.filter(finished_at=None).exists():
         queue_verification(version)
 
@@ -207,7 +206,7 @@ def _result(checks: list[Check]) -> Verification.Result:
 
 @transaction.atomic
 def _open_waiting_cycles(verification: Verification) -> None:
-    """Call in the transaction that finishes a verification."""
+    """Opens each cycle whose packets have all passed, or makes it a draft again if one has failed."""
     waiting = Exercise.objects.filter(verification=verification).values("cycle")
     # The lock puts two workers that finish at once in order, so that the second sees both results.
     for cycle in Cycle.objects.select_for_update().filter(state=Cycle.State.OPENING, pk__in=waiting):
@@ -223,7 +222,7 @@ def _why_not_opened(verification: Verification) -> str:
     status = Status.FAIL if verification.result == Verification.Result.BROKEN else Status.INCONCLUSIVE
     detail = next((check.summary for check in verification.checks if check.status == status), "")
     if verification.result == Verification.Result.BROKEN:
-        return f"The packet of “{title}” does not hold. {detail}"
+        return f"The packet of “{title}” failed verification. {detail}"
     return f"“{title}” could not be verified, which is our fault and not the packet's. {detail}"
 
 
@@ -236,7 +235,9 @@ def _back_to_draft(cycle: Cycle, reason: str) -> None:
 def _open(cycle: Cycle) -> None:
     cycle.state, cycle.opened_at = Cycle.State.OPEN, timezone.now()
     cycle.save(update_fields=["state", "opened_at"])
-    audit.record("cycle.opened", "Every packet holds, so the cycle is open and they are frozen.", about=cycle)
+    audit.record(
+        "cycle.opened", "Every packet is verified, so the cycle is open and they are frozen.", about=cycle
+    )
 
 
 def needs_variant(version: PacketVersion) -> bool:
@@ -254,7 +255,7 @@ def require_variant_possible(exercise: Exercise) -> None:
         require_reseedable(exercise.packet)
     except PacketError as mistake:
         raise NotAllowed(
-            f"No variant of “{exercise}” can be made. Mend it, or keep its public data in the settings. "
+            f"No variant of “{exercise}” can be made. Fix it, or keep its public data in the settings. "
             f"{mistake}"
         ) from mistake
 
@@ -274,7 +275,7 @@ def perform_verification(verification: Verification) -> None:
 
 @transaction.atomic
 def make_pending_variants(cycle: Cycle) -> None:
-    """Call before a candidate is given a way into a cycle that is open already, such as the first one.
+    """Swaps public packets for variants in an open cycle. Call before giving a candidate a link.
 
     If work has begun, it is on the public data, and the cycle keeps that.
     """

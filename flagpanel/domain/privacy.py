@@ -70,7 +70,7 @@ def erase_candidate(candidate: Candidate, *, by: User, seen: str | None = None) 
 
 @transaction.atomic
 def _erase(people: Sequence[Candidate], reason: str, by: User | None) -> None:
-    """Queued and running work goes too: a worker writes only through a row that it still holds."""
+    """Deletes the candidates with all their rows and files, including queued and running jobs."""
     for candidate in people:
         list(candidate.assignments.select_for_update())  # waits for an upload under way
         _delete_files_of(Submission.objects.filter(assignment__candidate=candidate))
@@ -114,7 +114,7 @@ def _delete_copies() -> None:
 
 
 def erase_mentions(people: Sequence[Candidate]) -> None:
-    """Call once they, who were all in one cycle, are deleted. Reads each table once."""
+    """Removes the names and addresses of erased candidates of one cycle from every other text field."""
     erased_in = _eraser(people)
     for model in apps.get_app_config("flagpanel").get_models():
         if not (fields := _text_fields(model)):
@@ -156,7 +156,7 @@ def _path_to_cycle(model: type[Model]) -> str | None:
 
 
 def _eraser(people: Sequence[Candidate]) -> Callable[[int | None, bool, str], str]:
-    """A spelling stays in a cycle where someone who is still there goes by it."""
+    """A function that removes their names from text, except where someone who remains shares one."""
     sought = [each for person in people for each in names.spellings(person.name, person.email)]
     sought = sorted((each for each in sought if each.is_distinct), key=lambda each: "@" not in each.key)
     staff = _keys(User.objects.all())
@@ -189,6 +189,6 @@ def _throughout(value: Any, eraser: Callable[[str], str]) -> Any:
 
 
 def _fitted(model: type[Model], field: str, value: Any) -> Any:
-    """The marker is longer than a short name."""
+    """The value cut to its column's length, as the marker can be longer than the name it replaces."""
     longest = getattr(model._meta.get_field(field), "max_length", None)
     return value[:longest] if longest else value

@@ -71,7 +71,7 @@ def issue_link(user: User, *, by: User) -> str:
 
 @transaction.atomic
 def send_reset_link(email: str) -> None:
-    """Says nothing back, so that the form does not tell who is on the staff."""
+    """Emails a password link to active staff. Returns nothing, so as not to reveal who is on the staff."""
     user = User.objects.filter(email__iexact=email, is_active=True).first()
     if not (user and mail.reaches(user)):
         return

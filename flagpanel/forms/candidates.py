@@ -9,7 +9,7 @@ from flagpanel.domain.candidates import rosters, tables
 from flagpanel.domain.candidates.rosters import Person
 from flagpanel.forms.common import EditForm, FilterForm, RowsField, offer
 from flagpanel.models import Candidate, Cycle, Exercise
-from flagpanel.queries import lists, stages
+from flagpanel.queries import lists
 from flagpanel.queries.stages import Stage
 from grading.errors import Refused
 from grading.intake.limits import megabytes
@@ -166,14 +166,3 @@ class SelectionForm(forms.Form):
 class PipelineFilter(FilterForm):
     stage = forms.ChoiceField(required=False, choices=[(stage.slug, stage.label) for stage in Stage])
     scorer = forms.IntegerField(required=False, min_value=1, max_value=2**63 - 1)
-
-    def narrow(self, cycle: Cycle) -> QuerySet[Candidate]:
-        """By all but the stage, so that every stage can still be counted."""
-        candidates = self.search(cycle.candidates.all())
-        if scorer := self.chosen("scorer"):
-            awaited = stages.awaited_scorecards(cycle).filter(scorer=int(scorer))
-            return candidates.filter(pk__in=awaited.values("assignment__candidate"))
-        return candidates
-
-    def wants(self, stage: Stage) -> bool:
-        return self.chosen("stage") in ("", stage.slug)

@@ -10,9 +10,8 @@ from django.forms.renderers import TemplatesSetting
 from django.forms.utils import ErrorDict
 from django.http import QueryDict
 
-from flagpanel import names
 from flagpanel.domain import guards
-from flagpanel.models import Candidate, Exercise
+from flagpanel.models import Exercise
 from grading.report import Verdict
 
 LONGEST_TEXT = 20_000
@@ -150,13 +149,16 @@ class ExerciseField(RowField):
 
 
 class FilterForm(forms.Form):
-    q = forms.CharField(
-        label="Search", required=False, widget=forms.SearchInput({"placeholder": "Name, email or alias"})
-    )
+    """A search box, and whatever else narrows a list. A value that is not on offer filters nothing."""
 
-    def chosen(self, name: str) -> str:
+    q = forms.CharField(label="Search", required=False, widget=forms.SearchInput)
+    placeholder = "Name, email or alias"
+
+    def __init__(self, data: QueryDict) -> None:
+        super().__init__(data)
+        self.fields["q"].widget.attrs["placeholder"] = self.placeholder
+
+    def criteria(self) -> dict[str, Any]:
+        """The valid values that are not blank, as keyword arguments for a query."""
         self.is_valid()
-        return str(self.cleaned_data.get(name) or "")
-
-    def search(self, candidates: QuerySet[Candidate]) -> QuerySet[Candidate]:
-        return candidates.filter(names.search(self.chosen("q"), "name", "email", "alias"))
+        return {name: value for name, value in self.cleaned_data.items() if value}

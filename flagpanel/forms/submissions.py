@@ -3,11 +3,20 @@ from typing import Any
 from django import forms
 from django.core.files import File
 from django.core.files.base import ContentFile
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
+from django.http import QueryDict
 
-from flagpanel import access, names
-from flagpanel.forms.common import LONGEST_TEXT, VERDICTS, ExerciseField, RowField, SeenForm, offer
-from flagpanel.models import Assignment, Exercise, Submission, User
+from flagpanel import access
+from flagpanel.forms.common import (
+    LONGEST_TEXT,
+    VERDICTS,
+    ExerciseField,
+    FilterForm,
+    RowField,
+    SeenForm,
+    offer,
+)
+from flagpanel.models import Exercise, Submission, User
 
 
 class TypedText(forms.CharField):
@@ -36,11 +45,7 @@ class WorkForm(forms.Form):
             raise forms.ValidationError("Choose a file, or paste the text.")
 
     def upload(self) -> File[bytes]:
-        return self.cleaned_data["file"] or as_upload(self.cleaned_data["text"])
-
-
-def as_upload(text: str) -> File[bytes]:
-    return ContentFile(text.encode(), "pasted.txt")
+        return self.cleaned_data["file"] or ContentFile(self.cleaned_data["text"].encode(), "pasted.txt")
 
 
 class StaffUploadForm(WorkForm):
@@ -52,7 +57,11 @@ class StaffUploadForm(WorkForm):
         required=False,
         help_text="Optional. It tells two people of one name apart.",
     )
-    acknowledged = forms.BooleanField(label="They acknowledged the written data rule", required=False)
+    acknowledged = forms.BooleanField(
+        label="They acknowledged the written data rule",
+        required=False,
+        help_text="The exercise has a rule on how its data may be used. Once acknowledged, a breach fails it.",
+    )
     replaces = forms.BooleanField(label="This replaces work that they sent before", required=False)
     namesake = forms.BooleanField(label="This is another person of the same name", required=False)
 
@@ -66,10 +75,8 @@ class StaffUploadForm(WorkForm):
                 self.fields["exercise"].empty_label = "That cycle takes no uploads. Pick an exercise"  # type: ignore[attr-defined]
 
 
-class SubmissionFilter(forms.Form):
-    q = forms.CharField(
-        label="Search", required=False, widget=forms.SearchInput({"placeholder": "Candidate"})
-    )
+class SubmissionFilter(FilterForm):
+    placeholder = "Candidate"
     cycle = RowField(required=False, empty_label="Every cycle")
     exercise = forms.ChoiceField(required=False)
     verdict = forms.ChoiceField(
@@ -77,30 +84,11 @@ class SubmissionFilter(forms.Form):
         choices=[("", "Any verdict"), *VERDICTS],
     )
 
-    def __init__(self, *args: Any, user: User) -> None:
-        super().__init__(*args)
-        self.user = user
+    def __init__(self, data: QueryDict, *, user: User) -> None:
+        super().__init__(data)
         titles = dict(access.exercises(user).values_list("version__name", "version__title"))
         offer(self.fields["cycle"], access.cycles(user))
         offer(self.fields["exercise"], [("", "Every exercise"), *titles.items()])
-
-    def narrow(self, assignments: QuerySet[Assignment]) -> QuerySet[Assignment]:
-        self.is_valid()  # a value that is not on offer filters nothing
-        chosen = {name: value for name, value in self.cleaned_data.items() if value}
-        if text := chosen.pop("q", ""):
-            assignments = assignments.filter(self._named(text))
-        lookups = {
-            "cycle": "exercise__cycle",
-            "exercise": "exercise__version__name",
-            "verdict": "run__verdict",
-        }
-        return assignments.filter(**{lookups[name]: value for name, value in chosen.items()})
-
-    def _named(self, text: str) -> Q:
-        by_name = names.search(text, "candidate__name")
-        if not self.user.is_manager:  # or a search would tell whose alias is whose
-            by_name &= Q(exercise__cycle__hide_names=False)
-        return by_name | names.search(text, "candidate__alias")
 
 
 class VersionForm(SeenForm):

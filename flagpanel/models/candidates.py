@@ -66,7 +66,7 @@ class Candidate(models.Model):
 
 
 class Link(models.Model):
-    """A way in. A hash cannot be sent again, so each email carries a link of its own and all of them work."""
+    """A candidate's private link. Only its hash is kept, so each email carries a new one, and all work."""
 
     candidate = models.ForeignKey(Candidate, models.CASCADE, related_name="links")
     token_hash = models.CharField(max_length=64, unique=True)

@@ -3,7 +3,7 @@ from django.utils import timezone
 
 
 class Job(models.Model):
-    """Something that a worker does. The row is the truth; Redis only wakes the workers."""
+    """Something for a worker to do. Its state is in this row; Redis only wakes the workers."""
 
     class State(models.TextChoices):
         QUEUED = "queued"

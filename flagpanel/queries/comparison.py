@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from io import StringIO
 from itertools import islice
 
-from django.db.models import Count
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
 
 from flagpanel import access
-from flagpanel.models import Cycle, Exercise, Scorecard, User
-from flagpanel.queries import results
+from flagpanel.models import Assignment, Candidate, Cycle, Decision, Exercise, Scorecard, Standing, User
+from flagpanel.models.scoring import SPREAD
+from flagpanel.queries import lists, results
 from flagpanel.queries.results import Result, Row
 from flagpanel.queries.stages import NOT_GRADED
 from grading.report import Verdict
@@ -33,6 +34,77 @@ COLUMNS = [
 ]
 
 Line = dict[str, object]
+UNSCORED, UNDECIDED, FAR_APART = "unscored", "undecided", "far-apart"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Filters and an order for candidates. One whose marks the user may not see yet counts as unscored."""
+
+    user: User
+    exercises: list[Exercise]
+    submitted_only: bool = False
+    q: str = ""
+    exercise: str = ""  # an id
+    verdict: str = ""
+    cause: str = ""
+    failed: str = ""  # a check's id
+    outcome: str = ""
+    decision: str = ""
+    sort: str = ""  # blank for by name, "newest", or an exercise's id, with "-" for highest first
+
+    def of(self, cycle: Cycle) -> QuerySet[Candidate]:
+        candidates = lists.search_candidates(cycle.candidates.all(), self.q).filter(self._decided())
+        if conditions := list(self._conditions()):
+            exercises = [each for each in self.exercises if self.exercise in ("", str(each.pk))]
+            matching = Assignment.objects.filter(*conditions, exercise__in=exercises)
+            candidates = candidates.filter(pk__in=matching.values("candidate"))
+        return self._sorted(candidates)
+
+    def _conditions(self) -> Iterator[Q]:
+        if self.verdict:
+            yield Q(run__verdict=self.verdict)
+        if self.cause:
+            yield Q(run__causes__icontains=f'"{self.cause}"')  # SQLite cannot look inside a JSON list
+        if self.failed:
+            yield Q(run__failed_checks__icontains=f'"{self.failed}"') & ~Q(run__verdict__in=NOT_GRADED)
+        if self.outcome:
+            yield self._came_to(self.outcome)
+        if self.submitted_only or self.exercise:
+            yield Q(submission__isnull=False)
+
+    def _came_to(self, outcome: str) -> Q:
+        withheld = access.withheld_from(self.user)
+        if outcome == UNSCORED:
+            return Q(submission__isnull=False) & (Q(standing=None) | withheld)
+        if outcome == FAR_APART:
+            return Q(standing__highest__gte=F("standing__lowest") + SPREAD) & ~withheld
+        if outcome in Standing.Agreement.values:
+            return Q(standing__agreement=outcome) & ~withheld
+        return Q(standing__outcome=outcome, standing__cards__gte=F("exercise__scorers_needed")) & ~withheld
+
+    def _decided(self) -> Q:
+        call = self.decision
+        if call == UNDECIDED:
+            return ~Q(pk__in=Decision.objects.values("candidate"))
+        later = Decision.objects.filter(candidate=OuterRef("candidate"), pk__gt=OuterRef("pk"))
+        owed = access.owed_scorecards(self.user).values("assignment__candidate")
+        standing = Decision.objects.filter(~Exists(later), call=call).exclude(candidate__in=owed)
+        return Q(pk__in=standing.values("candidate")) if call else Q()
+
+    def _sorted(self, candidates: QuerySet[Candidate]) -> QuerySet[Candidate]:
+        order = self.sort
+        if not order:
+            return candidates.order_by("name__folded", "pk")
+        if order == "newest":
+            return candidates.order_by("-pk")
+        # By the lowest total that was not outvoted, since a mean would let one high mark hide a low one.
+        standings = access.standings(self.user).filter(
+            assignment__candidate=OuterRef("pk"), assignment__exercise=abs(int(order))
+        )
+        totals = [Subquery(standings.values(total)) for total in ("sort_total", "lowest", "highest")]
+        keys = [(each.desc if order.startswith("-") else each.asc)(nulls_last=True) for each in totals]
+        return candidates.order_by(*keys, "name__folded", "pk")
 
 
 @dataclass
@@ -64,7 +136,7 @@ def spread(user: User, exercise: Exercise) -> list[Counter[str]]:
 
 
 def tallies(exercise: Exercise) -> Tallies:
-    """A report from another version of the packet answers another question, so it is counted apart."""
+    """Counts the candidates by verdict, cause and failed check. Older packet versions are counted apart."""
     verdicts: Counter[str] = Counter()
     causes: Counter[str] = Counter()
     failed_checks: Counter[str] = Counter()

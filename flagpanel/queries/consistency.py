@@ -8,8 +8,10 @@ from math import sqrt
 from operator import itemgetter
 from statistics import fmean, stdev
 
+from django.db.models import QuerySet
+
 from flagpanel import access
-from flagpanel.models import Exercise, Scorecard, User
+from flagpanel.models import Cycle, Exercise, Scorecard, Standing, User
 
 FEWEST_FOR_AGREEMENT = 8
 FEWEST_FOR_LENIENCY = 5
@@ -53,7 +55,7 @@ class Leniency:
 
     @property
     def tendency(self) -> str:
-        """Named only where the gap is both large enough to matter and too steady to be chance."""
+        """Lenient or strict if the mean gap is large and steady. Empty on too little data."""
         if self.points is None:
             return ""
         if abs(self.points) < max(NOTABLE_POINTS, 2 * stdev(self.gaps) / sqrt(len(self.gaps))):
@@ -107,7 +109,7 @@ def _agreement(title: str, units: list[list[int]]) -> Agreement:
 
 
 def _leniencies(units: list[list[Marks]]) -> list[Leniency]:
-    """Against colleagues on the same work, so that drawing strong candidates makes nobody look lenient."""
+    """Each scorer's gaps from their colleagues' totals on the same work."""
     gaps = defaultdict(list)
     for unit in units:
         for card in unit:
@@ -146,3 +148,10 @@ def _middle_ranks(counts: Counter[int]) -> dict[int, float]:
         ranks[mark] = below + counts[mark] / 2
         below += counts[mark]
     return ranks
+
+
+def disagreements(user: User, cycle: Cycle) -> QuerySet[Standing, tuple[int, int]]:
+    """The candidate's and the exercise's id wherever scorers differ on the outcome, open disputes first."""
+    standings = access.standings(user).filter(assignment__exercise__cycle=cycle)
+    differing = standings.exclude(agreement=Standing.Agreement.AGREED).order_by("agreement", "pk")
+    return differing.values_list("assignment__candidate", "assignment__exercise")

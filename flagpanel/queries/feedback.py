@@ -35,7 +35,7 @@ def _section(result: Result) -> str:
 
 
 def _from_the_run(result: Result) -> Iterator[str]:
-    """Silent where we could not run the work, since that says nothing about it."""
+    """Sentences on what the checks found. None if we could not run the work."""
     run = _graded(result)
     if not run or not run.report:
         return
@@ -78,12 +78,12 @@ def _of_service(report: Report, spec: Spec) -> Iterator[str]:
 
 
 def _failed(report: Report) -> set[str]:
-    """What the brief did not ask for, or we could not prove, is no fault of theirs."""
+    """The ids of the failed checks, without the advisory ones."""
     return {check.id for check in report.checks if check.status == Status.FAIL and not check.advisory}
 
 
 def _from_the_panel(result: Result) -> Iterator[str]:
-    """Only what every scorer saw alike, in the version that counts."""
+    """Sentences on the rubric rows that every scorer found strong, or every scorer found weak."""
     if not result.cards:
         return
     rows = result.exercise.spec.rubric.rows

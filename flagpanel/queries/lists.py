@@ -4,12 +4,13 @@ import re
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models import Case, Count, Exists, OuterRef, Prefetch, Q, QuerySet, Subquery, When
 from django.utils import timezone
 
 from flagpanel import access, names
 from flagpanel.models import (
     Assignment,
+    AuditEvent,
     Candidate,
     Cycle,
     Exercise,
@@ -17,8 +18,10 @@ from flagpanel.models import (
     Mail,
     PacketVersion,
     Run,
+    Scorecard,
     Submission,
     User,
+    Verification,
 )
 from grading.report import Verdict
 from grading.revision import numbers_of, with_new_points
@@ -50,12 +53,12 @@ def uninvited(cycle: Cycle) -> QuerySet[Candidate]:
     )
 
 
-def _same_person_elsewhere(candidate: Candidate) -> Q:
-    """Matches the candidates of other cycles who may be the same person."""
+def same_person_elsewhere(user: User, candidate: Candidate) -> QuerySet[Candidate]:
+    """The candidates of other cycles who may be the same person."""
     same = Q(name__folded=names.fold(candidate.name))
     if candidate.email:
         same |= Q(email__iexact=candidate.email)
-    return same & ~Q(cycle=candidate.cycle)
+    return access.candidates(user).filter(same).exclude(cycle=candidate.cycle)
 
 
 def last_use_with_other_rubric(exercise: Exercise) -> Exercise | None:
@@ -81,7 +84,7 @@ def outdated_rubric_in_brief(exercise: Exercise) -> Rubric | None:
 
 
 def who_opened(version: PacketVersion, among: QuerySet[Assignment]) -> QuerySet[Assignment]:
-    """Those who pressed Start on any version, or who must have been given it some other way."""
+    """The assignments of any version of the packet that were started, uploaded to or held live."""
     sent_work = Exists(Submission.objects.filter(assignment=OuterRef("pk")))
     seen = Q(started_at__isnull=False) | Q(sent_work) | Q(pk__in=among.filter(interview__isnull=False))
     return among.filter(seen, exercise__version__name=version.name).order_by("-pk")
@@ -110,3 +113,56 @@ def undelivered_mail(user: User) -> QuerySet[Mail]:
     troubled = Q(result=Mail.Result.FAILED) | (Q(result="") & ~Q(problem=""))
     recent = Mail.objects.filter(theirs, troubled, created_at__gt=timezone.now() - timedelta(weeks=1))
     return recent.select_related("candidate", "user").order_by("-pk")
+
+
+def search_candidates(candidates: QuerySet[Candidate], text: str) -> QuerySet[Candidate]:
+    """For managers only, as it matches names that may be hidden from others."""
+    return candidates.filter(names.search(text, "name", "email", "alias"))
+
+
+def search_events(events: QuerySet[AuditEvent], text: str) -> QuerySet[AuditEvent]:
+    """Notes are not searched: a match would give away one that is withheld."""
+    return events.filter(names.search(text, "summary", "actor__name", "candidate__name"))
+
+
+def submitted(
+    user: User, q: str = "", cycle: Cycle | None = None, exercise: str = "", verdict: str = ""
+) -> QuerySet[Assignment]:
+    """The assignments that have work, newest first. `q` finds an alias, or a name that the user may see."""
+    lookups = {"exercise__cycle": cycle, "exercise__version__name": exercise, "run__verdict": verdict}
+    rows = access.assignments(user).filter(submission__isnull=False)
+    rows = rows.filter(**{lookup: value for lookup, value in lookups.items() if value})
+    if q:
+        by_name = names.search(q, "candidate__name")
+        if not user.is_manager:  # or a search would tell whose alias is whose
+            by_name &= Q(exercise__cycle__hide_names=False)
+        rows = rows.filter(by_name | names.search(q, "candidate__alias"))
+    rows = rows.select_related("submission", "run").defer("run__report_json", "submission__history")
+    return rows.order_by("-submission")
+
+
+def with_scorecard_counts(people: QuerySet[User], cycle: Cycle | None = None) -> QuerySet[Any]:
+    """Adds `owed` and `scored`: how many scorecards each has to do and has done, in one cycle or in all."""
+    within = Q(scorecards__assignment__exercise__cycle=cycle) if cycle else Q()
+    return people.annotate(
+        owed=Count("scorecards", filter=within & Q(scorecards__state=Scorecard.State.DRAFT)),
+        scored=Count("scorecards", filter=within & Q(scorecards__state=Scorecard.State.SUBMITTED)),
+    )
+
+
+def staff_with_workload(user: User) -> QuerySet[Any]:
+    """Active staff first, each with their scorecard counts and `latest_mail`."""
+    latest_mail = Prefetch("mails", Mail.objects.order_by("-pk")[:1], to_attr="latest_mail")
+    people = with_scorecard_counts(access.staff(user))
+    return people.order_by("-is_active", "name__folded").prefetch_related(latest_mail)
+
+
+def packets_with_verification(user: User) -> list[PacketVersion]:
+    """The newest version of each packet, retired ones last, with the state of its last verification."""
+    latest = Verification.objects.filter(version=OuterRef("pk")).order_by("-pk")
+    versions = access.own_packet_versions(user).newest()
+    versions = versions.annotate(
+        verification_result=Subquery(latest.values("result")[:1]),
+        verification_state=Subquery(latest.values("state")[:1]),
+    )
+    return sorted(versions, key=lambda version: (version.is_retired, version.title, version.pk))

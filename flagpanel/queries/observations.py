@@ -3,7 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from flagpanel.models import Comment, Observation
+from flagpanel import access
+from flagpanel.models import Assignment, Comment, Observation, User
+from flagpanel.queries.sources import secrets_of
 from grading.packet import Live, Sign
 
 
@@ -25,3 +27,15 @@ class Observed:
     @property
     def notes(self) -> list[Observation]:
         return [each for each in self.log if each.text]
+
+
+def of(user: User, assignment: Assignment) -> Observed:
+    """What the user may read of it, with any secret that a comment quotes masked."""
+    live = assignment.exercise.spec.live
+    comments = access.comments_on(user, assignment).select_related("submission")
+    comments = comments.order_by("-submission", "path", "line", "pk")
+    for comment in comments:
+        comment.text = secrets_of(comment.submission.files.name).mask(comment.text)
+    signs = {sign.id: sign for sign in live.signs} if live else {}
+    log = list(access.observations(user, assignment))
+    return Observed(signs, signs_seen(live, log), log, list(comments))

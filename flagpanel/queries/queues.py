@@ -12,7 +12,7 @@ from grading.packet import Key, Sample
 from grading.report import Verdict
 from grading.rubric import Row
 
-ON_THE_MACHINE = Q(assignment__run=None) | Q(assignment__run__verdict=Verdict.ERROR)
+NOT_YET_GRADED = Q(assignment__run=None) | Q(assignment__run__verdict=Verdict.ERROR)
 
 
 def _cards(user: User) -> QuerySet[Scorecard]:
@@ -25,7 +25,7 @@ def _cards(user: User) -> QuerySet[Scorecard]:
 
 
 def _owed(user: User) -> QuerySet[Scorecard]:
-    """One exercise at a time, in the scorer's own order, so that nobody is always read first or last."""
+    """The user's drafts by exercise, shuffled for each scorer so that nobody is always read first."""
     drafts = _cards(user).filter(state=Scorecard.State.DRAFT, assignment__candidate__withdrawn_at=None)
     shuffle = MD5(Concat(Value(f"{user.pk}:"), "assignment_id", output_field=CharField()))
     submitted = drafts.filter(assignment__submission__isnull=False)
@@ -33,11 +33,11 @@ def _owed(user: User) -> QuerySet[Scorecard]:
 
 
 def waiting_for_me(user: User) -> QuerySet[Scorecard]:
-    return _owed(user).exclude(ON_THE_MACHINE)
+    return _owed(user).exclude(NOT_YET_GRADED)
 
 
-def waiting_for_the_machine(user: User) -> QuerySet[Scorecard]:
-    return _owed(user).filter(ON_THE_MACHINE)
+def waiting_for_grading(user: User) -> QuerySet[Scorecard]:
+    return _owed(user).filter(NOT_YET_GRADED)
 
 
 def done(user: User) -> QuerySet[Scorecard]:
@@ -45,7 +45,7 @@ def done(user: User) -> QuerySet[Scorecard]:
 
 
 def after(card: Scorecard) -> Scorecard | None:
-    """The next card that waits, going round. Ask while `card` is still a draft, and so has a place."""
+    """The scorer's next card, wrapping round. Call while `card` is still a draft, so it has a place."""
     waiting = waiting_for_me(card.scorer).exclude(pk=card.pk)
     place = _owed(card.scorer).filter(pk=card.pk).values_list("place", flat=True).first()  # type: ignore[misc]
     exercise = card.assignment.exercise_id
@@ -95,7 +95,7 @@ class SampleAttempt:
 
 
 def samples(exercise: Exercise) -> list[Sample]:
-    """Shuffled, the same way for everyone, since packets tend to list theirs from best to worst."""
+    """The samples with a key, in a fixed shuffle, as packets tend to list theirs from best to worst."""
     keyed = (sample for sample in exercise.spec.samples if sample.key)
     return sorted(keyed, key=lambda sample: sha256(f"{exercise.pk}:{sample.name}".encode()).digest())
 
@@ -124,3 +124,11 @@ def calibration_progress(exercise: Exercise) -> list[tuple[str, int]]:
     )
     scored = dict(cards.values_list("scorer").annotate(Count("pk")))
     return [(user.name, scored.get(user.pk, 0)) for user in exercise.cycle.panel.filter(is_active=True)]
+
+
+def own_card(user: User, submission: Submission) -> Scorecard | CalibrationCard | None:
+    if submission.purpose == Submission.Purpose.SAMPLE:
+        return user.calibration_cards.filter(submission=submission).first()
+    if submission.purpose == Submission.Purpose.ANSWER:
+        return user.scorecards.current().filter(assignment=submission.assignment).first()
+    return None

@@ -75,7 +75,7 @@ def practice(submission: Submission) -> Practice:
 
 
 def _start_of(report: Report) -> Practice:
-    """In the words that staff would read."""
+    """Whether and how the work started, in the report's own words."""
     starts, finishes = report.check("starts"), report.check("finishes")
     if not starts or starts.status != Status.PASS:
         is_theirs = starts and starts.status == Status.FAIL and report.verdict == Verdict.FAIL

@@ -10,13 +10,13 @@ from django.db.models import Count, Q
 from flagpanel import access
 from flagpanel.models import Job, Preview, Regrade, Regraded, Run, Submission, User
 from grading.checks import Check, Status
-from grading.diagnosis.evidence import Cluster
+from grading.diagnosis.evidence import Blame, Cluster
 from grading.redaction import redacted
 from grading.report import Report, Verdict
 
 
 def report_for(user: User, run: Run) -> Report | None:
-    """The only way that a page gets a report, since a candidate's text may hold their hidden name."""
+    """The run's report with any hidden name masked. Pages and downloads get reports only from here."""
     return run.report and redacted(run.report, access.name_hider(user, run.submission.candidate))
 
 
@@ -104,7 +104,7 @@ def _change(entry: Regraded, after: Run | Preview) -> Change:
 
 
 def _differences(old: Report, new: Report) -> Iterator[str]:
-    """What a scorer would act on. Wording and logs may change with any upgrade, and do not count."""
+    """Each change in a check's status, the cases passed or the causes. Wording and logs do not count."""
     before, after = _compared_parts(old), _compared_parts(new)
     for name in before | after:
         if before.get(name) != after.get(name):
@@ -132,3 +132,17 @@ class Highlights:
     @property
     def failures(self) -> list[Check]:
         return [check for check in self.report.checks if check.status == Status.FAIL]
+
+
+def highlights(user: User, run: Run) -> Highlights | None:
+    if not (report := report_for(user, run)):
+        return None
+    service = run.version.packet.spec.service
+    restarts = {script.id for script in service.checks if script.restarts} if service else set()
+    clusters = report.oracle.clusters if report.oracle else []
+    return Highlights(
+        report,
+        [cluster for cluster in clusters if cluster.blame != Blame.STALE_ORACLE],
+        [check for check in report.checks if check.id in restarts and not check.advisory],
+        report.check("narration-own-reasons") or report.check("narration-present"),
+    )

@@ -65,7 +65,7 @@ class Sources:
         return text and self.blot(text)
 
     def pack(self, into: IO[bytes]) -> None:
-        """Nothing can be blotted out of a picture or a database, so only text is packed."""
+        """Writes a zip of the masked text files. Binary files cannot be masked, so they are left out."""
         left_out = []
         with ZipFile(into, "w", ZIP_DEFLATED) as copy:
             for source in self.files.values():
@@ -96,7 +96,7 @@ def stored_zip(name: str) -> Iterator[ZipFile]:
 
 @lru_cache(maxsize=32)
 def secrets_of(stored_name: str) -> Secrets:
-    """A secret in one file is masked in all, so every file is read, once for each process."""
+    """The secrets in any file of a stored submission, so that each can be masked in all of them."""
     with stored_zip(stored_name) as archive:
         return Secrets(
             secret

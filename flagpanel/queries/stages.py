@@ -20,8 +20,9 @@ from django.db.models import (
 from django.utils import timezone
 
 from flagpanel import access
-from flagpanel.models import Assignment, Candidate, Cycle, Decision, Run, Scorecard, Standing, User
+from flagpanel.models import Assignment, Cycle, Decision, Run, Scorecard, Standing, User
 from flagpanel.models.candidates import GRACE
+from flagpanel.queries import lists
 from grading.report import Verdict
 
 NOT_GRADED = [Verdict.NEEDS_SETUP, Verdict.ERROR]
@@ -71,7 +72,7 @@ MOST_URGENT_FIRST = [
 
 
 def of_assignment(user: User, cycle: Cycle) -> Case:
-    """An assignment that waits for its candidate counts as started, whether or not its own clock runs."""
+    """An expression for an assignment's stage. One that waits for its candidate counts as started."""
     awaited = Q(pk__in=Scorecard.objects.awaited().values("assignment"))
     not_graded = Q(run__in=Run.objects.filter(verdict__in=NOT_GRADED))
     scored = Q(standing__cards__gte=F("exercise__scorers_needed")) & ~awaited
@@ -90,7 +91,7 @@ def of_assignment(user: User, cycle: Cycle) -> Case:
 
 
 def _unsent(cycle: Cycle) -> Case | Stage:
-    """Work that was not sent by their deadline holds up no decision."""
+    """The stage of an assignment with no work. Past its deadline, it holds up no decision."""
     if cycle.state == Cycle.State.CLOSED:
         return Stage.READY_TO_DECIDE
     if not cycle.deadline:
@@ -122,8 +123,12 @@ class Backlog:
     since: datetime
 
 
-def by_stage(user: User, cycle: Cycle, candidates: QuerySet[Candidate]) -> dict[Stage, list[int]]:
-    """The candidates' ids at each stage, the most urgent stage first."""
+def by_stage(user: User, cycle: Cycle, q: str = "", scorer: int | None = None) -> dict[Stage, list[int]]:
+    """The ids at each stage, most urgent first, of those who match the search and wait for the scorer."""
+    candidates = lists.search_candidates(cycle.candidates.all(), q)
+    if scorer:
+        awaited = awaited_scorecards(cycle).filter(scorer=scorer)
+        candidates = candidates.filter(pk__in=awaited.values("assignment__candidate"))
     ids: dict[Stage, list[int]] = {stage: [] for stage in MOST_URGENT_FIRST}
     for pk, stage in candidates.order_by("pk").values_list("pk", of_candidate(user, cycle)):
         ids[stage].append(pk)
@@ -131,7 +136,7 @@ def by_stage(user: User, cycle: Cycle, candidates: QuerySet[Candidate]) -> dict[
 
 
 def awaited_scorecards(cycle: Cycle) -> QuerySet[Scorecard]:
-    """A scorecard for someone who has withdrawn, or has been decided on, holds nothing up."""
+    """The drafts that hold someone up: not those for a withdrawn or decided candidate."""
     drafts = Scorecard.objects.awaited().filter(
         assignment__exercise__cycle=cycle,
         assignment__candidate__withdrawn_at=None,

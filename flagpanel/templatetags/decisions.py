@@ -7,16 +7,11 @@ from django import template
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from flagpanel import access
 from flagpanel.models import Scorecard
-from flagpanel.queries import reports
-from flagpanel.queries.observations import Observed, signs_seen
-from flagpanel.queries.reports import Highlights
+from flagpanel.queries import observations, reports
 from flagpanel.queries.results import Result
-from flagpanel.queries.sources import secrets_of
 from flagpanel.templatetags.ui import badge, with_code
 from grading import rubric
-from grading.diagnosis.evidence import Blame
 
 TOTAL = '<span class="total {0}" role="img" title="{1}" aria-label="{1}">{2}</span>'
 WIDEST_LEAN, LEAN_AXIS = 3, 60
@@ -28,32 +23,14 @@ register = template.Library()
 
 
 @register.simple_tag(takes_context=True)
-def highlights(context: template.RequestContext, result: Result | None) -> Highlights | None:
+def highlights(context: template.RequestContext, result: Result | None) -> reports.Highlights | None:
     run = result.assignment.run if result else None
-    report = reports.report_for(context["user"], run) if run else None
-    if not run or not report:
-        return None
-    service = run.version.packet.spec.service
-    restarts = {script.id for script in service.checks if script.restarts} if service else set()
-    clusters = report.oracle.clusters if report.oracle else []
-    return Highlights(
-        report,
-        [cluster for cluster in clusters if cluster.blame != Blame.STALE_ORACLE],
-        [check for check in report.checks if check.id in restarts and not check.advisory],
-        report.check("narration-own-reasons") or report.check("narration-present"),
-    )
+    return reports.highlights(context["user"], run) if run else None
 
 
 @register.simple_tag(takes_context=True)
-def observed(context: template.RequestContext, result: Result) -> Observed:
-    user, assignment, live = context["user"], result.assignment, result.exercise.spec.live
-    comments = access.comments_on(user, assignment).select_related("submission")
-    comments = comments.order_by("-submission", "path", "line", "pk")
-    for comment in comments:  # it may quote the line
-        comment.text = secrets_of(comment.submission.files.name).mask(comment.text)
-    signs = {sign.id: sign for sign in live.signs} if live else {}
-    log = list(access.observations(user, assignment))
-    return Observed(signs, signs_seen(live, log), log, list(comments))
+def observed(context: template.RequestContext, result: Result) -> observations.Observed:
+    return observations.of(context["user"], result.assignment)
 
 
 @register.simple_tag
@@ -160,6 +137,7 @@ class HistogramBar:
         return self.segments[-1].y
 
 
+@register.simple_tag
 def histogram(spread: list[Counter[str]]) -> list[HistogramBar]:
     """Empty where there is nothing to draw."""
     most = max(outcomes.total() for outcomes in spread)

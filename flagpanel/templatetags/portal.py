@@ -8,17 +8,13 @@ from django.utils import timezone
 from flagpanel.domain.submissions import clock
 
 register = template.Library()
+register.filter(clock.spelled)
 
 
 @register.simple_tag(takes_context=True)
 def own_url(context: template.RequestContext, route: str, *args: object) -> str:
     """An address under the link that the candidate came by."""
     return reverse(route, args=[context["request"].token, *args])
-
-
-@register.filter
-def spelled(span: timedelta) -> str:
-    return clock.spelled(span)
 
 
 @register.filter

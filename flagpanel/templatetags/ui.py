@@ -42,7 +42,7 @@ TONES = {
     "read": {"ready-to-decide", "needs-reading"},
     "busy": {"queued", "running", "opening"},
 }
-WORDS = {"error": "Our error", "running": "Grading"}
+WORDS = {"error": "Our error", "running": "Grading", "holds": "Verified", "broken": "Failed verification"}
 CHECK_TITLES = {  # where the id does not read well by itself
     "tests-present": "Has tests",
     "tests-use-real-code": "Tests use the real code",

@@ -1,1 +1,1 @@
-"""Thin views: look up through access, call the domain, render."""
+"""Thin views: look up through access, read through queries, write through the domain, render."""

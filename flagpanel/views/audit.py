@@ -3,16 +3,21 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import path
 
 from flagpanel import access
-from flagpanel.forms.decisions import HistoryFilter
-from flagpanel.queries import results
+from flagpanel.forms.common import FilterForm
+from flagpanel.queries import lists, results
 from flagpanel.views.common import StaffRequest, managers_only, page_of
+
+
+class HistoryFilter(FilterForm):
+    placeholder = "A person or an event"
 
 
 @managers_only
 def of_cycle(request: StaffRequest, pk: int) -> HttpResponse:
     cycle = get_object_or_404(access.cycles(request.user), pk=pk)
     form = HistoryFilter(request.GET)
-    page = page_of(request, form.narrow(access.events(request.user, cycle.events.all())))
+    events = access.events(request.user, cycle.events.all())
+    page = page_of(request, lists.search_events(events, form.criteria().get("q", "")))
     return render(request, "audit/cycle.html", {"cycle": cycle, "form": form, "page": page})
 
 

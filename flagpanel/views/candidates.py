@@ -38,8 +38,10 @@ FROM_DUE = "Extra time is added to when it was due, not to now."
 def pipeline(request: StaffRequest, pk: int) -> HttpResponse:
     cycle = get_object_or_404(access.cycles(request.user), pk=pk)
     form = PipelineFilter(request.GET)
-    staged = stages.by_stage(request.user, cycle, form.narrow(cycle))
-    page = page_of(request, [pk for stage, ids in staged.items() if form.wants(stage) for pk in ids])
+    criteria = form.criteria()
+    wanted = criteria.pop("stage", "")  # applied last, so that every stage is still counted
+    staged = stages.by_stage(request.user, cycle, **criteria)
+    page = page_of(request, [pk for stage, ids in staged.items() if wanted in ("", stage.slug) for pk in ids])
     exercises = results.exercises_of(cycle)
     context = {
         "cycle": cycle,

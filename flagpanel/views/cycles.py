@@ -10,7 +10,7 @@ from flagpanel import access
 from flagpanel.domain import cycles
 from flagpanel.domain.guards import NotAllowed
 from flagpanel.forms.cycles import CycleForm, RubricForm
-from flagpanel.models import Cycle, Scorecard, User
+from flagpanel.models import Cycle, User
 from flagpanel.queries import lists
 from flagpanel.views import common
 from flagpanel.views.common import StaffRequest, managers_only, page_of, refusal_on, refusal_shown
@@ -36,17 +36,13 @@ def overview(request: StaffRequest, pk: int) -> HttpResponse:
         return HttpResponseClientRefresh()  # the poll of a cycle that was being opened
     exercises = cycle.exercises.select_related("version", "verification").order_by("pk")
     exercises = exercises.annotate(assigned=Count("assignments"), received=Count("assignments__submission"))
-    cards = Scorecard.objects.filter(assignment__exercise__cycle=cycle)
-    loads = cards.values("scorer").annotate(
-        owed=Count("pk", filter=Q(state=Scorecard.State.DRAFT)),
-        scored=Count("pk", filter=Q(state=Scorecard.State.SUBMITTED)),
-    )
     context = {
         "cycle": cycle,
         "state": cycles.state_of(cycle),
         "exercises": [(exercise, lists.last_use_with_other_rubric(exercise)) for exercise in exercises],
-        "panel": cycle.panel.filter(is_active=True),
-        "loads": {load["scorer"]: load for load in loads},
+        "panel": lists.with_scorecard_counts(cycle.panel.filter(is_active=True), cycle).order_by(
+            "name__folded"
+        ),
     }
     return render(request, "cycles/overview.html", context)
 

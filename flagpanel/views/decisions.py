@@ -21,7 +21,6 @@ from flagpanel.forms.decisions import ComparisonFilter, DecisionForm, FeedbackFo
 from flagpanel.models import Cycle, Exercise, Feedback, Scorecard, Submission, User
 from flagpanel.queries import comparison, feedback, reports, results
 from flagpanel.queries.results import Result
-from flagpanel.templatetags.decisions import histogram
 from flagpanel.views.common import StaffRequest, managers_only, page_of, refusal_on, refusal_shown
 
 FEWEST_SIDE_BY_SIDE, MOST_SIDE_BY_SIDE = 2, 4
@@ -49,8 +48,8 @@ def compare_exercise(request: StaffRequest, pk: int, exercise_pk: int) -> HttpRe
     context = {
         **_listing(request, cycle, exercises, form),
         "exercise": opened,
-        "spread": histogram(comparison.spread(request.user, opened)),
-        "findings": comparison.tallies(opened),
+        "spread": comparison.spread(request.user, opened),
+        "tallies": comparison.tallies(opened),
     }
     return render(request, "decisions/comparison/exercise.html", context)
 
@@ -84,7 +83,7 @@ def export_results(request: StaffRequest, pk: int) -> StreamingHttpResponse:
     cycle = get_object_or_404(access.cycles(request.user), pk=pk)
     exercises = results.exercises_of(cycle)
     form = ComparisonFilter(request.GET, user=request.user, exercises=exercises)
-    candidate_ids = form.narrow(cycle.candidates.all()).values_list("pk", flat=True)
+    candidate_ids = form.candidate_ids(cycle)
     disposition = content_disposition_header(True, f"{slugify(cycle.name) or 'cycle'}-results.csv")
     return StreamingHttpResponse(
         comparison.as_csv(request.user, cycle, exercises, candidate_ids.iterator(comparison.BATCH)),
@@ -97,7 +96,7 @@ def _listing(
     request: StaffRequest, cycle: Cycle, exercises: list[Exercise], form: ComparisonFilter
 ) -> dict[str, Any]:
     # Listing every id takes one pass over the filters, where a count and a slice would take two.
-    page = page_of(request, list(form.narrow(cycle.candidates.all()).values_list("pk", flat=True)))
+    page = page_of(request, list(form.candidate_ids(cycle)))
     rows = results.rows(request.user, cycle, exercises, list(page))
     return {"cycle": cycle, "exercises": exercises, "form": form, "page": page, "rows": rows}
 
@@ -159,7 +158,7 @@ def hiring_file(request: StaffRequest, pk: int) -> FileResponse:
     candidate = get_object_or_404(access.candidates(request.user), pk=pk)
     context: dict[str, Any] = results.overview(request.user, candidate) | {
         "events": access.events(request.user, candidate.events.order_by("pk")),
-        "feedback": Feedback.objects.filter(candidate=candidate, released_at__isnull=False).first(),
+        "feedback": access.released_feedback(candidate),
     }
     file = TemporaryFile()  # noqa: SIM115 (the response closes it)
     with ZipFile(file, "w", ZIP_DEFLATED) as archive:

@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import Count, OuterRef, Subquery
+from django.db.models import Count
 from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 from flagpanel import access
 from flagpanel.domain import packets
 from flagpanel.forms.packets import PacketUploadForm, RetireForm
-from flagpanel.models import PacketVersion, Verification
+from flagpanel.models import PacketVersion
 from flagpanel.queries import lists
 from flagpanel.views.common import (
     StaffRequest,
@@ -30,14 +30,9 @@ def index(request: StaffRequest) -> HttpResponse:
         with refusal_on(form):
             version = packets.upload(form.cleaned_data["file"], by=request.user)
             return go_to(request, version.get_absolute_url())
-    proofs = Verification.objects.filter(version=OuterRef("pk")).order_by("-pk")
-    versions = access.own_packet_versions(request.user).newest()
-    versions = versions.annotate(
-        proof=Subquery(proofs.values("result")[:1]), proof_state=Subquery(proofs.values("state")[:1])
-    )
+    versions = lists.packets_with_verification(request.user)
     uses = access.exercises(request.user).order_by().values_list("version__name").annotate(Count("cycle"))
-    ordered = sorted(versions, key=lambda version: (version.is_retired, version.title, version.pk))
-    return render(request, "packets/index.html", {"versions": ordered, "uses": dict(uses), "form": form})
+    return render(request, "packets/index.html", {"versions": versions, "uses": dict(uses), "form": form})
 
 
 @managers_only

@@ -16,7 +16,7 @@ from grading.text import listed
 @managers_only
 def erase(request: StaffRequest, pk: int) -> HttpResponse:
     candidate = get_object_or_404(access.candidates(request.user), pk=pk)
-    others = access.candidates(request.user).filter(lists._same_person_elsewhere(candidate))
+    others = lists.same_person_elsewhere(request.user, candidate)
     if request.method == "POST":
         cycles = sorted({f"“{other.cycle}”" for other in others})
         with refusal_shown(request):
@@ -32,7 +32,7 @@ def erase(request: StaffRequest, pk: int) -> HttpResponse:
 @managers_only
 def export(request: StaffRequest, pk: int) -> FileResponse:
     candidate = get_object_or_404(access.candidates(request.user), pk=pk)
-    if access.owed_scorecards(request.user).filter(assignment__candidate=candidate).exists():
+    if access.owes_scorecard(request.user, candidate):
         raise PermissionDenied("The export holds your colleagues' marks. Submit your own scorecard first.")
     archive = TemporaryFile()  # noqa: SIM115 (the response closes it)
     privacy.export(candidate, archive, by=request.user)

@@ -19,7 +19,7 @@ FEW_CHECKS = 4
 
 
 @dataclass(frozen=True)
-class Evidenced:
+class RubricItem:
     """A rubric row or a miss, with what bears on it."""
 
     item: Row | Miss
@@ -35,28 +35,24 @@ class Evidenced:
         return passed if len(self.checks) > FEW_CHECKS and len(passed) > 1 else []
 
 
-def own_card(user: User, submission: Submission) -> Scorecard | CalibrationCard | None:
-    if submission.purpose == Submission.Purpose.SAMPLE:
-        return user.calibration_cards.filter(submission=submission).first()
-    if submission.purpose == Submission.Purpose.ANSWER:
-        return user.scorecards.current().filter(assignment=submission.assignment).first()
-    return None
-
-
 def of_submission(user: User, submission: Submission) -> dict[str, Any]:
     found = reports.of_submission(user, submission)
-    return found | _beside(user, submission, found["report"])
+    return found | _scorecard_panel(user, submission, found["report"])
 
 
-def _beside(user: User, submission: Submission, report: Report | None) -> dict[str, Any]:
-    card, spec, assignment = own_card(user, submission), submission.exercise.spec, submission.assignment
+def _scorecard_panel(user: User, submission: Submission, report: Report | None) -> dict[str, Any]:
+    card, spec, assignment = (
+        queues.own_card(user, submission),
+        submission.exercise.spec,
+        submission.assignment,
+    )
     observed = list(access.observations(user, assignment)) if assignment else []
     signs = observations.signs_seen(spec.live, [each for each in observed if each.author == user])
     context: dict[str, Any] = {
         "card": card,
         "rubric": spec.rubric,
-        "rows": [_evidenced(row, spec, report, signs) for row in spec.rubric.rows],
-        "misses": [_evidenced(miss, spec, report, []) for miss in spec.rubric.misses],
+        "rows": [_with_evidence(row, spec, report, signs) for row in spec.rubric.rows],
+        "misses": [_with_evidence(miss, spec, report, []) for miss in spec.rubric.misses],
         "interview_notes": [each for each in observed if each.text],
         "comment_count": access.comments(user, submission).count(),
     }
@@ -74,18 +70,16 @@ def _is_for(card: Scorecard | CalibrationCard, submission: Submission) -> bool:
     return (card.submission_id or counted) == submission.pk
 
 
-def _evidenced(
+def _with_evidence(
     item: Row | Miss, spec: Spec, report: Report | None, signs: list[tuple[Sign, int]]
-) -> Evidenced:
+) -> RubricItem:
     checks = [check for check_id in item.checks if report and (check := report.check(check_id))]
     its_signs = [(sign, count) for sign, count in signs if sign.row == item.id]
-    return Evidenced(item, checks, its_signs, spec.writing.searches if spec.writing else ())
+    return RubricItem(item, checks, its_signs, spec.writing.searches if spec.writing else ())
 
 
 def _panel(user: User, assignment: Assignment, card: Card | None) -> dict[str, Any]:
-    readable = access.marks_for_any_version(user) | user.scorecards.exclude(submitted_at=None)
-    readable = readable.filter(assignment=assignment).select_related("scorer", "submission")
-    given = sorted(readable, key=lambda each: (each.scorer != user, each.pk))
+    given = access.panel_scorecards(user, assignment)
     cards = [each for each in given if each.is_submitted]
     colleagues = assignment.scorecards.exclude(scorer=user).filter(state__in=panel.ASKED)
     waiting = queues.waiting_for_me(user)

@@ -12,9 +12,8 @@ from flagpanel.domain import scoring, submissions
 from flagpanel.domain.guards import NotAllowed, Stale
 from flagpanel.domain.scoring import panel
 from flagpanel.forms.scoring import ReopenForm, ScorecardForm, ScorerForm
-from flagpanel.models import Card, Cycle, Scorecard, Standing, Submission
+from flagpanel.models import Card, Cycle, Scorecard, Submission
 from flagpanel.queries import consistency, queues, results
-from flagpanel.views import review
 from flagpanel.views.common import (
     StaffRequest,
     first_error,
@@ -25,7 +24,7 @@ from flagpanel.views.common import (
     refusal_shown,
 )
 
-GLIMPSE = 10
+PREVIEW_ROWS = 10
 
 
 def home(request: StaffRequest) -> HttpResponse:
@@ -33,15 +32,15 @@ def home(request: StaffRequest) -> HttpResponse:
 
 
 def queue(request: StaffRequest) -> HttpResponse:
-    machine, done = queues.waiting_for_the_machine(request.user), queues.done(request.user)
+    machine, done = queues.waiting_for_grading(request.user), queues.done(request.user)
     interviews = request.user.interviews.filter(assignment__submission=None)
     context = {
         "page": page_of(request, queues.waiting_for_me(request.user)),
-        "machine": machine[:GLIMPSE],
+        "machine": machine[:PREVIEW_ROWS],
         "machine_count": machine.count(),
-        "done": done[:GLIMPSE],
+        "done": done[:PREVIEW_ROWS],
         "done_count": done.count(),
-        "interviewing": access.assignments(request.user).filter(interview__in=interviews)[:GLIMPSE],
+        "interviewing": access.assignments(request.user).filter(interview__in=interviews)[:PREVIEW_ROWS],
     }
     return render(request, "scoring/queue.html", context)
 
@@ -54,7 +53,7 @@ def scored(request: StaffRequest) -> HttpResponse:
 def save(request: StaffRequest, pk: int) -> HttpResponse:
     """Saves the draft and, if asked, submits it. A submit that is refused has still been saved."""
     submission = get_object_or_404(access.submissions(request.user), pk=pk)
-    card = review.own_card(request.user, submission) or _take_on(request, submission)
+    card = queues.own_card(request.user, submission) or _take_on(request, submission)
     form = ScorecardForm(request.POST, card=card, rubric=submission.exercise.spec.rubric)
     if not form.is_valid():
         problems = (f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items())
@@ -191,9 +190,7 @@ def calibrate(request: StaffRequest, pk: int, number: int) -> HttpResponse:
 def panel_consistency(request: StaffRequest, pk: int) -> HttpResponse:
     cycle = get_object_or_404(access.cycles(request.user), pk=pk)
     exercises = results.exercises_of(cycle)
-    standings = access.standings(request.user).filter(assignment__exercise__cycle=cycle)
-    disagreements = standings.exclude(agreement=Standing.Agreement.AGREED).order_by("agreement", "pk")
-    page = page_of(request, disagreements.values_list("assignment__candidate", "assignment__exercise"))
+    page = page_of(request, consistency.disagreements(request.user, cycle))
     rows = results.rows(request.user, cycle, exercises, [candidate_id for candidate_id, _ in page])
     context = {
         "cycle": cycle,

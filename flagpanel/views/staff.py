@@ -9,7 +9,6 @@ from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LoginView, LogoutView, PasswordResetConfirmView
-from django.db.models import Count, Prefetch, Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse_lazy
@@ -21,7 +20,8 @@ from flagpanel import access
 from flagpanel.domain import links, mail, staff
 from flagpanel.forms.staff import FirstManagerForm, ForgotPasswordForm, InviteForm, RoleForm
 from flagpanel.middleware import acted
-from flagpanel.models import Cycle, Mail, Scorecard, User
+from flagpanel.models import Cycle, User
+from flagpanel.queries import lists
 from flagpanel.views.common import StaffRequest, managers_only, refusal_shown
 
 PASSWORD_BACKEND = "django.contrib.auth.backends.ModelBackend"
@@ -100,12 +100,7 @@ def index(request: StaffRequest) -> HttpResponse:
     form = InviteForm(request.POST or None, cycles=cycles, is_demo=request.user.is_demo)
     if form.is_valid():
         return _show_link(request, staff.invite(**form.cleaned_data, by=request.user))
-    people = access.staff(request.user).annotate(
-        owed=Count("scorecards", filter=Q(scorecards__state=Scorecard.State.DRAFT)),
-        scored=Count("scorecards", filter=Q(scorecards__state=Scorecard.State.SUBMITTED)),
-    )
-    latest_mail = Prefetch("mails", Mail.objects.order_by("-pk")[:1], to_attr="latest_mail")
-    people = people.order_by("-is_active", "name__folded").prefetch_related(latest_mail)
+    people = lists.staff_with_workload(request.user)
     states = {person.pk: staff.state_of(person) for person in people}
     return render(request, "staff/index.html", {"form": form, "people": people, "states": states})
 

@@ -48,7 +48,7 @@ def _attempt(handler: Handler, claimed: Job) -> None:
         handler.perform(claimed)
     except leases.Superseded:
         raise
-    except runs.GivingWay:
+    except runs.Preempted:
         leases.postpone(claimed)
     except PacketError as problem:
         handler.give_up(claimed, f"The packet has a mistake. {problem}")
@@ -63,7 +63,7 @@ class Backlog(NamedTuple):
 
 
 def waiting() -> dict[Job.Lane, Backlog]:
-    """How much work of any kind is queued in each lane."""
+    """How many jobs of any kind are queued in each lane."""
     found = [
         row
         for model in HANDLERS
@@ -103,10 +103,8 @@ def _enqueue_lost(model: type[Job]) -> None:
         .only("lane", "tries", "started_at")
         .order_by("pk")
     )
-    known = {
-        job_id for lane in {item.lane for item in waiting} for job_id in django_rq.get_queue(lane).job_ids
-    }
-    # A job that a worker has just taken looks lost too. Its twin does no harm: only one claim wins.
-    for item in waiting:
-        if leases.rq_id(item) not in known:
-            leases.enqueue(item)
+    known = {job_id for lane in {job.lane for job in waiting} for job_id in django_rq.get_queue(lane).job_ids}
+    # One that a worker has just taken looks lost too. Queueing it twice does no harm: one claim wins.
+    for job in waiting:
+        if leases.rq_id(job) not in known:
+            leases.enqueue(job)

@@ -1,4 +1,4 @@
-"""Whether grading works right now. Workers vouch for their own sandbox, as they may be on other machines."""
+"""Whether grading works now. Each worker reports on its own sandbox, as it may be on another machine."""
 
 import socket
 from dataclasses import dataclass, field
@@ -78,7 +78,7 @@ def _living_workers(redis: Redis) -> list[BaseWorker]:
 
 
 def report_disk() -> None:
-    """A worker's duty."""
+    """Notes in Redis whether this machine's disk is full."""
     redis, key = connection(), _key("full-disk", socket.gethostname())
     if storage.has_room_for(USUAL_UPLOAD):
         redis.delete(key)
@@ -87,14 +87,14 @@ def report_disk() -> None:
 
 
 def report_sandbox() -> None:
-    """A worker's duty. The report lasts twice as long as the pause, so that there always is one."""
+    """Stores this machine's sandbox checks in Redis, for twice as long as the pause between checks."""
     redis, key = connection(), _key("sandbox", socket.gethostname())
     if redis.ttl(key) < RECHECK.total_seconds():
         redis.set(key, msgspec.json.encode(sandbox_health.examine()), ex=2 * RECHECK)
 
 
 def forget_sandbox() -> None:
-    """A worker that starts afresh checks afresh: someone may just have mended the machine."""
+    """Drops the stored checks, so that a restarted worker notices a machine that has been repaired."""
     connection().delete(_key("sandbox", socket.gethostname()))
 
 

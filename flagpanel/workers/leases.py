@@ -24,38 +24,38 @@ LONGEST = timedelta(minutes=30)
 UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")  # NUL, and half of a surrogate pair
 
 log = logging.getLogger(__name__)
-W = TypeVar("W", bound=Job)
+J = TypeVar("J", bound=Job)
 
 
 class Superseded(Interrupted):
-    """The work was erased, or handed to another worker, while this one was at it."""
+    """The job was erased, or handed to another worker, while this one ran it."""
 
 
-def rq_id(work: Job) -> str:
-    """New after each claim, so that queueing work again never meets the job that last had it."""
-    claimed = int(work.started_at.timestamp() * 1000) if work.started_at else 0
-    return f"{work._meta.model_name}-{work.pk}-{work.tries}-{claimed}"
+def rq_id(job: Job) -> str:
+    """The id of the job in RQ. It changes with each claim, so queueing again never meets an old entry."""
+    claimed = int(job.started_at.timestamp() * 1000) if job.started_at else 0
+    return f"{job._meta.model_name}-{job.pk}-{job.tries}-{claimed}"
 
 
-def enqueue(work: Job) -> None:
-    transaction.on_commit(partial(_wake_a_worker, work))
+def enqueue(job: Job) -> None:
+    transaction.on_commit(partial(_wake_a_worker, job))
 
 
-def _wake_a_worker(work: Job) -> None:
+def _wake_a_worker(job: Job) -> None:
     try:
-        django_rq.get_queue(work.lane).enqueue(
+        django_rq.get_queue(job.lane).enqueue(
             "flagpanel.workers.handlers.perform",
-            args=(work._meta.label, work.pk),
-            job_id=rq_id(work),
+            args=(job._meta.label, job.pk),
+            job_id=rq_id(job),
             job_timeout=int(LONGEST.total_seconds()),
             result_ttl=0,
             failure_ttl=3600,
         )
     except RedisError as error:
-        log.warning("%s waits for the sweep, as Redis did not answer: %s", work, error)
+        log.warning("%s waits for the sweep, as Redis did not answer: %s", job, error)
 
 
-def claim(model: type[W], pk: int) -> W | None:
+def claim(model: type[J], pk: int) -> J | None:
     now = timezone.now()
     row = model._default_manager.filter(pk=pk)
     with transaction.atomic():
@@ -65,18 +65,18 @@ def claim(model: type[W], pk: int) -> W | None:
         return row.get() if won else None
 
 
-def held(work: W) -> QuerySet[W]:
-    """The row, for as long as this try holds it. Write through this, never with save()."""
-    return type(work)._default_manager.filter(pk=work.pk, state=Job.State.RUNNING, tries=work.tries)
+def held(job: J) -> QuerySet[J]:
+    """A queryset of the job's row while this try holds its lease. Write through it, never with save()."""
+    return type(job)._default_manager.filter(pk=job.pk, state=Job.State.RUNNING, tries=job.tries)
 
 
-def write(work: Job, **results: object) -> None:
-    if not held(work).update(**_storable(results)):
+def write(job: Job, **results: object) -> None:
+    if not held(job).update(**_storable(results)):
         raise Superseded
 
 
-def finish(work: Job, **results: object) -> None:
-    write(work, state=Job.State.FINISHED, finished_at=timezone.now(), lease_until=None, **results)
+def finish(job: Job, **results: object) -> None:
+    write(job, state=Job.State.FINISHED, finished_at=timezone.now(), lease_until=None, **results)
 
 
 def uploads_are_waiting() -> bool:
@@ -86,14 +86,14 @@ def uploads_are_waiting() -> bool:
     return False
 
 
-def postpone(work: Job) -> None:
-    """Puts the work behind everything more urgent, to be done afresh. That does not count as a try."""
-    if held(work).update(state=Job.State.QUEUED, lane=Job.Lane.BULK, tries=work.tries - 1):
-        enqueue(type(work)._default_manager.get(pk=work.pk))
+def postpone(job: Job) -> None:
+    """Puts the job behind everything more urgent, to be done afresh. That does not count as a try."""
+    if held(job).update(state=Job.State.QUEUED, lane=Job.Lane.BULK, tries=job.tries - 1):
+        enqueue(type(job)._default_manager.get(pk=job.pk))
 
 
 def _storable(value: Any) -> Any:
-    """Results quote what a stranger's program said, which may be more than a database will take."""
+    """The value without what a database would refuse: NUL, lone surrogates, NaN and infinity."""
     match value:
         case str():
             return UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", value)
@@ -107,13 +107,13 @@ def _storable(value: Any) -> Any:
 
 
 @contextmanager
-def renewing_lease(work: Job) -> Iterator[None]:
+def renewing_lease(job: Job) -> Iterator[None]:
     done = Event()
 
     def renew() -> None:
         while not done.wait(LEASE.total_seconds() / 4):
             with suppress(DatabaseError):  # the lease outlasts a few missed renewals
-                held(work).update(lease_until=timezone.now() + LEASE)
+                held(job).update(lease_until=timezone.now() + LEASE)
             connection.close()
 
     thread = Thread(target=renew, daemon=True)

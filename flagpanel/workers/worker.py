@@ -42,7 +42,7 @@ class Grader(Worker):
 
 
 def _warm_up() -> None:
-    """Once here, and not again in each forked work horse."""
+    """Imports and caches what grading needs once, and not again in the process forked for each job."""
     for module in (*(f"{stage}.stage" for stage in STAGES), *IMPORTED_ON_USE):
         import_module(f"grading.{module}")
     warm(load("flag-engine"))

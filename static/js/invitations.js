@@ -10,7 +10,7 @@ if (selection) {
   const refresh = () => {
     const count = boxes.filter((box) => box.checked).length;
     Object.assign(all, { checked: count === boxes.length, indeterminate: count > 0 && count < boxes.length });
-    selection.querySelector("[data-ticked]").textContent = `${count} ticked`;
+    selection.querySelector("[data-ticked]").textContent = `${count} selected`;
     for (const button of selection.querySelectorAll("button")) button.disabled = !count;
   };
   all.addEventListener("change", () => boxes.forEach((box) => (box.checked = all.checked)));

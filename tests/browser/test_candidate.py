@@ -83,7 +83,7 @@ def test_from_the_link_to_feedback(visit, drain, manager, tmp_path):
     press(page, "Check that it starts")
     expect(page.get_by_label("Practice check")).to_contain_text("Checking")
     drain()
-    expect(page.get_by_text("We found your entry point and it runs")).to_be_visible()
+    expect(page.get_by_text("We found your program and it runs")).to_be_visible()
     look_at(page, "Retry gate")
     page.get_by_role("button", name="Submit", exact=True).dblclick()
     look_at(page, "We have version 1")

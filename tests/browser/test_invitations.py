@@ -18,7 +18,7 @@ def test_from_a_pasted_list_to_copied_links_and_extra_time(visit, manager):
     assert serious_faults(page) == []
     page.get_by_role("button", name="Add 2 candidates").click()
 
-    page.get_by_role("button", name="Make their links").click()
+    page.get_by_role("button", name="Make links for them").click()
     page.get_by_role("button", name="Copy", exact=True).first.click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
     link = page.evaluate("navigator.clipboard.readText()")

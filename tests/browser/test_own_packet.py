@@ -19,7 +19,7 @@ def test_a_manager_mends_uploads_previews_and_corrects_a_packet(visit, worker, m
     send(page, {**files, "packet.toml": files["packet.toml"].replace(b"minutes =", b"minuts =")})
     expect(page.get_by_role("alert")).to_contain_text("Did you mean minutes?")
     send(page, files)
-    expect(page.locator("#proof")).to_contain_text("Every check holds")
+    expect(page.locator("#proof")).to_contain_text("Every check passed")
     page.get_by_role("link", name="As a candidate").click()
     expect(page.get_by_label("The brief")).to_contain_text("Parse a duration")
 

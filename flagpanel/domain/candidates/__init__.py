@@ -44,7 +44,7 @@ def add(
 def add_all(
     cycle: Cycle, people: Iterable[tuple[str, str]], *, by: User | None, exercises: Iterable[Exercise] = ()
 ) -> list[Candidate]:
-    """Each a name and an email. They get every exercise on offer, unless some are named."""
+    """Adds each (name, email) and assigns them the given exercises, or else every one on offer."""
     if not (given := list(exercises or lists.offered_exercises(cycle))):
         raise NotAllowed(
             "Every packet of this cycle is retired, so they would have nothing to do. "
@@ -79,7 +79,7 @@ def correct(
     by: User,
     seen: str | None = None,
 ) -> None:
-    """A new address ends their links, as the old address may be a stranger's. Work begun stays assigned."""
+    """Changes their details and exercises. A new email revokes their links; begun exercises stay."""
     lock(candidate)
     guards.require_unchanged(seen, details_of(candidate))
     _require_made_up(candidate.cycle, email)

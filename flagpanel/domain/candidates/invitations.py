@@ -50,7 +50,7 @@ def act(action: Action, candidate: Candidate, *, by: User, seen: str | None) -> 
 def act_on_all(
     action: Action, chosen: list[Candidate], *, by: User, seen: Mapping[int, str | None]
 ) -> Outcome:
-    """One candidate's refusal stops nobody else's turn."""
+    """Applies the action to each candidate, and returns the links made and the refusals, counted."""
     outcome = Outcome([], Counter())
     if action is invite_or_link:  # the one action that takes a whole roster
         for start in range(0, len(chosen), BATCH):

@@ -59,7 +59,7 @@ class Columns(NamedTuple):
 
 
 def people_in(rows: list[Row]) -> list[Person]:
-    """One for each row but the headings and titles. Each row of headings governs the rows below it."""
+    """A Person for each row but headings and titles. A row of headings applies to the rows below it."""
     headers = _headers(rows)
     above = [row for row in rows if row.number < min(headers, default=0)]
     body = [row for row in rows[len(above) :] if row.number not in headers]
@@ -91,7 +91,7 @@ def passed_over(rows: list[Row], people: list[Person]) -> list[Row]:
 
 
 def _headers(rows: list[Row]) -> dict[int, Row]:
-    """By number. One heading word may be a title or a cell, so it counts only on top and if none has two."""
+    """The rows of headings, by number. A row with one heading word counts only if none has two."""
     found = [(row, _headings(row)) for row in rows if not row.has_address]
     named = [(row, len(headings)) for row, headings in found if headings.keys() - {"email"}]
     if sure := {row.number: row for row, count in named if count > 1}:
@@ -104,7 +104,7 @@ def _headers(rows: list[Row]) -> dict[int, Row]:
 
 
 def _above_the_headings(rows: list[Row], columns: Columns | None, addresses_below: bool) -> list[Person]:
-    """Titles are left out. People end up there when a sheet is sorted, or two lists are pasted together."""
+    """The people in rows above the first headings, as in a sorted sheet or two lists pasted together."""
     rows = [row for row in rows if not _is_a_note(row)]
     if any(row.has_address for row in rows):
         return [_person(row, columns if columns and _fits(row, columns) else None) for row in rows]
@@ -257,7 +257,7 @@ def _is_address(email: str) -> bool:
 
 
 def marked(cycle: Cycle, people: Iterable[Person]) -> list[Person]:
-    """For the preview. A row that may be a candidate who has no email yet is held back for the manager."""
+    """The people, for the preview, with duplicates and possible matches by name alone marked."""
     by_name_only = {lists.name_key(each.name) for each in cycle.candidates.filter(email="")}
     doubt = f"{candidates.MAY_BE_KNOWN} If not, use “Add one candidate”."
     return [

@@ -35,12 +35,12 @@ PICK_UP_SECONDS = 1  # an idle worker takes an upload sooner than this
 NO_WORK = "No work was saved from this live interview. Score it from the notes and signs."
 
 
-class GivingWay(Interrupted):
-    """The verdict is in, and an upload that has none is waiting for a worker."""
+class Preempted(Interrupted):
+    """Raised to stop a run that has its verdict, so that the worker can grade a new upload first."""
 
 
-class Turn:
-    """Ends a run's turn at a worker when it only adds detail while an upload waits."""
+class Preemption:
+    """Raises Preempted at a checkpoint once the run has its verdict and a new upload is waiting."""
 
     def __init__(self, *, has_verdict: bool) -> None:
         self._verdict_at = time.monotonic() if has_verdict else None
@@ -56,7 +56,7 @@ class Turn:
             return
         self._waiting_since = (self._waiting_since or now) if leases.uploads_are_waiting() else None
         if self._waiting_since and now - self._waiting_since >= PICK_UP_SECONDS:
-            raise GivingWay
+            raise Preempted
 
 
 def queue(submission: Submission, setup: Setup | None = None, *, lane: Job.Lane | None = None) -> Run:
@@ -109,13 +109,13 @@ def report_of(
     *,
     has_verdict: bool = False,
 ) -> Report:
-    """Grades, with the dependencies that the last report had, and stores nothing. May raise GivingWay."""
+    """Grades, with the dependencies that the last report had, and stores nothing. May raise Preempted."""
     if submission.is_blank:
         return _without_checks(version, Verdict.NEEDS_READING, NO_WORK)
-    earlier, turn = submission.shown_run(), Turn(has_verdict=has_verdict)
+    earlier, preemption = submission.shown_run(), Preemption(has_verdict=has_verdict)
 
     def progress(report: Report) -> None:
-        turn.note(report)
+        preemption.note(report)
         if on_progress:
             on_progress(report)
 
@@ -133,7 +133,7 @@ def report_of(
             pinned=earlier.report.dependencies if earlier and earlier.report else None,
             practice=submission.purpose == Submission.Purpose.PRACTICE,
             on_progress=progress,
-            checkpoint=turn.checkpoint,
+            checkpoint=preemption.checkpoint,
         )
 
 
@@ -146,7 +146,7 @@ def _without_checks(version: PacketVersion, verdict: Verdict, summary: str) -> R
 
 
 def _has_verdict(run: Run) -> bool:
-    """Whether an earlier turn got as far as that."""
+    """Whether the run had reached its verdict before it was preempted."""
     return bool(run.report and run.report.summary)
 
 
@@ -177,7 +177,7 @@ def _finish(run: Run, report: Report) -> None:
 
 
 def inherited_setup(submission: Submission) -> Setup:
-    """The latest correction for its assignment, less what points to files that are no longer as they were."""
+    """The set-up that staff last corrected for this assignment, less fields whose files have changed."""
     if not submission.assignment or submission.purpose == Submission.Purpose.PRACTICE:
         return Setup()
     if not (corrected := _latest_correction(submission)):

@@ -107,7 +107,7 @@ def state_of(regrade: Regrade) -> guards.State:
 
 
 def apply(regrade: Regrade, *, by: User, seen: str | None = None) -> None:
-    """If the preview lacks some submissions, it gains them and nothing is applied."""
+    """Puts the correction in force. If the preview lacks some submissions, adds them and refuses."""
     with transaction.atomic():
         lock(regrade.cycle)
         regrade.refresh_from_db()
@@ -179,7 +179,7 @@ def give_up(preview: Preview, reason: str) -> None:
 
 
 def _answers(regrade: Regrade) -> QuerySet[Submission]:
-    """Every version, not only the one that counts: a scorecard may rest on an earlier one."""
+    """The submissions to regrade: every version, as a scorecard may be for an earlier one."""
     answers = Submission.objects.filter(exercise__cycle=regrade.cycle, purpose=Submission.Purpose.ANSWER)
     answers = answers.filter(exercise=regrade.exercise_id) if regrade.exercise_id else answers
     return answers.select_related("exercise__version").order_by("pk")

@@ -45,7 +45,7 @@ def score_of(card: Card, submission: Submission) -> Score:
 
 @transaction.atomic
 def save(card: Card, submission: Submission, entries: Entries, *, tab: guards.Tab | None = None) -> None:
-    """Drafts are the scorer's own business, so saving one leaves no audit event."""
+    """Saves a draft. It records no audit event, as drafts are private to their scorer."""
     _lock_in(card, Card.State.DRAFT)
     if tab and tab.is_overtaken(card):
         return
@@ -82,7 +82,7 @@ def submit(card: Card, submission: Submission, entries: Entries, *, tab: guards.
 
 
 def is_submitted_with(card: Card, entries: Entries) -> bool:
-    """Submitting clears the answers that the rules did not ask for, so those may differ."""
+    """Whether the card was submitted with these entries, apart from those that submitting clears."""
     kept = Entries(
         card.marks,
         card.misses,
@@ -106,7 +106,7 @@ def state_of(card: Card) -> guards.State:
 
 @transaction.atomic
 def reopen(card: Scorecard, reason: str, *, seen: str | None = None) -> None:
-    """By now the scorer may have read their colleagues' cards, so what theirs said stays on it."""
+    """Makes the card a draft again. It keeps its earlier total, as the scorer has now seen others'."""
     _lock_in(card, Card.State.SUBMITTED)
     guards.require_unchanged(seen, state_of(card))
     card.reopenings.append({"total": card.total, "outcome": card.outcome, "reason": reason})
@@ -156,7 +156,7 @@ def _record(card: Scorecard, action: str, summary: str) -> None:
 
 @transaction.atomic
 def add_comment(submission: Submission, path: str, line: int, text: str, *, by: User) -> Comment:
-    """The same words on the same line are one comment, as when a reply was lost and they are sent again."""
+    """Adds a comment on a line, or returns the author's identical one, as after a repeated request."""
     said = {"author": by, "path": path, "line": line, "text": text}
     if earlier := submission.comments.filter(**said).first():
         return earlier

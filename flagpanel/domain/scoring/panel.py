@@ -149,24 +149,24 @@ def _set_aside(card: Scorecard) -> bool:
 def rebalance(cycle: Cycle) -> None:
     """Call when the panel, or the number of scorers needed, has changed. No mark is lost or moved."""
     members = set(cycle.panel.filter(is_active=True).values_list("pk", flat=True))
-    for card in _stranded(cycle, members):
+    for card in _drafts_of_former_members(cycle, members):
         replace(card)
         if not card.submission_id:  # they never chose to step aside, so they may be asked again
             card.delete()
-    for assignment in _to_reseat(cycle):
+    for assignment in _wrongly_staffed(cycle):
         release_surplus(assignment)
         assign_scorers(assignment)
     _even_out_loads(cycle, members)
 
 
-def _stranded(cycle: Cycle, members: set[int]) -> QuerySet[Scorecard]:
+def _drafts_of_former_members(cycle: Cycle, members: set[int]) -> QuerySet[Scorecard]:
     drafts = _cards_in(cycle).filter(state=Scorecard.State.DRAFT).exclude(scorer__in=members)
     # A manager needs no seat on the panel to finish a card that they took on.
     return drafts.exclude(volunteered=True, scorer__is_active=True, scorer__role=User.Role.MANAGER)
 
 
-def _to_reseat(cycle: Cycle) -> QuerySet[Assignment]:
-    """Those with too few scorers, or with an untouched scorecard that may be one too many."""
+def _wrongly_staffed(cycle: Cycle) -> QuerySet[Assignment]:
+    """The assignments with too few scorers, or with an untouched scorecard that may be one too many."""
     submitted = Assignment.objects.filter(exercise__cycle=cycle, submission__isnull=False)
     counted = submitted.alias(asked=Count("scorecards", filter=Q(scorecards__state__in=ASKED)))
     needed, unbegun = F("exercise__scorers_needed"), untouched(_cards_in(cycle)).values("assignment")
@@ -225,7 +225,7 @@ def standing_of(assignment: Assignment, cards: Sequence[Scorecard]) -> Standing:
 
 @transaction.atomic
 def update_standing(assignment: Assignment) -> None:
-    """Call in the transaction that submits, reopens or sets aside one of the assignment's scorecards."""
+    """Recomputes the standing and who is asked. Call in the transaction that changes a scorecard."""
     # The lock puts two scorers who submit at once in order, so that the second sees both cards.
     lock(assignment)
     _store_standing(assignment)
@@ -257,7 +257,7 @@ def follow_version(assignment: Assignment) -> None:
 
 
 def _restore(card: Scorecard) -> None:
-    """Puts it in place of the draft that its scorer has begun since, unless they have stepped aside."""
+    """Brings back a superseded card in place of its scorer's later draft, unless they stepped aside."""
     since = card.assignment.scorecards.current().filter(scorer=card.scorer_id)
     if since.exclude(state=State.DRAFT).exists():
         return

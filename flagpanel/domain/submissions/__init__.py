@@ -121,7 +121,7 @@ def state_of(assignment: Assignment) -> guards.State:
 
 @transaction.atomic
 def choose(submission: Submission, *, by: User, reason: str = "", seen: str | None = None) -> None:
-    """The manager's choice among versions, such as a late one and the one that was on time."""
+    """Makes the version that a manager has picked the one that counts, and records why."""
     assignment = submission.assignment
     assert assignment
     lock(assignment)
@@ -147,13 +147,13 @@ def clear_late_labels(assignment: Assignment) -> None:
 
 
 def _repeats(submission: Submission, previous: Submission) -> bool:
-    """The same bytes are worth a new version if it sheds the label of a late one, or of a draft."""
+    """Whether the upload is the previous one again. It is not if it would shed a late or draft label."""
     is_labelled = previous.late or previous.from_draft
     return submission.sha256 == previous.sha256 and (submission.late or not is_labelled)
 
 
 def _count_or_await_choice(assignment: Assignment, submission: Submission) -> None:
-    """Nothing late replaces a version unasked, and a draft replaces only an earlier draft."""
+    """Counts the new version, unless it is late, or a draft that would replace a submitted version."""
     counted = assignment.submission
     if counted and (submission.late or (submission.from_draft and not counted.from_draft)):
         _await_choice(assignment)
@@ -224,7 +224,7 @@ def _copy(upload: File[bytes], path: Path) -> str:
 
 @transaction.atomic
 def begin_calibration(exercise: Exercise, sample: Sample, scorer: User) -> Submission:
-    """The sample is graded once, for whoever asks first."""
+    """Gives the scorer a calibration card for the sample, and returns the sample's one submission."""
     lock(exercise)
     graded = exercise.submissions.filter(
         purpose=Submission.Purpose.SAMPLE, upload_name=queues.sample_upload_name(sample)

@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 
 def submit(assignment: Assignment, upload: File[bytes], *, began_at: datetime) -> Submission:
-    """An upload is timed from its first byte, so that a slow line makes nobody late."""
+    """Receives a version. It is timed from its first byte, so that a slow line makes nobody late."""
     sent_at = max(began_at, timezone.now() - SLOWEST_UPLOAD)
     _count_try(assignment, ANSWER)
     if assignment.is_late(sent_at):

@@ -10,13 +10,14 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import include, path
 from django.views.decorators.http import require_POST
 
+from flagpanel import access
 from flagpanel.domain import candidates
 from flagpanel.domain.guards import NotAllowed, Stale
 from flagpanel.domain.submissions import clock, from_candidate
 from flagpanel.forms.portal import DraftForm, StartForm, WithdrawalForm
 from flagpanel.forms.submissions import WorkForm
 from flagpanel.middleware import toast
-from flagpanel.models import Assignment, Draft, Feedback, Submission
+from flagpanel.models import Assignment, Draft, Submission
 from flagpanel.queries import receipts
 from flagpanel.views import common
 from flagpanel.views.common import first_error, refusal_on
@@ -43,10 +44,10 @@ def home(request: LinkRequest) -> HttpResponse:
     candidate = request.candidate
     sent = Submission.objects.filter(assignment__candidate=candidate, purpose=Submission.Purpose.ANSWER)
     context = {
-        "shut": why_unavailable(candidate),
+        "unavailable": why_unavailable(candidate),
         "assignments": candidate.assignments.select_related("exercise__cycle", "exercise__version"),
         "versions": sent.select_related("assignment", "exercise__version").order_by("-created_at"),
-        "feedback": Feedback.objects.filter(candidate=candidate, released_at__isnull=False).first(),
+        "feedback": access.released_feedback(candidate),
     }
     return render(request, "portal/home.html", context)
 
@@ -189,7 +190,7 @@ def receipt(request: LinkRequest, pk: int, number: int) -> HttpResponse:
         "assignment": assignment,
         "spec": assignment.exercise.spec,
         "version": version,
-        "shut": why_unavailable(request.candidate),
+        "unavailable": why_unavailable(request.candidate),
         "contents": receipts.contents(version),
     }
     return render(request, "portal/receipt.html", context)

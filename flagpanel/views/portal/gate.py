@@ -59,8 +59,8 @@ def by_link(view: View) -> View:
         try:
             request.candidate, request.token = _candidate(token), token
             response = _unless_erased(view, request, **kwargs)
-        except Unavailable as shut:
-            response = _explain(request, shut)
+        except Unavailable as unavailable:
+            response = _explain(request, unavailable)
         except Http404:
             response = _explain(request, Unavailable("Nothing here", MISTYPED, HTTPStatus.NOT_FOUND))
         except RequestDataTooBig:
@@ -106,8 +106,8 @@ def own_assignment(request: LinkRequest, pk: int) -> Assignment:
 
 def open_assignment(request: LinkRequest, pk: int) -> Assignment:
     assignment = own_assignment(request, pk)
-    if shut := why_unavailable(request.candidate, request.began_at):
-        raise shut
+    if unavailable := why_unavailable(request.candidate, request.began_at):
+        raise unavailable
     return assignment
 
 
@@ -148,8 +148,13 @@ def _candidate(token: str) -> Candidate:
     return link.candidate
 
 
-def _explain(request: LinkRequest, shut: Unavailable) -> HttpResponse:
+def _explain(request: LinkRequest, unavailable: Unavailable) -> HttpResponse:
     if request.htmx:
-        return toast(f"{shut.title}. {shut.advice}", shut.status)
-    typed = "" if shut.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE else request.POST.get("text", "")
-    return render(request, "portal/unavailable.html", {"shut": shut, "typed": typed}, status=shut.status)
+        return toast(f"{unavailable.title}. {unavailable.advice}", unavailable.status)
+    typed = "" if unavailable.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE else request.POST.get("text", "")
+    return render(
+        request,
+        "portal/unavailable.html",
+        {"unavailable": unavailable, "typed": typed},
+        status=unavailable.status,
+    )

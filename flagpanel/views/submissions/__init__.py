@@ -14,16 +14,14 @@ from flagpanel.domain import submissions
 from flagpanel.domain.submissions import from_staff
 from flagpanel.forms.submissions import StaffUploadForm, SubmissionFilter, VersionForm
 from flagpanel.models import Submission
-from flagpanel.queries import receipts
+from flagpanel.queries import lists, receipts
 from flagpanel.views import review
 from flagpanel.views.common import StaffRequest, go_to, managers_only, page_of, refusal_on
 
 
 def index(request: StaffRequest) -> HttpResponse:
     form = SubmissionFilter(request.GET, user=request.user)
-    submitted = form.narrow(access.assignments(request.user).filter(submission__isnull=False))
-    rows = submitted.select_related("submission", "run").defer("run__report_json", "submission__history")
-    page = page_of(request, rows.order_by("-submission"))
+    page = page_of(request, lists.submitted(request.user, **form.criteria()))
     context = {"form": form, "page": page, "grading": any(row.run is None for row in page)}
     return render(request, "submissions/index.html", context)
 

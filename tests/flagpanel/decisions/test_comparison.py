@@ -11,6 +11,7 @@ from flagpanel.domain import decisions, packets, submissions
 from flagpanel.domain.scoring import panel
 from flagpanel.models import PacketVersion, Run
 from flagpanel.queries import comparison
+from flagpanel.templatetags.decisions import histogram
 from grading.packet import bundled_names, load
 from grading.report import FORMAT, Report, Verdict
 from tests.support import factories
@@ -99,7 +100,7 @@ def test_pending_unscored_zero_and_dissent_all_look_different(client, cycle, fie
 
 def test_the_spread_counts_each_scorecard(client, cycle, field):
     response = client.get(reverse("compare-exercise", args=[cycle.pk, cycle.exercises.get().pk]))
-    counts = {bar.total: bar.count for bar in response.context["spread"] if bar.count}
+    counts = {bar.total: bar.count for bar in histogram(response.context["spread"]) if bar.count}
     assert counts == {0: 2, 2: 1, 5: 1, 7: 1, 8: 1, 9: 3, 10: 1}
 
 
@@ -116,7 +117,7 @@ def test_causes_leave_out_samples_our_errors_and_other_packet_versions(client, c
     other.update(causes=["wins"])
 
     response = client.get(reverse("compare-exercise", args=[cycle.pk, exercise.pk]), {"cause": "wins"})
-    findings = response.context["findings"]
+    findings = response.context["tallies"]
     shares = [(each.key, each.count, each.out_of, each.is_nearly_everyone) for each in findings.causes]
     assert shares == [("false-wins", 4, 5, True), ("wins", 1, 5, False)]
     assert findings.on_another_version == 1
@@ -129,7 +130,7 @@ def test_an_exercise_with_no_causes_counts_its_failed_checks(client, cycle, drai
     drain()
     page = reverse("compare-exercise", args=[cycle.pk, cycle.exercises.get().pk])
     response = client.get(page, {"failed": "blocks-merge"})
-    counts = {each.key: (each.count, each.out_of) for each in response.context["findings"].failed_checks}
+    counts = {each.key: (each.count, each.out_of) for each in response.context["tallies"].failed_checks}
     assert (counts["names-sticky"], counts["blocks-merge"]) == ((2, 3), (1, 3))
     assert "Candidates by failed check" in response.text
     assert [row.candidate.name for row in response.context["rows"]] == ["trusts-green"]

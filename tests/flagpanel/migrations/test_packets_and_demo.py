@@ -13,10 +13,12 @@ from tests.support import factories
 from tests.support.review import signed_in
 from tests.support.scoring import score
 
+MIGRATION = import_module("flagpanel.migrations.0003_update_rows")
 
-def migrate(name):
-    for operation in import_module(f"flagpanel.migrations.{name}").Migration.operations:
-        operation.code(apps, None)
+
+def migrate(steps):
+    for step in steps:
+        step(apps, None)
 
 
 def version(name, origin, **fields):
@@ -32,7 +34,7 @@ def test_a_stored_correction_goes_back_beside_its_leaked_original(manager):
     Regrade.objects.create(
         cycle=cycle, exercise=exercise, replaces=leaked, revision=corrected, created_by=manager
     )
-    migrate("0005_rank_packets")
+    migrate(MIGRATION.PACKET_STEPS)
     assert PacketVersion.objects.offered().get() == newer
     assert PacketVersion.objects.get(pk=corrected.pk).is_retired
 
@@ -43,7 +45,7 @@ def test_stored_variants_get_titles_of_their_own(db):
         version("flag-engine-0a1b2c", "reseeded"),
         version("a-facade", "uploaded"),
     )
-    migrate("0005_rank_packets")
+    migrate(MIGRATION.PACKET_STEPS)
     assert [each.title for each in PacketVersion.objects.order_by("pk")] == [
         "Task",
         "Task (variant 0a1b2c)",
@@ -54,7 +56,7 @@ def test_stored_variants_get_titles_of_their_own(db):
 def test_a_stored_first_cycle_that_invited_nobody_will_get_a_variant(db):
     staff.create_first_manager("Manager", "manager@example.com", factories.PASSWORD)
     Exercise.objects.update(wants_variant=False)
-    migrate("0005_rank_packets")
+    migrate(MIGRATION.PACKET_STEPS)
     assert Exercise.objects.get(wants_variant=True).version.name == "flag-engine"
 
 
@@ -67,7 +69,7 @@ def test_a_real_candidate_leaves_the_demo_and_outlives_it(manager):
     submission = factories.submission(assignment, by=manager)
     score(assignment, guest, 8)
 
-    migrate("0006_real_people_leave_the_demo")
+    migrate(MIGRATION.DEMO_STEPS)
     visitor = signed_in(guest)
     assert visitor.get(submission.get_absolute_url()).status_code == 404
     for page in (reverse("scored"), reverse("submissions"), reverse("cycle-history", args=[demo.pk])):

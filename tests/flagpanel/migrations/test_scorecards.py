@@ -15,8 +15,8 @@ pytestmark = pytest.mark.postgres
 
 
 def recount():
-    for step in import_module("flagpanel.migrations.0008_recount_standings").Migration.operations:
-        step.code(apps, None)
+    for step in import_module("flagpanel.migrations.0003_update_rows").SCORECARD_STEPS:
+        step(apps, None)
 
 
 def scored(cycle, *totals):

@@ -42,7 +42,7 @@ def test_an_upload_is_verified_by_a_worker_and_offered_to_cycles(drain, client):
     drain()
     version = PacketVersion.objects.offered().get(name="durations")
     proof = page(client, "packet-proof", version).text
-    assert ("Every check holds" in proof, "hx-trigger" in proof) == (True, False)
+    assert ("Every check passed" in proof, "hx-trigger" in proof) == (True, False)
     assert "Parse a duration" in client.get(reverse("packets")).text
 
 

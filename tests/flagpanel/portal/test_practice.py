@@ -12,7 +12,7 @@ from grading.oracle.cases import cases_in
 from tests.support import factories
 from tests.support.visitor import Visitor, text_of, zipped
 
-RUNS = "We found your entry point and it runs."
+RUNS = "We found your program and it runs."
 SPY = """
 import json, sys
 FLAGS = json.load(open("flags.json"))

@@ -89,7 +89,7 @@ def test_skipping_goes_round_the_queue(scorers, drain):
 
 def test_work_that_is_ungraded_or_hit_our_error_waits_for_the_machine(scorers, drain):
     def waiting():
-        return queues.waiting_for_me(scorers[0]).count(), queues.waiting_for_the_machine(scorers[0]).count()
+        return queues.waiting_for_me(scorers[0]).count(), queues.waiting_for_grading(scorers[0]).count()
 
     cycle_with(1, scorers[:1])
     assert waiting() == (0, 1)
