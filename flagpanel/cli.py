@@ -104,6 +104,7 @@ def _handout(packet: str, folder: Path) -> int:
 
 
 def _verify(packet: str) -> int:
+    from grading.verify import verify
 
     checks = verify(load(packet))
     terminal.show_checks(checks)
@@ -112,6 +113,7 @@ def _verify(packet: str) -> int:
 
 
 def _new(folder: Path, kind: Kind | None, cases: Path | None, source: str | None, seed: int | None) -> int:
+    from grading.authoring import new
 
     new(folder, kind=kind, cases=cases, source=source, seed=seed)
     print(f"Wrote a packet to {folder}. Prove it with: flagpanel verify {folder}")

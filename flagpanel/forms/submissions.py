@@ -60,7 +60,7 @@ class StaffUploadForm(WorkForm):
     acknowledged = forms.BooleanField(
         label="They acknowledged the written data rule",
         required=False,
-        help_text="The exercise has a rule on how its data may be used. Once acknowledged, a breach fails it.",
+        help_text="The exercise has a rule on the use of its data. Once acknowledged, a breach fails it.",
     )
     replaces = forms.BooleanField(label="This replaces work that they sent before", required=False)
     namesake = forms.BooleanField(label="This is another person of the same name", required=False)
