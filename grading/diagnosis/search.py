@@ -49,10 +49,16 @@ class Scale:
         self, subject: str, groups: Iterable[tuple[float, list[int]]], failing: Container[int]
     ) -> None:
         self.subject = subject
-        pairs = [(value, index) for value, cases in sorted(groups, key=itemgetter(0)) for index in cases]
-        self.values, self.cases = [value for value, _ in pairs], [index for _, index in pairs]
-        self.failing = [pair for pair in pairs if pair[1] in failing]
-        self.passing = [value for value, index in pairs if index not in failing]
+        groups = sorted(groups, key=itemgetter(0))
+        self.values = [value for value, cases in groups for _ in cases]
+        self.cases = [index for _, cases in groups for index in cases]
+        self.failing: list[tuple[float, int]] = []
+        self.passing: list[float] = []
+        for value, index in zip(self.values, self.cases, strict=True):
+            if index in failing:
+                self.failing.append((value, index))
+            else:
+                self.passing.append(value)
         self._ranges: dict[str, Description] = {}
 
     def ranges(self, among: Container[int], judge: "Judge") -> Iterator[Description]:

@@ -61,14 +61,10 @@ class Diagnosis:
     """The proven faults of one submission, from its answers to the handout and to each topic's probes."""
 
     def __init__(self, answers: Answers, probed: dict[Topic, Answers], replayer: FlagReplayer) -> None:
-        self.dataset, self.answers, self.probed, self.replayer = (
-            replayer.dataset,
-            answers,
-            dict(probed),
-            replayer,
-        )
+        self.dataset, self.answers, self.replayer = replayer.dataset, answers, replayer
+        self.probed = dict(probed)
         self.proven_faults: list[ProvenFault] = []
-        self.disturbed: set[Topic] = set()
+        self.disturbed: set[Topic] = set()  # their probes were answered otherwise when asked alone
         self._observe_rollout = cache(partial(_observe_rollout, self.dataset, replayer.run))
         self._fit_all()
         while disturbed := self._newly_disturbed():
@@ -133,16 +129,10 @@ class Diagnosis:
 
     def _newly_disturbed(self) -> list[Topic]:
         """The topics whose evidence is gone when it is asked alone, as other calls had brought it about."""
-        shown = [
-            (proven.topic, proven.experiment) for proven in self.proven_faults if not self._varies(proven)
-        ]
+        shown = [(each.topic, each.experiment) for each in self.proven_faults if not self._varies(each)]
         shown += self.open_topics().items()
-        disturbed = (
-            topic
-            for topic, case in shown
-            if topic not in self.disturbed and self.replayer.differs_alone(case)
-        )
-        return list(dict.fromkeys(disturbed))
+        topics_shown = (topic for topic, case in shown if self.replayer.differs_alone(case))
+        return [topic for topic in dict.fromkeys(topics_shown) if topic not in self.disturbed]
 
     def _ask_alone(self, topic: Topic) -> Answers:
         """Each case of a small probe in its own process. Of a large one, a few that were wrong."""
@@ -179,10 +169,7 @@ class Diagnosis:
             yield ProvenFault(
                 topics.APPROX, UNIMPLEMENTED, "`~=` raises an error", experiment, crashes=_on_approx
             )
-        answered = missing.matrix.stack(
-            missing.matrix.everyone * (users & 1) for users in missing.matrix.columns(missing.asked)
-        )
-        if errors := _on_incomplete(missing) & answered:
+        if errors := _on_incomplete(missing):
             experiment = smallest(missing, errors, "A user with every attribute raised nothing.")
             title = "A missing attribute crashes it"
             yield ProvenFault(topics.MISSING, CRASH_ON_MISSING, title, experiment, crashes=_on_incomplete)
@@ -239,14 +226,17 @@ def _on_approx(answers: Answers) -> Cases:
 
 
 def _on_incomplete(answers: Answers) -> Cases:
-    """The errors on incomplete rows, unless complete rows raise the same for the same flag."""
-    matrix, errors = (
-        answers.matrix,
-        (cases for other, cases in answers.odd.items() if other.kind == "error"),
-    )
+    """The errors on incomplete rows, where complete rows were asked too and did not raise the same."""
+    matrix = answers.matrix
     complete = matrix.everyone & ~matrix.incomplete
+    asked = matrix.columns(answers.asked)
+    errors = (matrix.columns(cases) for other, cases in answers.odd.items() if other.kind == "error")
     return union(
-        matrix.stack(0 if users & complete else users for users in matrix.columns(cases)) for cases in errors
+        matrix.stack(
+            users if known & complete and not users & complete else 0
+            for users, known in zip(raised, asked, strict=True)
+        )
+        for raised in errors
     )
 
 
@@ -277,9 +267,8 @@ def _ask_ladder(dataset: Dataset, users: list[User], ask: Ask) -> Answers | None
     """The users also lead the handout's file, as a bucket may be a user's place there."""
     ids = {user["user_id"] for user in users}
     users_file = users + [user for user in dataset.matrix.users if user["user_id"] not in ids]
-    (answers,) = ask(
-        [CaseMatrix(users, [rollout(f"probe_ladder_{rung}", rung) for rung in RUNGS])], users_file
-    )
+    ladder = [rollout(f"probe_ladder_{rung}", rung) for rung in RUNGS]
+    (answers,) = ask([CaseMatrix(users, ladder)], users_file)
     return answers if answers.booleans == answers.matrix.cases else None
 
 
@@ -299,11 +288,9 @@ def _shares(answers: Answers) -> list[float]:
 def _observed(dataset: Dataset, first: Answers, cases: Cases, bucket: str, remark: str) -> list[ProvenFault]:
     wrong = cases & first.at_odds_with(dataset.truth)
     admitted = wrong & first.true & ~first.matrix.everyone  # above the rung of 0, where other faults show
-    return (
-        [_proven_fault(topics.ROLLOUT, OPAQUE_BUCKETS[bucket], smallest(first, admitted or wrong, remark))]
-        if wrong
-        else []
-    )
+    if not wrong:
+        return []
+    return [_proven_fault(topics.ROLLOUT, OPAQUE_BUCKETS[bucket], smallest(first, admitted or wrong, remark))]
 
 
 def _unknown(dataset: Dataset, first: Answers) -> list[ProvenFault]:

@@ -41,31 +41,29 @@ def judge(
     mismatches = Mismatches(dataset, answers)
     memorised = _prove_memorised(dataset, answers, ask)
 
-    def state(clusters: list[Cluster] | None, checks: list[Check]) -> None:
+    def record(clusters: list[Cluster] | None, checks: list[Check]) -> None:
         report.checks = [*earlier_checks, *_decision_checks(mismatches), *checks]
         report.verdict = Verdict.FAIL if memorised else _verdict(mismatches, is_faulty=bool(clusters))
         report.summary = _summary(clusters, mismatches)
 
     if mismatches.theirs or answers.unasked:  # otherwise the verdict turns on the probes
-        state(None, [])
+        record(None, [])
     step("Trying each rule on its own")
     clustering = FlagClustering(mismatches, replayer)
     if memorised:
         summary = "It gives published users their published answers, whatever their attributes."
-        state(clusters := [clustering.memorised(memorised)], [Check("not-memorised", Status.FAIL, summary)])
+        record(clusters := [clustering.memorised(memorised)], [Check("not-memorised", Status.FAIL, summary)])
     else:
         diagnosis = Diagnosis(answers, probe(), replayer)
         step("Confirming each example in a fresh process")
         clusters = clustering.diagnosed(diagnosis)
         if clustering.state_check and (clean := _asked_afresh(answers, ask)):
             mismatches = Mismatches(dataset, clean)
-            diagnosis, clustering = (
-                Diagnosis(clean, diagnosis.probed, replayer),
-                FlagClustering(mismatches, replayer),
-            )
+            diagnosis = Diagnosis(clean, diagnosis.probed, replayer)
+            clustering = FlagClustering(mismatches, replayer)
             clusters = clustering.diagnosed(diagnosis)
         checks = [_no_look_up(mismatches), *_topic_checks(diagnosis), _stale_check(mismatches)]
-        state(clusters, [*checks, *filter(None, [clustering.state_check])])
+        record(clusters, [*checks, *filter(None, [clustering.state_check])])
     step("Confirming each example in a fresh process")
     published, sealed = (_tally(cases, mismatches) for cases in (dataset.published, dataset.sealed))
     keys, why = [flag.key for flag in dataset.matrix.flags], UNREACHED if mismatches.answers.unasked else ""
@@ -183,12 +181,8 @@ def _stale_check(mismatches: Mismatches) -> Check:
         summary = "It matches every out-of-date published answer, though the rows cannot give them."
         question = "How does your code come to match the published decisions on the users with blank rows?"
         return Check("stale-rows-left-alone", Status.FAIL, summary, advisory=True, question=question)
-    return Check(
-        "stale-rows-left-alone",
-        Status.PASS,
-        "It is not bent to fit out-of-date published answers.",
-        advisory=True,
-    )
+    summary = "It is not bent to fit out-of-date published answers."
+    return Check("stale-rows-left-alone", Status.PASS, summary, advisory=True)
 
 
 def _summary(clusters: list[Cluster] | None, mismatches: Mismatches) -> str:

@@ -50,10 +50,8 @@ class FlagTerms:
         matrix, right = self.matrix, self.dataset.right
         found = [matches(matrix, flag, self.truth) for flag in matrix.flags]
         on, off = (matrix.stack(saying(value, each) for each in found) for value in (True, False))
-        enabled, default = (
-            matrix.of_flags(lambda flag: flag.enabled),
-            matrix.of_flags(lambda flag: flag.default),
-        )
+        enabled = matrix.of_flags(lambda flag: flag.enabled)
+        default = matrix.of_flags(lambda flag: flag.default)
         yield "the flag is disabled", ~enabled
         yield "the right answer is true", right
         yield "the right answer is false", ~right

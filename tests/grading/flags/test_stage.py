@@ -161,6 +161,7 @@ def test_an_exception_on_one_case_costs_that_case(examined, files):
     assert cluster.examples[0].error.split(":")[0].split()[0] in log(report)
 
 
+@pytest.mark.slow
 def test_a_crash_in_a_command_costs_the_cases_that_raise_it(examined):
     source = python("crash-on-missing-attribute")
     by_command = examined({**RUN, "main.py": source + PRINTS_DECISIONS})
