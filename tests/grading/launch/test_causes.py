@@ -284,3 +284,4 @@ def test_our_options_do_not_clash_with_theirs(tmp_path):
     }
     report = examine(tmp_path, files, packet=TESTS)
     assert [(test.name, test.result) for test in report.own_tests.tests] == [("adds", "passed")]
+    assert report.own_tests.command == "npm test"
