@@ -71,7 +71,9 @@ def practice(submission: Submission) -> Practice:
     if run.report.verdict == Verdict.ERROR:
         return Practice("ours")
     found = _start_of(run.report)
-    return found._replace(notices=[notice for notice in run.report.notices if notice not in found.reason])
+    return found._replace(
+        notices=[notice for notice in run.report.notices if notice.rstrip(".") not in found.reason]
+    )
 
 
 def _start_of(report: Report) -> Practice:
