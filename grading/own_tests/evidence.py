@@ -30,6 +30,8 @@ class Weakness(StrEnum):
 
 
 class Finding(StrEnum):
+    """Whether their tests noticed a fault."""
+
     CAUGHT = "caught"
     MISSED = "missed"
     INCONCLUSIVE = "inconclusive"

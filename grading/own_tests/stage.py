@@ -6,19 +6,19 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from grading import layout
+from grading.code.source import Source, sources_in
+from grading.code.tests import files_to_run, tests_in
 from grading.errors import OutOfTime
 from grading.job import Job
 from grading.launch.attempts import Command, Failed, Started, try_commands
 from grading.launch.commands import for_tests
-from grading.own_tests import findings, grid
+from grading.own_tests import checks
 from grading.own_tests.evidence import Fault, Finding, OwnTestsEvidence
-from grading.own_tests.kinds import KINDS, Kind
+from grading.own_tests.faults import KINDS, FaultKind
 from grading.own_tests.results import repeatable
-from grading.own_tests.source import Source, sources_in
 from grading.own_tests.spec import OwnTestsSpec
 from grading.own_tests.suite import Suite, SuiteRun
-from grading.own_tests.weaknesses import Reader
-from grading.own_tests.written import files_to_run, tests_in
+from grading.own_tests.weaknesses import Weaknesses
 from grading.report import Log, Report
 from grading.sandbox import memory
 from grading.sandbox.outcome import Ending
@@ -28,7 +28,7 @@ SETTINGS = (".json", ".toml", ".ini", ".cfg", ".yaml", ".yml", ".env", ".propert
 NOT_SETTINGS = ("package.json", "package-lock.json", "pyproject.toml", "flagpanel.toml", "tsconfig.json")
 
 
-class Plain(NamedTuple):
+class AsSent(NamedTuple):
     """The tests on the unchanged code."""
 
     suite: Suite
@@ -46,25 +46,25 @@ def examine(job: Job, report: Report) -> None:
     commands = for_tests(job, [source.file for source in files])[:MOST_COMMANDS]
     if not files and not commands:
         report.own_tests = OwnTestsEvidence()
-        report.checks += findings.absent(kinds)
+        report.checks += checks.absent(kinds)
         return
     server = report.service.command if report.service else None
     plain = _run_plain(job, spec, commands, files, server)
     faults, faulty = _try_faults(job, spec, kinds, plain, sources, server)
     run, command = (plain.run, plain.suite.command) if plain else (None, None)
-    reader = Reader(sources, written)
-    tests = grid.rows(written, files, reader, run, faulty)
+    weaknesses = Weaknesses(sources, written)
+    tests = checks.rows(written, files, weaknesses, run, faulty)
     report.own_tests = OwnTestsEvidence(command, tests, faults)
     report.checks += [
-        findings.present(tests, files),
-        findings.passing(job.code, command, run, tests, is_flaky=bool(plain and plain.is_flaky)),
-        findings.real_code(
+        checks.present(tests, files),
+        checks.passing(job.code, command, run, tests, is_flaky=bool(plain and plain.is_flaky)),
+        checks.real_code(
             tests,
             faults,
-            reach_it=not files or reader.reaches_their_code(),
-            all_replace_some=bool(written) and all(map(reader.replaces_own_code, written)),
+            reach_it=not files or weaknesses.reaches_their_code(),
+            all_replace_some=bool(written) and all(map(weaknesses.replaces_own_code, written)),
         ),
-        *(findings.catching(kind, fault, tests) for kind, fault in zip(kinds, faults, strict=True)),
+        *(checks.catching(kind, fault, tests) for kind, fault in zip(kinds, faults, strict=True)),
     ]
     if run and not run.green and run.outcome.log:
         report.logs.append(Log(f"Their tests: {command}", repeatable(run.outcome.log)))
@@ -72,11 +72,11 @@ def examine(job: Job, report: Report) -> None:
 
 def _run_plain(
     job: Job, spec: OwnTestsSpec, commands: list[Command], files: list[Source], server: str | None
-) -> Plain | None:
+) -> AsSent | None:
     """The first command under which the tests are green or, if there is none, the likeliest that ran any."""
-    reds: list[Plain] = []
+    reds: list[AsSent] = []
 
-    def attempt(command: Command) -> Started[Plain] | Failed:
+    def attempt(command: Command) -> Started[AsSent] | Failed:
         suite = Suite(job, command.text, files, spec.seconds)
         run = suite.run()
         if run.red and not run.results:  # our options may clash with theirs
@@ -85,8 +85,8 @@ def _run_plain(
         if not run.green and (beside_server := suite.with_server(run, server)):
             suite, run = beside_server, beside_server.run()
         if run.green or run.outcome.ended_by is Ending.TIMEOUT:
-            return Started(Plain(suite, run))
-        reds.append(Plain(suite, run))
+            return Started(AsSent(suite, run))
+        reds.append(AsSent(suite, run))
         return Failed.of(run.outcome)
 
     if started := try_commands(job, commands, attempt).started:
@@ -99,28 +99,28 @@ def _run_plain(
 def _try_faults(
     job: Job,
     spec: OwnTestsSpec,
-    kinds: list[Kind],
-    plain: Plain | None,
+    kinds: list[FaultKind],
+    plain: AsSent | None,
     sources: list[Source],
     server: str | None,
 ) -> tuple[list[Fault], dict[str, SuiteRun]]:
     if not kinds or not plain or not plain.run.green:
         return _untried(kinds, "a fault proves nothing unless the tests are green without it"), {}
-    from grading.own_tests.trial import trials_for  # on use: it brings in the whole service stage
+    from grading.own_tests.trial import injector_for  # on use: it brings in the whole service stage
 
     job.step("Seeing whether their tests catch faults")
     theirs = [source for source in sources if not source.is_test] + _settings(job)
     attempts = {}
     with suppress(OutOfTime), ThreadPoolExecutor(memory.most_sandboxes()) as pool:
-        trials = trials_for(plain.suite, plain.run, spec, theirs, server)
-        for kind, tried in zip(kinds, pool.map(trials.attempt, kinds), strict=True):
+        injector = injector_for(plain.suite, plain.run, spec, theirs, server)
+        for kind, tried in zip(kinds, pool.map(injector.attempt, kinds), strict=True):
             attempts[kind] = tried
     faults = [tried.as_evidence(kind) for kind, tried in attempts.items()]
     faults += _untried(kinds[len(faults) :], "the run's budget of time was spent first")
     return faults, {kind.id: tried.run for kind, tried in attempts.items() if tried.run}
 
 
-def _untried(kinds: list[Kind], reason: str) -> list[Fault]:
+def _untried(kinds: list[FaultKind], reason: str) -> list[Fault]:
     summary = f"Not tried: {reason}."
     return [Fault(kind.id, kind.title, Finding.INCONCLUSIVE, summary, kind.check) for kind in kinds]
 
@@ -128,6 +128,4 @@ def _untried(kinds: list[Kind], reason: str) -> list[Fault]:
 def _settings(job: Job) -> list[Source]:
     """Files that are not code, but may hold the limit."""
     paths = (path for path in layout.files(job.project) if path.name.endswith(SETTINGS))
-    return [
-        Source(path, job.relative(path), is_test=False) for path in paths if path.name not in NOT_SETTINGS
-    ]
+    return [Source(path, job.relative(path)) for path in paths if path.name not in NOT_SETTINGS]

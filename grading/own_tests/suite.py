@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from grading import layout
+from grading.code.source import Source
 from grading.job import Job
 from grading.languages import LANGUAGES, languages_of
 from grading.languages.base import RESULTS
 from grading.own_tests.evidence import Result
 from grading.own_tests.results import Reported, results_in
-from grading.own_tests.source import Source
 from grading.sandbox.outcome import MB, Ending, Outcome
 
 NOTHING_RAN = re.compile(

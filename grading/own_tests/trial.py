@@ -1,25 +1,28 @@
-"""Tries one fault, and says no more than was proven.
+"""Runs the tests over an injected fault, and reports only what was proven.
 
 Caught needs green tests without the fault, red tests with it, and a real change in behaviour. Missed needs
 the same change, with green tests. Anything else is inconclusive.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
-from grading.own_tests.behaviour import Behaviour, observe
+from grading.code.source import Source
+from grading.job import Job
+from grading.launch.build import built
 from grading.own_tests.evidence import Fault, Finding, Result
-from grading.own_tests.faults import amnesia, limit, refusal
-from grading.own_tests.faults.mutation import Mutation
-from grading.own_tests.kinds import Kind
-from grading.own_tests.source import Source
+from grading.own_tests.faults import FaultKind, Mutation, amnesia, limit, refusal
 from grading.own_tests.spec import FaultId, OwnTestsSpec
 from grading.own_tests.suite import Suite, SuiteRun
 from grading.own_tests.weaknesses import acts_out_a_restart
+from grading.service.client import Reply
+from grading.service.server import Launch, NotUp, Server
+from grading.service.spec import Step
 
+SPARE_TRIES = 5  # past the limit, before a service counts as never refusing
 MOST_PROBES, MOST_UNPROVEN_RUNS = 6, 2
 # What a change that does not fit its place would cause, as against a fault that works.
 BROKEN_CODE = re.compile(
@@ -31,21 +34,74 @@ ACTED_OUT = (
 )
 
 
-class Tried(NamedTuple):
+class Behaviour(NamedTuple):
+    """What the service does with one key, seen over HTTP."""
+
+    granted: int  # how many uses succeed before the first refusal
+    counts_refusals: bool
+    remembers: bool  # a used-up key is still refused after a restart
+
+
+def _observe(job: Job, spec: OwnTestsSpec, command: str, changes: Mapping[str, bytes]) -> Behaviour | None:
+    """The service with `changes` laid over it. None if it does not start, breaks, or never refuses."""
+    if not (job.packet.spec.service and spec.use and spec.read and spec.limit):
+        return None
+    with job.sandbox(files=changes) as box:
+        server = Server(box, job.packet.spec.service, Launch(built(job, box, command), job.setup.port))
+        try:
+            return _OneKey(server, spec.use, spec.read).observe(spec.limit + SPARE_TRIES)
+        except NotUp:
+            return None
+
+
+class _OneKey:
+    def __init__(self, server: Server, use: str, read: str) -> None:
+        self._server = server
+        self._scope = server.scope()
+        self._use, self._read = use, read
+
+    def observe(self, most: int) -> Behaviour | None:
+        self._server.start()
+        granted = next((tries for tries in range(most) if not self._is_granted()), None)
+        if not granted:
+            return None
+        # Two reads come first, since in some services reading moves the count too.
+        first, second = self._count(), self._count()
+        if self._is_granted():
+            return None
+        counts_refusals = self._count() - second > second - first
+        self._server.stop("SIGTERM")
+        self._server.start()
+        return Behaviour(granted, counts_refusals, remembers=not self._is_granted())
+
+    def _is_granted(self) -> bool:
+        return (self._send(self._use).status or 0) < 300
+
+    def _count(self) -> int:
+        return max(self._scope.numbers(self._send(self._read)), default=0)
+
+    def _send(self, request: str) -> Reply:
+        [reply] = self._server.send(self._scope.request(Step(send=request)))
+        if reply.status is None or (reply.status >= 500 and request == self._use):
+            raise NotUp("broke")
+        return reply
+
+
+class FaultResult(NamedTuple):
     finding: Finding
     summary: str
     mutation: Mutation | None = None
     proof: str | None = None
     run: SuiteRun | None = None
 
-    def as_evidence(self, kind: Kind) -> Fault:
+    def as_evidence(self, kind: FaultKind) -> Fault:
         place = (self.mutation.path, self.mutation.line, self.mutation.diff) if self.mutation else (None,) * 3
         return Fault(kind.id, kind.title, self.finding, self.summary, kind.check, *place, self.proof)
 
 
 @dataclass(frozen=True)
-class Trials:
-    """What every fault is tried against."""
+class Injector:
+    """Puts faults into the code, one at a time, and runs the tests over each."""
 
     suite: Suite
     plain: SuiteRun
@@ -54,7 +110,7 @@ class Trials:
     server: str | None
     normal: Behaviour | None
 
-    def attempt(self, kind: Kind) -> Tried:
+    def attempt(self, kind: FaultKind) -> FaultResult:
         candidates = list(islice(self._mutations(kind.id), MOST_PROBES))
         already = self.normal and _already(kind.id, self.normal)
         for mutation in [] if already else candidates:
@@ -73,8 +129,8 @@ class Trials:
                 return attempts[-1]
         if already and all(tried.run and tried.run.green for tried in attempts):
             # The code as sent has the fault, so the plain run is the run under it.
-            return Tried(Finding.MISSED, f"{already}, and the tests are green.", run=self.plain)
-        return attempts[0] if attempts else Tried(Finding.INCONCLUSIVE, kind.no_place)
+            return FaultResult(Finding.MISSED, f"{already}, and the tests are green.", run=self.plain)
+        return attempts[0] if attempts else FaultResult(Finding.INCONCLUSIVE, kind.no_place)
 
     def _mutations(self, fault: FaultId) -> Iterator[Mutation]:
         number = self.normal.granted if self.normal else self.spec.limit or 0
@@ -89,7 +145,7 @@ class Trials:
         """How the service changed, if it did so in the intended way and no other."""
         if not (self.server and self.normal):
             return None
-        normal, seen = self.normal, observe(self.suite.job, self.spec, self.server, mutation.files)
+        normal, seen = self.normal, _observe(self.suite.job, self.spec, self.server, mutation.files)
         if fault == "limit" and seen and seen.granted > normal.granted:
             return f"With the fault, the service granted a key {seen.granted} uses and not {normal.granted}."
         if fault == "refusal-counts" and seen == normal._replace(counts_refusals=True):
@@ -98,11 +154,11 @@ class Trials:
             return "With the fault, the service accepted a used-up key after a restart."
         return None
 
-    def _judge(self, kind: Kind, mutation: Mutation, proof: str | None) -> Tried:
+    def _judge(self, kind: FaultKind, mutation: Mutation, proof: str | None) -> FaultResult:
         run = self.suite.run(mutation.files, mutation.mark)
         if run.missed_its_server:
             run = self.suite.run(mutation.files, mutation.mark)
-        tried = Tried(Finding.INCONCLUSIVE, "", mutation, proof, run)
+        tried = FaultResult(Finding.INCONCLUSIVE, "", mutation, proof, run)
         if run.green and proof and kind.id == "amnesia" and any(map(acts_out_a_restart, self.suite.files)):
             return tried._replace(summary=ACTED_OUT)
         if run.green and proof:
@@ -128,16 +184,18 @@ class Trials:
         return None
 
 
-def trials_for(
+def injector_for(
     suite: Suite, plain: SuiteRun, spec: OwnTestsSpec, sources: list[Source], server: str | None
-) -> Trials:
-    normal = observe(suite.job, spec, server, {}) if server else None
+) -> Injector:
+    """`plain` is the green run on the code as sent, and `server` the command that starts the service."""
+    normal = _observe(suite.job, spec, server, {}) if server else None
     # A failed test often leaves its server open, and the run then never ends by itself.
-    impatient = replace(suite, seconds=min(suite.seconds, 3 * plain.seconds + 5 + len(plain.results) / 5))
-    return Trials(impatient, plain, spec, sources, server, normal)
+    hurried = replace(suite, seconds=min(suite.seconds, 3 * plain.seconds + 5 + len(plain.results) / 5))
+    return Injector(hurried, plain, spec, sources, server, normal)
 
 
 def _already(fault: FaultId, normal: Behaviour) -> str | None:
+    """Says so if the code as sent has this fault."""
     if fault == "refusal-counts" and normal.counts_refusals:
         return "The service already counts a refusal"
     if fault == "amnesia" and not normal.remembers:

@@ -1,37 +1,27 @@
 """Reads tests for the ways in which they can be green and prove nothing. In doubt, it finds no fault."""
 
-import ast
 import re
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
 
+from grading.code.source import Node, Role, Source
+from grading.code.tests import CAN_FAIL, WrittenTest, tests_in
 from grading.own_tests.evidence import Weakness
-from grading.own_tests.source import Source
-from grading.own_tests.written import ASSERTION, Function, Written, first_line, tests_in
 
-DEFINITION = re.compile(
-    r"\b(?:def|function|sub) +(\w+)|(?:^|[{},;])[ \t]*(?:async |static )*#?(\w+) *\([^;{\n]*\) *\{"
-    r"|\b(\w+) *[=:] *(?:async *)?(?:function\b|\([^()\n]*\) *=>|\w+ *=>)",
-    re.MULTILINE,
+# What is called, to replace a function by its name, to make a mock, and to assert.
+PATCHER = re.compile(r"\b(?:patch(?:\.object)?|setattr|mock\.method|spyOn|stub|replace)$")
+MOCK_MAKER = re.compile(
+    r"\b(?:\w*Mock|create_autospec|_?(?:Fake|Mock|Stub|Dummy)\w*|(?:mock|jest|vi)\.fn|sinon\.stub)$"
 )
-KEYWORDS = {"if", "for", "while", "switch", "catch", "function", "constructor", "test", "it", "describe"}
-PATCH = re.compile(
-    r"""\b(?:patch(?:\.object)?|setattr|mock\.method|spyOn|stub|replace)\(\s*(?:[\w.$]+,\s*)?["'`](?:[\w.]*\.)?(\w+)["'`]"""
-    r"|\.(\w+) *= *(?:lambda\b|(?:async *)?(?:function\b|\([^()\n]*\) *=>)|[\w.]*(?:Mock|\.fn|stub)\()"
-    r"|\.(\w+)\.(?:return_value|side_effect|mock(?:Return|Resolved|Impl)\w+)"
-)
-A_STAND_IN = (
-    r"(?:new )?[\w.]*?\b"
-    r"(?:\w*Mock|create_autospec|_?(?:Fake|Mock|Stub|Dummy)\w*|(?:mock|jest|vi)\.fn|sinon\.stub)\("
-)
-STAND_IN = re.compile(rf"\b(\w+) *[=:] *{A_STAND_IN}")
-CALL = re.compile(r"(?:(\w+)\.)?\b(\w+)\(")
+ASSERTER = re.compile(r"\bassert\b|\.assert\w*$|\bexpect(?:\(|$)|\braises$")
+MOCK_SETTING = re.compile(r"return_value|side_effect|mock(?:Return|Resolved|Impl)\w+")
 REQUESTS = {"get", "post", "fetch", "request", "urlopen", "inject"}
+SET_UP = {"setUp", "setUpClass", "setup_method"}
 STARTS_A_PROGRAM = re.compile(
     r"subprocess|child_process|localhost|127\.0\.0\.1|\bimportlib\b|runpy|os\.system"
 )
 
-CHECK = re.compile(r"\bassert\b(?!\s*=)|\.assert\w*\(|\bexpect\(|\braises\(")
+# An assertion of a type or a presence, and of no value.
 SHAPE = re.compile(
     r"isinstance\(|hasattr\(|callable\(|\btype\(|is not None|\.keys\("
     r"|typeof |instanceof |Array\.isArray|hasOwn"
@@ -49,31 +39,35 @@ CLEARS_MEMORY = re.compile(
 
 
 def acts_out_a_restart(file: Source) -> bool:
-    """Whether a test forgets by hand, having first used the code. Clearing up beforehand is no restart."""
-    tests = (test for test in tests_in([file]) if ABOUT_A_RESTART.search(file.text[test.span]))
-    bodies = (file.code[test.span].split("\n", 2)[-1] for test in tests)
-    return any(map(CLEARS_MEMORY.search, bodies))
+    """Whether a test clears the code's memory by hand after its first line, where that is only set-up."""
+    tests = (test.node for test in tests_in([file]) if ABOUT_A_RESTART.search(test.node.text))
+    return any(CLEARS_MEMORY.search(test.code.split("\n", 2)[-1]) for test in tests)
 
 
-class Reader:
-    def __init__(self, sources: list[Source], tests: list[Written]) -> None:
-        self._sources = sources
-        self._tests = tests
+class Weaknesses:
+    """Answers questions about a submission's tests from their source."""
 
-    def weakness(self, test: Written) -> Weakness | None:
-        body, reach = test.source.code[test.span], self._reach(test)
-        if self._mocks_subject(body, reach) and not self._leans_on_unseen(test, body):
-            return Weakness.MOCKS_SUBJECT
-        if not ASSERTION.search(reach) and not self._leans_on_unseen(test, body):
-            return Weakness.NO_ASSERTION
-        checks = list(_checks(test))
-        helpers_assert = len(CHECK.findall(reach)) > len(CHECK.findall(test.source.uncommented[test.span]))
-        is_shape = checks and not helpers_assert and all(SHAPE.search(check) for check in checks)
+    def __init__(self, sources: list[Source], tests: list[WrittenTest]) -> None:
+        self._sources, self._tests = sources, tests
+        self._theirs = [source for source in sources if not source.is_test]
+        self._rest_of = cache(
+            lambda file: list(_apart_from([each.node for each in tests if each.source is file]))
+        )
+
+    def of(self, test: WrittenTest) -> Weakness | None:
+        support = self._support(test)
+        if not self._uses_helper_elsewhere(test):
+            if self._mocks_subject(test, support):
+                return Weakness.MOCKS_SUBJECT
+            if not any(CAN_FAIL.search(node.uncommented) for node in (test.node, *support)):
+                return Weakness.NO_ASSERTION
+        assertions = list(_assertions([test.node]))
+        is_shape = assertions and all(map(SHAPE.search, assertions)) and not any(_assertions(support))
         return Weakness.SHAPE_ONLY if is_shape else None
 
-    def replaces_own_code(self, test: Written) -> bool:
-        reach = self._reach(test)
-        return bool(self._patched(reach)) or bool(STAND_IN.search(reach))
+    def replaces_own_code(self, test: WrittenTest) -> bool:
+        nodes = [test.node, *self._support(test)]
+        return bool(self._patched(nodes) or _mocks(nodes))
 
     def reaches_their_code(self) -> bool:
         """Whether any test file imports, starts or calls on the submission at all."""
@@ -89,70 +83,106 @@ class Reader:
         )
 
     @cached_property
-    def _theirs(self) -> list[Source]:
-        return [source for source in self._sources if not source.is_test]
-
-    @cached_property
     def _their_functions(self) -> set[str]:
-        return {name for source in self._theirs for name in _defined(source)}
-
-    def _patched(self, text: str) -> set[str]:
-        return {"".join(groups) for groups in PATCH.findall(text)} & self._their_functions
-
-    def _mocks_subject(self, body: str, reach: str) -> bool:
-        """It calls a stand-in itself, and nothing real."""
-        patched, stand_ins = self._patched(reach), set(STAND_IN.findall(reach))
-        stand_ins |= set(re.findall(rf"def (\w+)\([^()]*\):\s+(?:return|yield) {A_STAND_IN}", reach))
-        calls = CALL.findall(body.partition("):")[2] if "def test" in body else body)
-        faked = [call for call in calls if call[1] in patched or not stand_ins.isdisjoint(call)]
-        real = {name for owner, name in calls if (owner, name) not in faked}
-        subjects = {name for _, name in faked if not re.match(r"assert|mock|reset|configure", name)}
-        if not real.isdisjoint(self._helpers):
-            real |= {name for _, name in CALL.findall(reach[len(body) :])} - patched
-        return bool(subjects) and real.isdisjoint(self._their_functions | REQUESTS)
+        return _names(function for source in self._theirs for function in source.find("function"))
 
     @cached_property
-    def _helpers(self) -> set[str]:
-        return {name for source in self._sources if source.is_test for name in _defined(source)}
+    def _helpers(self) -> list[Node]:
+        return [
+            function for source in self._sources if source.is_test for function in source.find("function")
+        ]
 
-    def _leans_on_unseen(self, test: Written, body: str) -> bool:
-        """A helper in another file may do the calling or the asserting."""
-        elsewhere = self._helpers - _defined(test.source)
-        elsewhere -= {name for name, _ in self._python_helpers(test.source)}  # a conftest is within reach
-        return not elsewhere.isdisjoint(re.findall(r"\w+", body))
+    def _patched(self, nodes: list[Node]) -> set[str]:
+        """The names of their functions that are replaced."""
+        names: set[str] = set()
+        for node in _found(nodes, "call", "binding", "member"):
+            target, value, owner = node.target, node.value, node.field("object")
+            if node.role == "call" and _calls(node, PATCHER):
+                paths = [each.text[1:-1] for each in node.arguments[:2] if each.role == "string"]
+                names.update(path.rpartition(".")[2] for path in paths[:1])
+            elif node.role == "binding" and target and target.role == "member" and value:
+                names.update([node.name] if value.role == "function" or _calls(value, MOCK_MAKER) else [])
+            elif owner and owner.role == "member" and MOCK_SETTING.fullmatch(node.name):
+                names.add(owner.name)
+        return names & self._their_functions
 
-    def _reach(self, test: Written) -> str:
-        """The test's text, with that of the fixtures and helpers that it may use."""
-        source, own = test.source, test.source.uncommented[test.span]
-        if source.language != "python":
-            rest = source.uncommented
-            for other in (other for other in self._tests if other.source is source):
-                rest = rest.replace(source.uncommented[other.span], "")
-            return own + re.sub(r"(?m)^.*(?:require\(|^import ).*$", "", rest)
-        words = set(re.findall(r"\w+", own)) | {"setUp", "setUpClass", "setup_method"}
-        used = (text for name, text in self._python_helpers(source) if name in words or "autouse" in text)
-        return "\n".join((own, *used))
+    def _mocks_subject(self, test: WrittenTest, support: list[Node]) -> bool:
+        """Whether the test calls a mock itself, and nothing real."""
+        patched, mocks = self._patched([test.node, *support]), _mocks([test.node, *support])
+        body = test.node.field("definition") or test.node  # a decorator's calls are not the test's
+        calls = body.find("call")
+        faked = [call for call in calls if call.name in patched or mocks & {call.name, _receiver(call)}]
+        real = _names(call for call in calls if call not in faked)
+        if real & _names(self._helpers):
+            real |= _names(_found(support, "call")) - patched
+        calls_a_mock = any(not re.match(r"assert|mock|reset|configure", call.name) for call in faked)
+        return calls_a_mock and real.isdisjoint(self._their_functions | REQUESTS)
 
-    def _python_helpers(self, source: Source) -> Iterator[tuple[str, str]]:
-        for holder in (source, *(other for other in self._sources if other.file.name == "conftest.py")):
-            for node in ast.walk(holder.tree):
-                if isinstance(node, Function) and not node.name.startswith("test"):
-                    span = slice(
-                        holder.offset_of(first_line(node)), holder.offset_of((node.end_lineno or 0) + 1)
-                    )
-                    yield node.name, holder.uncommented[span]
+    def _uses_helper_elsewhere(self, test: WrittenTest) -> bool:
+        """A helper in another file may do the calling or the asserting, unseen."""
+        seen = _names(helper for helper in self._helpers if _is_visible(helper, test))
+        return not (_names(self._helpers) - seen).isdisjoint(re.findall(r"\w+", test.node.code))
+
+    def _support(self, test: WrittenTest) -> list[Node]:
+        """The fixtures and helpers that a test may use. In JavaScript, that is the rest of its file."""
+        if test.source.language != "python":
+            return self._rest_of(test.source)
+        words = SET_UP.union(re.findall(r"\w+", test.node.uncommented))
+        functions = dict.fromkeys([*test.source.find("function"), *self._helpers])
+        return [
+            helper.with_decorators
+            for helper in functions
+            if _is_visible(helper, test) and not helper.name.startswith("test")
+            if helper.name in words or "autouse" in helper.with_decorators.code
+        ]
 
 
-def _defined(source: Source) -> set[str]:
-    return {"".join(groups) for groups in DEFINITION.findall(source.code)} - KEYWORDS
+def _is_visible(helper: Node, test: WrittenTest) -> bool:
+    return helper.source is test.source or helper.source.file.name == "conftest.py"
 
 
-def _checks(test: Written) -> Iterator[str]:
-    """Each assertion, to the end of its statement. One that joins two claims counts as two."""
-    code = test.source.code
-    for check in CHECK.finditer(code, test.span.start, test.span.stop):
-        end = check.start()
-        while end < test.span.stop and code[end] not in "\n;":
-            end = test.source.closing(end) if code[end] in "([{" else end + 1
-        first, *rest = re.split(r" and | && ", " ".join(code[check.start() : end].split()))
-        yield from (first, *(f"assert {part}" for part in rest))
+def _apart_from(tests: list[Node]) -> Iterator[Node]:
+    """The largest nodes of a file that hold neither one of its tests nor an import."""
+    pending = [root] if (root := tests[0].source.root) else []
+    while pending:
+        node = pending.pop()
+        if not any(node.start <= test.start < node.end for test in tests):
+            if node.type != "import_statement" and "require(" not in node.code.partition("\n")[0]:
+                yield node
+        elif node not in tests:
+            pending += node.children
+
+
+def _found(nodes: list[Node], *roles: Role) -> Iterator[Node]:
+    return (found for node in nodes for found in node.find(*roles))
+
+
+def _names(nodes: Iterable[Node]) -> set[str]:
+    return {node.name for node in nodes} - {"", "constructor"}
+
+
+def _calls(node: Node | None, callee: re.Pattern[str]) -> bool:
+    return bool(node and node.role == "call" and node.target and callee.search(node.target.code))
+
+
+def _receiver(call: Node) -> str:
+    """Such as "gate" in `self.gate.take()`."""
+    owner = call.target.field("object") if call.target else None
+    return (owner.name if owner.role == "member" else owner.text) if owner else ""
+
+
+def _mocks(nodes: list[Node]) -> set[str]:
+    """The names that hold a mock, and those of fixtures that give one."""
+    giving = (node for node in _found(nodes, "binding", "return") if _calls(node.value, MOCK_MAKER))
+    return _names(node if node.role == "binding" else node.owner or node for node in giving)
+
+
+def _assertions(nodes: list[Node]) -> Iterator[str]:
+    """The code of each outermost assertion, on one line. One that joins two claims counts as two."""
+    last = None
+    for node in _found(nodes, "assert", "call"):
+        is_inside = last and last.source is node.source and last.start <= node.start < last.end
+        if not is_inside and (node.role == "assert" or _calls(node, ASSERTER)):
+            last = node
+            first, *rest = re.split(r" and | && ", " ".join(node.code.split()))
+            yield from (first, *(f"assert {part}" for part in rest))

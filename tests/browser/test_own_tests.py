@@ -10,7 +10,7 @@ def test_the_grid_shows_which_test_caught_each_fault(visit, interviewer, drain):
     page = visit(submission.get_absolute_url(), interviewer)
     card = page.locator("#own-tests")
     expect(card.locator("thead th")).to_have_text(
-        ["Test", "As sent", "Limit changed", "Refusal still counts", "Amnesia"]
+        ["Test", "As sent", "Limit changed", "Refusal still counts", "Forgets at a restart"]
     )
     expect(card.locator("tfoot td")).to_have_text(["Caught"] * 3)
     expect(card.locator("tbody tr", has_text="In the narration").first).to_contain_text("Red")

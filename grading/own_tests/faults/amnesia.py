@@ -1,19 +1,17 @@
-"""Amnesia: each new object or process starts without the files that earlier ones wrote.
+"""Makes each new object or process start without the files that earlier ones wrote.
 
-Their code is made to call tools/forget.py wherever a life begins. Reads and writes stay as they are, so a
-test that never starts anything anew stays green.
+Their code is made to call tools/forget.py wherever a module, a store or an app is made. Reads and writes stay
+as they are, so a test that never makes a second one stays green.
 """
 
-import ast
 import json
 import re
 from collections.abc import Callable, Iterator
 
+from grading.code.source import Edit, Node, Source
 from grading.languages.python import SITE_PACKAGES
 from grading.own_tests import tools
-from grading.own_tests.faults.mutation import Edit, Mutation, edited, inside
-from grading.own_tests.source import Source, parse
-from grading.own_tests.written import Function
+from grading.own_tests.faults import Mutation, sandbox_path
 from grading.sandbox.contents import BIN
 
 FOLDER = "/opt/amnesia"
@@ -33,30 +31,21 @@ NOT_A_STORE = re.compile(
 )
 SERVER = re.compile(r"\b(?:Flask|FastAPI|Starlette|Bottle|Application|\w*Server|express|[Ff]astify|Koa)\(")
 TAKES_A_KEY = re.compile(r"(?i)\b(?:key|k|req|request)\b")
-
-JS_FUNCTION = re.compile(
-    r"\bfunction\b\*? *(?P<declared>[\w$]*) *\(|(?P<assigned>[\w$]+) *[=:] *(?:async *)?(?=\(|[\w$]+ *=>)"
-    r"|^[ \t]*(?:(?:static|async) +)*(?P<method>[\w$]+) *\(",
-    re.MULTILINE,
-)
-JS_CLASS = re.compile(r"\bclass\b[^{};]*\{")
-JS_BODY = re.compile(r"(?: *:[^{};=\n]+)? *(?:(=>)\s*|\s*(?=\{))")
-JS_RETURNS_METHODS = re.compile(
-    r"\breturn +(?:new (?!Promise|Error|Map|Response)|\{(?=[^}]*(?:\(|=>))"
-    r"|(?:async +)?(?:function\b|\([^()]*\) *=>))"
-)
-JS_PARAMETER = re.compile(r"(?<![\w$.])[A-Za-z_$][\w$]*(?= *(?:[,=:})]|$))")
+NOT_AN_APP = ("Promise", "Error", "Map", "Response")
 
 
 def mutations(sources: list[Source]) -> Iterator[Mutation]:
-    rewriters: dict[str | None, Callable[[Source], str]] = {
+    hooks: dict[str | None, Callable[[Node], Iterator[Edit]]] = {
         "python": _python,
         "javascript": _javascript,
         "perl": _perl,
         "java": _java,
     }
-    rewritable = (source for source in sources if source.language in rewriters and source.text)
-    files = {inside(source): rewriters[source.language](source).encode() for source in rewritable}
+    files = {
+        sandbox_path(source): source.edited(hooks[source.language](source.root)).encode()
+        for source in sources
+        if source.language in hooks and source.text and source.root
+    }
     if files:
         files[FORGET] = f"#!{BIN}/python -IS\n".encode() + tools.read("forget.py")
         files[f"{SITE_PACKAGES}/flagpanel_amnesia.py"] = tools.read("amnesia.py")
@@ -64,138 +53,134 @@ def mutations(sources: list[Source]) -> Iterator[Mutation]:
         yield Mutation(files, mark=f"{FOLDER}/forgotten", disarmed={FORGET: b"#!/bin/sh\n"})
 
 
-def _python(source: Source) -> str:
-    tree = parse(source.text)
-    if not tree.body:
-        return source.text
-    classes = [node for node in tree.body if isinstance(node, ast.ClassDef)]
-    stores = [node for node in classes if _is_python_store(node)]
-    builders = [node for node in tree.body if isinstance(node, Function) and _is_python_builder(node)]
-    builders += [
-        node for store in stores for node in store.body if isinstance(node, Function) and _remakes(node)
+def _python(module: Node) -> Iterator[Edit]:
+    definitions = module.find("function", "class")
+    stores = [
+        node for node in definitions if node.role == "class" and not node.owner and _is_python_store(node)
     ]
-    for builder in builders:
-        arguments = "[value for name, value in locals().items() if name != 'self']"
-        _insert(builder, f"{PYTHON_HOOK}.object_began({arguments})")
+    arguments = "[value for name, value in locals().items() if name != 'self']"
+    for function in (node for node in definitions if node.type == "function_definition"):
+        is_builder = _remakes(function) if function.owner in stores else _is_python_builder(function)
+        if is_builder and not _takes_a_key(function) and (body := function.field("body")):
+            yield from _at_start(body, f"{PYTHON_HOOK}.object_began({arguments})")
+    began = list(
+        _at_start(module, f"{PYTHON_HOOK}.module_began(__import__('sys')._getframe().f_code.co_filename)")
+    )
     for store in stores:
-        store.decorator_list.insert(0, ast.parse(f"{PYTHON_HOOK}.store_class", mode="eval").body)
-    _insert(tree, f"{PYTHON_HOOK}.module_began(__import__('sys')._getframe().f_code.co_filename)")
-    return source.text.partition("\n")[0] * source.text.startswith("#!") + "\n" + ast.unparse(tree)
+        decorated = store.with_decorators.preceded_by([f"@{PYTHON_HOOK}.store_class"])
+        if began and began[0].start == decorated.start:  # the module's hook must stay above the decorator
+            decorated = decorated._replace(text=began.pop().text + decorated.text)
+        yield decorated
+    yield from began
 
 
-def _is_python_store(node: ast.ClassDef) -> bool:
-    has_methods = any(isinstance(part, Function) and not part.name.startswith("_") for part in node.body)
-    heading = " ".join([node.name, *map(ast.unparse, node.bases)])
-    acts = has_methods or "Server" in heading or "def __call__" in ast.unparse(node)
-    return acts and not NOT_A_STORE.search(heading) and bool(KEEPS_STATE.search(ast.unparse(node)))
+def _at_start(block: Node, statement: str) -> Iterator[Edit]:
+    """As early as Python allows: after a docstring and any imports from __future__."""
+    later = (
+        node for node in block.statements if node.code.strip() and node.type != "future_import_statement"
+    )
+    if first := next(later, None):
+        yield first.preceded_by([statement])
 
 
-def _is_python_builder(node: Function) -> bool:
-    if TAKES_A_KEY.search(" ".join(argument.arg for argument in node.args.args)):
+def _is_python_store(store: Node) -> bool:
+    methods = [function.name for function in store.find("function") if function.owner == store]
+    acts = any(name == "__call__" or not name.startswith("_") for name in methods)
+    return (acts or "Server" in _heading(store)) and _is_store(store)
+
+
+def _is_python_builder(function: Node) -> bool:
+    if function.owner or not (body := function.field("body")):
         return False
-    inner = {part.name for part in node.body if isinstance(part, Function | ast.ClassDef)}
-    returned = {part.id for last in node.body[-1:] for part in ast.walk(last) if isinstance(part, ast.Name)}
-    return bool(BUILDER_NAME.match(node.name) or SERVER.search(ast.unparse(node)) or inner & returned)
-
-
-def _remakes(method: Function) -> bool:
-    parameters = " ".join(argument.arg for argument in method.args.args)
-    makes_one = "cls(" in ast.unparse(method) or RELOADER_NAME.match(method.name)
-    return bool(makes_one) and not TAKES_A_KEY.search(parameters)
-
-
-def _insert(node: ast.Module | Function, statement: str) -> None:
-    """As early as the language allows: after a docstring and any imports from __future__."""
-    futures = sum(isinstance(part, ast.ImportFrom) and part.module == "__future__" for part in node.body)
-    node.body.insert(futures + (ast.get_docstring(node) is not None), ast.parse(statement).body[0])
-
-
-def _javascript(source: Source) -> str:
-    is_module = (
-        re.search(r"^\s*(?:import\b *[^ (.]|export\b)", source.code, re.MULTILINE)
-        or source.file.suffix == ".mjs"
-    )
-    hook = json.dumps(f"{FOLDER}/amnesia.cjs")
-    header = f"import __amnesia from {hook};" if is_module else f"var __amnesia = require({hook});"
-    start = re.match(r"""(?:#!.*\n)?(?:\s*["']use strict["'];)?""", source.text)
-    assert start
-    began = Edit(start.end(), start.end(), f"{header} __amnesia.moduleBegan({json.dumps(inside(source))}); ")
-    return edited(source, [began, *_javascript_builders(source)])
-
-
-def _javascript_builders(source: Source) -> Iterator[Edit]:
-    code = source.code
-    classes = {match.end() - 1: match[0] for match in JS_CLASS.finditer(code)}
-    bodies = {start: source.uncommented[start : source.closing(start)] for start in classes}
-    stores = {
-        start
-        for start, body in bodies.items()
-        if KEEPS_STATE.search(body) and not NOT_A_STORE.search(classes[start])
+    inner = {node.name for node in body.find("function", "class") if node.owner == function}
+    returned = {
+        node.text for last in body.statements[-1:] for node in last.walk() if node.type == "identifier"
     }
-    for start in stores:
-        if "constructor" not in bodies[start] and "extends" not in classes[start]:
-            yield Edit(start + 1, start + 1, "constructor() { __amnesia.objectBegan([]); }")
-    for match in JS_FUNCTION.finditer(code):
-        name = match["declared"] or match["assigned"] or match["method"] or ""
-        opening = match.end() - (not match["assigned"])
-        end = source.closing(opening) + 1 if code[opening] == "(" else code.index("=>", opening)
-        body = JS_BODY.match(code, end)
-        if (
-            not body
-            or name in ("if", "for", "while", "switch", "catch")
-            or TAKES_A_KEY.search(code[opening:end])
-        ):
-            continue
-        owner, is_block = source.enclosing(match.start()), code.startswith("{", body.end())
-        text = code[body.end() : source.closing(body.end()) if is_block else code.find(";", body.end())]
-        if _is_javascript_builder(name, text, in_store=owner in stores, is_nested=owner is not None):
-            values = (
-                f'typeof {name} == "undefined" ? 0 : {name}'
-                for name in JS_PARAMETER.findall(code[opening:end])
-            )
-            call = f"__amnesia.objectBegan([{', '.join(values)}])"
+    return bool(BUILDER_NAME.match(function.name) or SERVER.search(function.code) or inner & returned)
+
+
+def _remakes(method: Node) -> bool:
+    return bool(RELOADER_NAME.match(method.name)) or any(call.name == "cls" for call in method.find("call"))
+
+
+def _javascript(program: Node) -> Iterator[Edit]:
+    source, hook = program.source, json.dumps(f"{FOLDER}/amnesia.cjs")
+    is_module = source.file.suffix == ".mjs" or any(node.role == "import" for node in program.children)
+    header = f"import __amnesia from {hook}" if is_module else f"var __amnesia = require({hook})"
+    if first := next((node for node in program.children if node.text.strip("'\";") != "use strict"), None):
+        yield first.preceded_by([header, f"__amnesia.moduleBegan({json.dumps(sandbox_path(source))})"])
+    stores = [node for node in program.find("class") if _is_store(node)]
+    for store in stores:
+        has_constructor = any(method.name == "constructor" for method in store.find("function"))
+        if not has_constructor and "extends" not in _heading(store) and (body := store.field("body")):
+            yield Edit(body.start + 1, body.start + 1, "constructor() { __amnesia.objectBegan([]); }")
+    for function in program.find("function"):
+        body = function.field("body")
+        if body and not _takes_a_key(function) and _is_javascript_builder(function, body, stores):
+            values = ", ".join(f'typeof {name} == "undefined" ? 0 : {name}' for name in function.parameters)
+            start = body.start + (body.role == "block")
             yield Edit(
-                body.end() + is_block, body.end() + is_block, f"{call};" if is_block else f"{call} ? 0 : "
+                start, start, f"__amnesia.objectBegan([{values}]){';' if start > body.start else ' ? 0 : '}"
             )
 
 
-def _is_javascript_builder(name: str, body: str, *, in_store: bool, is_nested: bool) -> bool:
-    if in_store:
-        return name == "constructor" or bool(
-            RELOADER_NAME.match(name)
-            or (re.search(r"\bnew (?:this|[A-Z]\w*)\(", body) and BUILDER_NAME.match(name))
-        )
-    if BUILDER_NAME.match(name) or SERVER.search(body):
+def _is_javascript_builder(function: Node, body: Node, stores: list[Node]) -> bool:
+    name = function.name
+    if function.owner in stores:
+        makes_one = BUILDER_NAME.match(name) and any(node.type == "new_expression" for node in body.walk())
+        return name == "constructor" or bool(RELOADER_NAME.match(name) or makes_one)
+    if not name and function.type == "arrow_function":
+        return False
+    if BUILDER_NAME.match(name) or SERVER.search(body.code):
         return True
-    is_constructor = name[:1].isupper() and "this." in body and not NOT_A_STORE.search(name)
-    has_inner_functions = "return {" in body and bool(
-        re.search(r"\bfunction\b|const \w+ = (?:async )?\(.*\) =>", body)
+    if function.owner or (function.parent and function.parent.type in ("pair", "object", "arguments")):
+        return False
+    is_constructor = name[:1].isupper() and "this." in body.code and not NOT_A_STORE.search(name)
+    returned = filter(None, (node.value for node in body.find("return")))
+    return is_constructor or any(_has_methods(value, body) for value in returned)
+
+
+def _has_methods(value: Node, body: Node) -> bool:
+    """Whether what a function returns could be a store or an app."""
+    if value.type == "new_expression":
+        return not value.name.startswith(NOT_AN_APP)
+    return value.role == "function" or (
+        value.type == "object" and bool(value.find("call") or body.find("function"))
     )
-    return not is_nested and bool(is_constructor or has_inner_functions or JS_RETURNS_METHODS.search(body))
 
 
-def _perl(source: Source) -> str:
-    forget = f'{{ local $?; system("{FORGET}"); }}'
-    starts = (
-        []
-        if source.file.suffix == ".pm"
-        else [source.text.find("\n") + 1 if source.text.startswith("#!") else 0]
-    )
-    edits = [Edit(start, start, f"BEGIN {forget} ") for start in starts]
-    edits += (Edit(new.end(), new.end(), forget) for new in re.finditer(r"\bsub new\b[^{]*\{", source.code))
-    return edited(source, edits)
+def _perl(file: Node) -> Iterator[Edit]:
+    forget, text = f'{{ local $?; system("{FORGET}"); }}', file.source.text
+    if file.source.file.suffix != ".pm":
+        start = text.find("\n") + 1 if text.startswith("#!") else 0
+        yield Edit(start, start, f"BEGIN {forget} ")
+    for function in file.find("function"):
+        if function.name == "new" and (body := function.field("body")):
+            yield Edit(body.start + 1, body.start + 1, forget)
 
 
-def _java(source: Source) -> str:
+def _java(program: Node) -> Iterator[Edit]:
     forget = f'try {{ new ProcessBuilder("{FORGET}").start().waitFor(); }} catch (Exception amnesia) {{ }}'
-    names = [name for name in re.findall(r"\bclass (\w+)", source.code) if not NOT_A_STORE.search(name)]
-    heading = (
-        rf"(?<!new )\b(?:{'|'.join(['void main', *names])})\(([^()]*)\)"
-        r"(?: throws [\w, .]+)? *\{(?!\s*(?:this|super)\()"
-    )
-    starts = (
-        match.end()
-        for match in re.finditer(heading, source.code)
-        if "main" in match[0] or KEEPS_STATE.search(match[1])
-    )
-    return edited(source, [Edit(start, start, forget) for start in starts])
+    for function in program.find("function"):
+        makes_a_store = (
+            function.type == "constructor_declaration"
+            and not NOT_A_STORE.search(function.name)
+            and KEEPS_STATE.search(_heading(function).partition("(")[2])
+            and not any(node.type == "explicit_constructor_invocation" for node in function.walk())
+        )
+        if (function.name == "main" or makes_a_store) and (body := function.field("body")):
+            yield Edit(body.start + 1, body.start + 1, forget)
+
+
+def _is_store(definition: Node) -> bool:
+    return bool(KEEPS_STATE.search(definition.uncommented)) and not NOT_A_STORE.search(_heading(definition))
+
+
+def _takes_a_key(function: Node) -> bool:
+    return any(map(TAKES_A_KEY.fullmatch, function.parameters))
+
+
+def _heading(definition: Node) -> str:
+    """A class's or a function's code up to its body."""
+    body = definition.field("body")
+    return definition.source.code[definition.start : body.start if body else definition.end]

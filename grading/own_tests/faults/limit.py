@@ -1,12 +1,15 @@
-"""The limit changed: wherever the number is kept, it becomes one more."""
+"""The limit changed: wherever the number is kept, it becomes one more.
+
+A number is judged by the words on its line, since it may as well be in SQL or a settings file as in code.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
-from grading.own_tests.faults.mutation import Edit, Mutation, from_edits
-from grading.own_tests.source import Source
+from grading.code.source import Edit, Source
+from grading.own_tests.faults import Mutation, from_edits
 
 NUMBER = re.compile(r"(?<![\w.$%-])\d{1,3}(?![\w%]|\.\w)")
 LIMIT_WORD = re.compile(

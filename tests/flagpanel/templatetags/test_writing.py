@@ -1,13 +1,14 @@
 import re
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flagpanel.templatetags.writing import highlighted, own_words
+from flagpanel.templatetags.writing import claim_badge, highlighted, own_words
 from grading.checks import Status
 from grading.packet import load
-from grading.writing.evidence import Mark, Span
+from grading.writing.evidence import ClaimFound, Mark, Span
 
 RUBRIC = load("flag-review").spec.rubric
 STICKY = Mark("names-sticky", Status.PASS, "sticky")
@@ -78,3 +79,10 @@ def test_a_passage_that_counts_against_its_row_looks_different():
 
 def test_their_headings_stay_out_of_the_pages_outline():
     assert own_words("# Verdict").strip() == '<p class="heading">Verdict</p>'
+
+
+@pytest.mark.parametrize(("status", "word"), [("pass", "Has a test"), ("fail", "No test shows it")])
+def test_a_claim_in_a_report_from_before_outcomes_still_has_its_badge(status, word):
+    excerpt = {"path": "README.md", "line": 1, "text": "It is crash-safe."}
+    stored = {"title": "Crash safety", "excerpt": excerpt, "tests": [], "status": status, "question": None}
+    assert word in claim_badge(msgspec.convert(stored, ClaimFound))

@@ -2,8 +2,8 @@
 
 import pytest
 
+from grading.code.source import sources_in
 from grading.own_tests.faults import limit, refusal
-from grading.own_tests.source import sources_in
 from tests.grading.jobs import write
 
 

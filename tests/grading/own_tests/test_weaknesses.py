@@ -1,8 +1,8 @@
 import pytest
 
-from grading.own_tests.source import sources_in
-from grading.own_tests.weaknesses import Reader
-from grading.own_tests.written import tests_in as find_tests
+from grading.code.source import sources_in
+from grading.code.tests import tests_in as find_tests
+from grading.own_tests.weaknesses import Weaknesses
 from tests.grading.jobs import write
 from tests.grading.own_tests.submissions import examine, in_javascript, in_python, statuses
 
@@ -15,7 +15,7 @@ JS_MOCKED = (
 def weakness_in(folder, files):
     sources = sources_in(write(folder, files), folder)
     [test] = find_tests(sources)
-    return Reader(sources, [test]).weakness(test)
+    return Weaknesses(sources, [test]).of(test)
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,23 @@
-"""Turns what was run and read into checks. All are advisory, since a test run reports on itself."""
+"""Makes the rows of the grid, and the checks. All are advisory, since a test run reports on itself."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from pathlib import PurePath
 
 from grading.checks import Check, Location, Status
+from grading.code.source import Source
+from grading.code.tests import WrittenTest
 from grading.languages.base import Project
 from grading.launch import causes
 from grading.launch.causes import Blame, Cause, Reached
 from grading.own_tests.evidence import Fault, Finding, OwnTest, Result, Weakness
-from grading.own_tests.kinds import Kind
-from grading.own_tests.source import Source
+from grading.own_tests.faults import FaultKind
+from grading.own_tests.results import key_for
 from grading.own_tests.suite import SuiteRun
+from grading.own_tests.weaknesses import Weaknesses
 from grading.sandbox.outcome import Ending
+from grading.text import counted
 
 PRESENT, PASS, REAL_CODE = "tests-present", "tests-pass", "tests-use-real-code"
 STATUS = {Finding.CAUGHT: Status.PASS, Finding.MISSED: Status.FAIL, Finding.INCONCLUSIVE: Status.INCONCLUSIVE}
@@ -21,27 +26,72 @@ ASSERTED = re.compile(r"(?i)assert|(?:Error: )?expect")
 SET_THE_COMMAND = "Staff can enter a test command and grade again."
 
 
-def check(
+def rows(
+    written: list[WrittenTest],
+    files: list[Source],
+    weaknesses: Weaknesses,
+    plain: SuiteRun | None,
+    faulty: Mapping[str, SuiteRun],
+) -> list[OwnTest]:
+    """Each test as written, with its result on the code as sent and under each fault."""
+    seen: Counter[str] = Counter()
+    tests = {key_for(test.key, seen): test for test in written}
+    results = plain.results if plain else {}
+    found: list[OwnTest] = []
+    for key, reported in results.items():
+        test = tests.pop(key, None) or tests.pop(_ending_match(key, tests), None)
+        row = _written_row(test, weaknesses) if test else _unwritten_row(reported.key, files)
+        row.result, row.message = reported.result, reported.message or None
+        row.under = {fault: run.results[key].result for fault, run in faulty.items() if key in run.results}
+        if Result.FAILED in row.under.values() and row.weakness is not Weakness.SHAPE_ONLY:
+            row.weakness = None  # what was seen outranks what was read
+        found.append(row)
+    found += (_written_row(test, weaknesses) for test in tests.values())
+    return sorted(found, key=lambda row: (row.path is None, row.path or "", row.line or 0))
+
+
+def _ending_match(key: str, tests: Mapping[str, WrittenTest]) -> str:
+    """Some runners put the names of a test's groups before its own."""
+    return max((title for title in tests if key.endswith(f" {title}")), key=len, default="")
+
+
+def _written_row(test: WrittenTest, weaknesses: Weaknesses) -> OwnTest:
+    return OwnTest(test.name, test.source.path, test.line, test.last_line, weakness=weaknesses.of(test))
+
+
+def _unwritten_row(key: str, files: list[Source]) -> OwnTest:
+    """A test that only the run revealed. It is placed by its title, where a file holds that."""
+    name = key.rpartition("::")[2]
+    for file in files:
+        if title := re.search(rf"""["'`]{re.escape(name)}["'`]""", file.text):
+            return OwnTest(name, file.path, file.line_at(title.start()))
+    named = [file for file in files if file.file.name in key] or files
+    return OwnTest(name, named[0].path if len(named) == 1 else None)
+
+
+def _check(
     check_id: str, status: Status, summary: str, about: Iterable[OwnTest] = (), question: str | None = None
 ) -> Check:
     locations = [Location(test.path, test.line) for test in about if test.path][:MOST_LOCATIONS]
     return Check(check_id, status, summary, advisory=True, locations=locations, question=question)
 
 
-def absent(kinds: list[Kind]) -> list[Check]:
+def absent(kinds: list[FaultKind]) -> list[Check]:
     others = (PASS, REAL_CODE, *(kind.check for kind in kinds))
     return [
-        check(PRESENT, Status.FAIL, "No tests were found.", question="How did you check that it works?"),
-        *(check(other, Status.INCONCLUSIVE, "There are no tests to judge.") for other in others),
+        _check(PRESENT, Status.FAIL, "No tests were found.", question="How did you check that it works?"),
+        *(_check(other, Status.INCONCLUSIVE, "There are no tests to judge.") for other in others),
     ]
 
 
 def present(tests: list[OwnTest], files: list[Source]) -> Check:
     places = [OwnTest("", file.path) for file in files]
     if not tests and not files:
-        return check(PRESENT, Status.INCONCLUSIVE, "There is a test command, but it ran no tests.")
+        return _check(PRESENT, Status.INCONCLUSIVE, "There is a test command, but it ran no tests.")
     where = f" in {files[0].path}" if len(files) == 1 else f" in {len(files)} files" if files else ""
-    return check(PRESENT, Status.PASS, f"Found {_count(len(tests)) if tests else 'tests'}{where}.", places)
+    return _check(
+        PRESENT, Status.PASS, f"Found {counted(len(tests), 'test') if tests else 'tests'}{where}.", places
+    )
 
 
 def passing(
@@ -49,29 +99,30 @@ def passing(
 ) -> Check:
     if not run:
         reason = causes.unsupported(project) or "No command was found that runs the tests"
-        return check(PASS, Status.INCONCLUSIVE, f"{reason}. {SET_THE_COMMAND}")
+        return _check(PASS, Status.INCONCLUSIVE, f"{reason}. {SET_THE_COMMAND}")
     if is_flaky:
-        return check(PASS, Status.INCONCLUSIVE, f"`{command}` failed once and passed once on the same code.")
+        return _check(PASS, Status.INCONCLUSIVE, f"`{command}` failed once and passed once on the same code.")
     passed, failed = (
         [test for test in tests if test.result is result] for result in (Result.PASSED, Result.FAILED)
     )
     if run.green:
         skipped = len(run.having(Result.SKIPPED))
         rest = f", and {skipped} skipped" if skipped else ""
-        return check(PASS, Status.PASS, f"{_count(len(passed))} passed under `{command}`{rest}.")
+        return _check(PASS, Status.PASS, f"{counted(len(passed), 'test')} passed under `{command}`{rest}.")
     ran = len(passed) + len(failed)
-    judged = [(test, *_cause(project, run, test)) for test in failed] or [(None, *_cause(project, run, None))]
+    reds: list[OwnTest | None] = [*failed] or [None]
+    judged = [(test, *_cause(project, run, test)) for test in reds]
     theirs = [test for test, cause, _ in judged if test and cause.blame is Blame.CODE]
     if not theirs:
         _, cause, error = judged[0]
         happened = f"stops with `{causes.error_line(error)}`" if error else _ending(run)
-        return check(
+        return _check(
             PASS, Status.INCONCLUSIVE, f"{cause.told(f'`{command}` {happened}')} {SET_THE_COMMAND}", failed
         )
-    summary = f"{len(theirs)} of {_count(ran)} failed under `{command}`, on the code as sent."
+    summary = f"{len(theirs)} of {counted(ran, 'test')} failed under `{command}`, on the code as sent."
     if others := len(failed) - len(theirs):
         summary += f" Another {others} could not run here."
-    return check(PASS, Status.FAIL, summary, theirs, "Did the tests pass for you, and how did you run them?")
+    return _check(PASS, Status.FAIL, summary, theirs, "Did the tests pass for you, and how did you run them?")
 
 
 def _cause(project: Project, run: SuiteRun, test: OwnTest | None) -> tuple[Cause, str]:
@@ -109,13 +160,13 @@ def real_code(tests: list[OwnTest], faults: list[Fault], *, reach_it: bool, all_
     caught_none = Finding.MISSED in findings and Finding.CAUGHT not in findings
     question = "If you deleted the code under test, which of these tests would fail?"
     if not reach_it and Finding.CAUGHT not in findings:
-        return check(REAL_CODE, Status.FAIL, "No test imports, starts or calls their code.", tests, question)
+        return _check(REAL_CODE, Status.FAIL, "No test imports, starts or calls their code.", tests, question)
     if mocking and (len(mocking) == len(tests) or (caught_none and 2 * len(mocking) >= len(tests))):
-        summary = f"{len(mocking)} of {_count(len(tests))} assert on a mock of the code under test."
-        return check(REAL_CODE, Status.FAIL, summary, mocking, question)
+        summary = f"{len(mocking)} of {counted(len(tests), 'test')} assert on a mock of the code under test."
+        return _check(REAL_CODE, Status.FAIL, summary, mocking, question)
     if all_replace_some and caught_none:
         summary = "Every test puts a mock in place of part of their code, and none noticed a fault."
-        return check(REAL_CODE, Status.FAIL, summary, tests, question)
+        return _check(REAL_CODE, Status.FAIL, summary, tests, question)
     shallow = [test for test in tests if test.weakness in (Weakness.SHAPE_ONLY, Weakness.NO_ASSERTION)]
     buts = [
         f"{len(group)} {fault}"
@@ -123,14 +174,10 @@ def real_code(tests: list[OwnTest], faults: list[Fault], *, reach_it: bool, all_
         if group
     ]
     but = f" Of the {len(tests)}, some assert too little: {' and '.join(buts)}." if buts else ""
-    return check(REAL_CODE, Status.PASS, f"The tests exercise their real code.{but}", mocking + shallow)
+    return _check(REAL_CODE, Status.PASS, f"The tests exercise their real code.{but}", mocking + shallow)
 
 
-def catching(kind: Kind, fault: Fault, tests: list[OwnTest]) -> Check:
+def catching(kind: FaultKind, fault: Fault, tests: list[OwnTest]) -> Check:
     red = [test for test in tests if test.under.get(fault.id) is Result.FAILED]
     question = kind.question if fault.finding is Finding.MISSED else None
-    return check(kind.check, STATUS[fault.finding], fault.summary, red, question)
-
-
-def _count(number: int) -> str:
-    return f"{number} test{'s' * (number != 1)}"
+    return _check(kind.check, STATUS[fault.finding], fault.summary, red, question)

@@ -1,0 +1,1 @@
+"""Reads and edits candidates' source code, through the tree-sitter grammar of its language."""
