@@ -35,7 +35,7 @@ def test_scoring_a_review_by_keyboard_alone(visit, interviewer, submission, drai
     press(page, "3", "9", "0", "k", "1", "2", "e")
     expect(page).to_have_url(re.compile("#passage-blocks-merge$"))
     press(page, "0", "Control+Enter")
-    expect(page.locator("#standing")).to_contain_text("Not submitted. Say whether the miss")
+    expect(page.locator("#standing")).to_contain_text("Not submitted. Say whether the idea")
     press(page, "w")
     expect(page.get_by_label("Written reason")).to_be_visible()
     assert serious_faults(page) == []
