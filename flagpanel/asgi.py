@@ -16,7 +16,10 @@ from asgiref.wsgi import WsgiToAsgiInstance
 from django.http import HttpResponse
 from django.utils import timezone
 
-from flagpanel import middleware, wsgi
+from flagpanel import wsgi  # sets Django up, so it comes first
+
+# isort: split
+from flagpanel import middleware
 from grading.intake.limits import MB
 
 THREADS = 8
