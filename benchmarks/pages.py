@@ -11,23 +11,23 @@ from functools import partial
 from importlib import import_module
 from statistics import median
 
-from django.conf import settings
-from django.core.management import call_command
-from django.db import connection
-from django.test import Client
-from django.test.utils import CaptureQueriesContext
-
-from benchmarks import crowd
-from benchmarks.measure import p95, seconds, show
-from flagpanel.models import Cycle, User
-from flagpanel.workers import processes
-from grading.engine import grade
-from grading.packet import bundled_names, load
-from grading.received import Received
-from grading.report import Report
-
 os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
 import_module("flagpanel.wsgi")  # sets Django up as the server does
+
+from django.conf import settings  # noqa: E402
+from django.core.management import call_command  # noqa: E402
+from django.db import connection  # noqa: E402
+from django.test import Client  # noqa: E402
+from django.test.utils import CaptureQueriesContext  # noqa: E402
+
+from benchmarks import crowd  # noqa: E402
+from benchmarks.measure import p95, seconds, show  # noqa: E402
+from flagpanel.models import Cycle, User  # noqa: E402
+from flagpanel.workers import processes  # noqa: E402
+from grading.engine import grade  # noqa: E402
+from grading.packet import bundled_names, load  # noqa: E402
+from grading.received import Received  # noqa: E402
+from grading.report import Report  # noqa: E402
 
 SMALL, LARGE = 100, 10_000
 REQUESTS, SAMPLES = 100, 3

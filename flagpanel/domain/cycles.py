@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from django.db import transaction
 from django.utils import timezone
@@ -233,8 +231,8 @@ def revise_rubric(
     guards.require_unchanged(seen, rubric_state(exercise))
     packet = exercise.packet
     if (revision.rubric, revision.brief, revision.guide) != (packet.spec.rubric, packet.brief, packet.guide):
-        with TemporaryDirectory(prefix="flagpanel-rubric-") as scratch:
-            copy = revised(packet, revision, Path(scratch, "packet"))
+        with packets.scratch_folder() as folder:
+            copy = revised(packet, revision, folder)
             exercise.version = packets.freeze(
                 copy, PacketVersion.Origin.EDITED, is_demo=cycle.is_demo, original=exercise.version
             )

@@ -14,7 +14,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 from django.core.files.storage import default_storage
 
 from flagpanel import access
-from flagpanel.models import Submission, User
+from flagpanel.models import Comment, Submission, User
 from grading.repository.secrets import Secrets, secrets_in
 from grading.text import decode
 
@@ -43,18 +43,18 @@ class Sources:
     """Every path and text that leaves here has its secrets masked, and a hidden name blotted out."""
 
     def __init__(self, archive: ZipFile, submission: Submission, reader: User) -> None:
-        self._archive = archive
+        self._archive, self._submission, self._reader = archive, submission, reader
         self._secrets = secrets_of(submission.files.name)
         self._hide_name = access.name_hider(reader, submission.candidate)
 
-    def blot(self, text: str) -> str:
+    def mask(self, text: str) -> str:
         return self._hide_name(self._secrets.mask(text))
 
     @cached_property
     def files(self) -> dict[str, Source]:
         files: dict[str, Source] = {}
         for entry in filterfalse(ZipInfo.is_dir, self._archive.infolist()):
-            path = self.blot(entry.filename)
+            path = self.mask(entry.filename)
             if path in files:  # two paths can differ only in what was blotted out
                 path = f"{path}~{len(files)}"
             files[path] = Source(path, entry)
@@ -62,7 +62,15 @@ class Sources:
 
     def text(self, source: Source) -> str | None:
         text = _text(self._archive, source.entry)
-        return text and self.blot(text)
+        return text and self.mask(text)
+
+    def comments(self, source: Source | None) -> tuple[list[Comment], list[Comment]]:
+        """The line comments that the reader may see, masked: all of them, and those on this file."""
+        every = list(access.comments(self._reader, self._submission))
+        here = [comment for comment in every if source and comment.path == source.entry.filename]
+        for comment in every:
+            comment.path, comment.text = self.mask(comment.path), self.mask(comment.text)
+        return every, here
 
     def pack(self, into: IO[bytes]) -> None:
         """Writes a zip of the masked text files. Binary files cannot be masked, so they are left out."""
@@ -162,7 +170,7 @@ def _lines(sources: Sources, source: Source | None, other: Sources) -> list[str]
     if source is None:
         return []
     text = sources.text(source) if source.size <= MOST_BYTES else None
-    return None if text is None else other.blot(text).removesuffix("\n").split("\n")
+    return None if text is None else other.mask(text).removesuffix("\n").split("\n")
 
 
 def _hunks(old: list[str], new: list[str], deadline: float) -> list[list[Line]]:

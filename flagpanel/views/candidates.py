@@ -13,7 +13,6 @@ from flagpanel import access, names
 from flagpanel.domain import candidates, guards, links, mail
 from flagpanel.domain.candidates import invitations, rosters
 from flagpanel.domain.candidates.rosters import Person
-from flagpanel.domain.guards import NotAllowed
 from flagpanel.domain.submissions import clock
 from flagpanel.forms.candidates import (
     CandidateForm,
@@ -209,11 +208,8 @@ def _add_page(request: StaffRequest, cycle: Cycle, **bound: object) -> HttpRespo
 
 
 def _add(request: StaffRequest, form: ExercisesForm, people: list[Person]) -> HttpResponse:
-    try:
+    with refusal_shown(request):
         added = rosters.add(form.cycle, people, form.cleaned_data["exercises"], by=request.user)
-    except NotAllowed as refusal:
-        messages.error(request, str(refusal))
-    else:
         messages.success(request, f"Added {counted(len(added), 'candidate')}.")
         invited = added if form.cleaned_data.get("invite") else []
         if shown := _act_on(request, form.cycle, ACTIONS["invite"], invited):

@@ -8,13 +8,11 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from flagpanel import access
 from flagpanel.domain import cycles
-from flagpanel.domain.guards import NotAllowed
 from flagpanel.forms.cycles import CycleForm, RubricForm
 from flagpanel.models import Cycle, User
 from flagpanel.queries import lists
 from flagpanel.views import common
 from flagpanel.views.common import StaffRequest, managers_only, page_of, refusal_on, refusal_shown
-from grading.errors import PacketError
 
 STEPS = {
     "open": cycles.begin_opening,
@@ -113,13 +111,9 @@ def change_points(request: StaffRequest, pk: int) -> HttpResponse:
     exercise = get_object_or_404(access.exercises(request.user), pk=pk)
     form = RubricForm(request.POST or None, exercise=exercise)
     if form.is_valid():
-        try:
-            cycles.revise_rubric(
-                exercise, form.revision(), form.cleaned_data["note"], by=request.user, seen=form.seen
-            )
-        except (PacketError, NotAllowed) as refusal:
-            form.add_error(None, str(refusal))
-        else:
+        with refusal_on(form):
+            note = form.cleaned_data["note"]
+            cycles.revise_rubric(exercise, form.revision(), note, by=request.user, seen=form.seen)
             return redirect(exercise.cycle)
     return render(request, "cycles/change_points.html", {"exercise": exercise, "form": form})
 

@@ -1,5 +1,5 @@
 // What the review editor and the scorecard share: the last words survive leaving the page, and the server
-// can tell this tab's earlier saves from another tab's (see Tab in domain/stale.py).
+// can tell this tab's earlier saves from another tab's (see Tab in domain/guards.py).
 import { fill, slot, valuesOf } from "./kept.js";
 
 const EARLIER_LOADS = 10;

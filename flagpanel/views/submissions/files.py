@@ -22,7 +22,7 @@ from pygments.token import Token, _TokenType
 from flagpanel import access
 from flagpanel.domain import scoring
 from flagpanel.forms.submissions import CommentForm
-from flagpanel.models import Comment, Submission
+from flagpanel.models import Comment
 from flagpanel.queries import sources
 from flagpanel.queries.sources import Source, Sources
 from flagpanel.views import review
@@ -82,7 +82,7 @@ def file(request: StaffRequest, pk: int, path: str = "") -> HttpResponse:
             "tree": _tree(kept.files, source.path if source else ""),
             "form": form,
             "gets_upload": access.gets_original_upload(request.user, submission),
-            **_contents(request, submission, kept, source),
+            **_contents(kept, source),
         }
     return render(request, "submissions/files/file.html", context, status=200 if source else 404)
 
@@ -98,13 +98,8 @@ def _first_to_read(kept: Sources) -> Source | None:
     return min(kept.files.values(), key=rank, default=None)
 
 
-def _contents(
-    request: StaffRequest, submission: Submission, kept: Sources, source: Source | None
-) -> dict[str, Any]:
-    remarks = list(access.comments(request.user, submission))
-    here = [remark for remark in remarks if source and remark.path == source.entry.filename]
-    for remark in remarks:
-        remark.path, remark.text = kept.blot(remark.path), kept.blot(remark.text)
+def _contents(kept: Sources, source: Source | None) -> dict[str, Any]:
+    remarks, here = kept.comments(source)
     if not source or (text := kept.text(source)) is None:
         return {"comments": remarks}
     is_prose = source.name.lower().endswith(MARKDOWN) and len(text) <= RENDERED_CHARACTERS
@@ -146,7 +141,7 @@ def remove_comment(request: StaffRequest, pk: int, comment_pk: int) -> HttpRespo
     )
     scoring.remove_comment(comment)
     with sources.opened(submission, request.user) as kept:
-        return redirect(_line_url(pk, kept.blot(comment.path), comment.line))
+        return redirect(_line_url(pk, kept.mask(comment.path), comment.line))
 
 
 def changes(request: StaffRequest, pk: int) -> HttpResponse:
