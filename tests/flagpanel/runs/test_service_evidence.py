@@ -54,7 +54,7 @@ def test_staff_read_what_was_tried_then_give_the_root_command_and_port(client, u
     source = gate(f"sys.argv[1:] or sys.exit('<b>say go</b>')\n{ADMIN_PORT}")
     submission = upload({"Procfile": "web: python v2/server.py", "v2/server.py": source})
     drain()
-    tried = "python v2/server.py from Procfile It exited with status 1 and opened no port. <b>say go</b>"
+    tried = "python v2/server.py from Procfile It stops with <b>say go</b> . <b>say go</b>"
     assert submission.shown_run().verdict == "needs-setup"
     assert tried in text_of(client.get(submission.get_absolute_url()))
     client.post(
