@@ -21,8 +21,8 @@ from flagpanel.models import (
     Submission,
     User,
 )
-from grading.checks import Status
 from grading.report import Report
+from grading.report.checks import Status
 
 INTERVIEWERS = 5
 SHARE_GIVEN_ONE, SHARE_STILL_TO_SCORE, SHARE_DECIDED = 0.25, 0.1, 0.3

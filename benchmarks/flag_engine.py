@@ -11,9 +11,9 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.measure import medians, show
 from grading.engine import grade
-from grading.flags.stage import warm
 from grading.intake import unpack
 from grading.packet import load
+from grading.stages.flags.stage import warm
 
 PACKET = load("flag-engine")
 FLAGPANEL = Path(sys.executable).with_name("flagpanel")

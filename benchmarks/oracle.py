@@ -9,12 +9,12 @@ from tempfile import TemporaryDirectory
 from benchmarks.measure import medians, show
 from grading.authoring import new
 from grading.engine import grade
-from grading.oracle.cases import Case, as_lines
-from grading.oracle.clusters import CaseReplayer, OracleClustering
-from grading.oracle.spec import OracleSpec
-from grading.oracle.stage import mismatches_in
+from grading.intake.received import Received
 from grading.packet import Packet
-from grading.received import Received
+from grading.packet.tables import OracleSpec
+from grading.stages.oracle.cases import Case, as_lines
+from grading.stages.oracle.clusters import CaseReplayer, OracleClustering
+from grading.stages.oracle.stage import mismatches_in
 
 PROGRAM = """
 import json, sys

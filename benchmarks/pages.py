@@ -25,8 +25,8 @@ from benchmarks.measure import p95, seconds, show  # noqa: E402
 from flagpanel.models import Cycle, User  # noqa: E402
 from flagpanel.workers import processes  # noqa: E402
 from grading.engine import grade  # noqa: E402
+from grading.intake.received import Received  # noqa: E402
 from grading.packet import bundled_names, load  # noqa: E402
-from grading.received import Received  # noqa: E402
 from grading.report import Report  # noqa: E402
 
 SMALL, LARGE = 100, 10_000

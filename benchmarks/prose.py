@@ -9,11 +9,11 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from benchmarks.measure import medians, show
-from grading.checks import Check, Status
-from grading.job import Job
+from grading.context import Context
 from grading.packet import Packet, load
 from grading.report import FORMAT, Report, Verdict
-from grading.writing.stage import examine
+from grading.report.checks import Check, Status
+from grading.stages.writing.stage import examine
 
 CORPUS = Path(__file__).parent / "corpus"
 HOSTILE = ["not ", "the stored false test only ", "a. ", "`", '{"', "a(", "| a ", "\n"]
@@ -28,7 +28,7 @@ def read(packet: Packet, files: dict[str, str]) -> list[Check]:
         for name, text in files.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_text(text, encoding="utf-8")
-        examine(Job(packet, Path(folder)), report)
+        examine(Context(packet, Path(folder)), report)
     return report.checks
 
 

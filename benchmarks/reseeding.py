@@ -5,13 +5,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.measure import show
-from grading.checks import Status
+from grading.authoring.verify import verify
 from grading.engine import grade
-from grading.flags.variant import write_variant
 from grading.intake import unpack
 from grading.packet import load
 from grading.report import Verdict
-from grading.verify import verify
+from grading.report.checks import Status
+from grading.stages.flags.variant import write_variant
 
 BUNDLED = load("flag-engine")
 SEEDS = range(1, 26)

@@ -21,11 +21,11 @@ from msgspec.structs import replace
 
 from benchmarks.measure import medians, show
 from grading.engine import grade
+from grading.intake.received import Received
 from grading.packet import Packet, load
-from grading.received import Received
 from grading.report import Report
-from grading.service.client import Request
-from grading.service.server import Server
+from grading.stages.service.client import Request
+from grading.stages.service.server import Server
 
 WHOLE = load("retry-gate")
 BEHAVIOUR = Packet(WHOLE.folder, replace(WHOLE.spec, repository=None, own_tests=None, writing=None))

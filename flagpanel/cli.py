@@ -12,11 +12,12 @@ import msgspec
 
 from flagpanel import terminal
 from grading import engine
-from grading.checks import Status
 from grading.errors import GraderError, PacketError, Refused
 from grading.intake import unpack
-from grading.packet import Kind, load
+from grading.packet import load
+from grading.packet.spec import Kind
 from grading.report import Verdict
+from grading.report.checks import Status
 
 WRONG_CALL, OUR_FAULT = 2, 3
 SERVER_COMMANDS = {
@@ -104,7 +105,7 @@ def _handout(packet: str, folder: Path) -> int:
 
 
 def _verify(packet: str) -> int:
-    from grading.verify import verify
+    from grading.authoring.verify import verify
 
     checks = verify(load(packet))
     terminal.show_checks(checks)

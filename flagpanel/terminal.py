@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from msgspec import UNSET
 
-from grading.checks import Check, Status
-from grading.diagnosis.evidence import Cluster
 from grading.report import Report
-from grading.writing.evidence import ClaimFound
+from grading.report.checks import Check, Status
+from grading.report.oracle import Cluster
+from grading.report.writing import ClaimFound
 
 MARKS = {Status.PASS: "pass", Status.FAIL: "FAIL", Status.INCONCLUSIVE: "?"}
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from grading.packet import Spec
+from grading.packet.spec import Spec
 
 DOCS = Path(__file__).parent.parent / "docs"
 STEP = re.compile(r"(?:(Save as|Add to) `(.+)`:\n\n```\w+|```console)\n((?s:.*?))```")

@@ -12,9 +12,9 @@ from flagpanel.domain.guards import NotAllowed
 from flagpanel.models import Candidate, Job, Run, Scorecard
 from flagpanel.queries import feedback, results
 from flagpanel.queries.stages import NOT_GRADED
-from grading.checks import Status
-from grading.packet import Key
-from grading.rubric import Row
+from grading.packet.rubric import Row
+from grading.packet.spec import Key
+from grading.report.checks import Status
 
 log = logging.getLogger(__name__)
 

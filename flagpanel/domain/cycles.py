@@ -11,7 +11,7 @@ from flagpanel.domain.guards import NotAllowed, lock
 from flagpanel.domain.scoring import panel
 from flagpanel.models import Assignment, Cycle, Exercise, PacketVersion, User, Verification
 from flagpanel.queries import lists
-from grading.revision import Revision, revised
+from grading.authoring.revision import Revision, revised
 from grading.text import listed
 
 LABELS = {

@@ -18,13 +18,14 @@ from flagpanel.domain.guards import NotAllowed, lock
 from flagpanel.models import Assignment, Cycle, Exercise, PacketVersion, User, Verification
 from flagpanel.workers import leases
 from grading.authoring import new
-from grading.checks import Check, Status
+from grading.authoring.verify import verify
 from grading.errors import PacketError
-from grading.flags.model import FLAGS_FILE
-from grading.flags.variant import require_reseedable
 from grading.intake.packets import unpack_packet
-from grading.packet import BUNDLED, Packet, Spec, bundled_names, load
-from grading.verify import verify
+from grading.packet import BUNDLED, Packet, bundled_names, load
+from grading.packet.spec import Spec
+from grading.report.checks import Check, Status
+from grading.stages.flags.model import FLAGS_FILE
+from grading.stages.flags.variant import require_reseedable
 
 Origin = PacketVersion.Origin
 SEED_BITS = 63  # the generator is public, so a seed must be beyond guessing

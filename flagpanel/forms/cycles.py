@@ -14,9 +14,9 @@ from flagpanel.domain.cycles import LABELS, Settings, state_of
 from flagpanel.forms.common import LONGEST_TEXT, ZONES, EditForm, RowField, RowsField, offer
 from flagpanel.models import Cycle, Exercise, PacketVersion, User
 from flagpanel.queries import lists
-from grading.packet import Sample
-from grading.revision import Revision, keys_to_decide, numbers_of, with_new_points
-from grading.rubric import Row, Rubric
+from grading.authoring.revision import Revision, keys_to_decide, numbers_of, with_new_points
+from grading.packet.rubric import Row, Rubric
+from grading.packet.spec import Sample
 
 MOST_SCORERS = 9
 PARTS = ("use", "scorers", "keep")

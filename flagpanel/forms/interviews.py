@@ -3,7 +3,7 @@ from django.http import QueryDict
 
 from flagpanel.forms.common import offer
 from flagpanel.forms.submissions import StaffUploadForm
-from grading.packet import Live
+from grading.packet.spec import Live
 
 
 class IntervieweeForm(StaffUploadForm):

@@ -9,8 +9,8 @@ from django.http import QueryDict
 from flagpanel.domain import guards
 from flagpanel.forms.common import EditForm, ExerciseField, offer
 from flagpanel.models import Cycle, Exercise
-from grading.packet import Spec
-from grading.setup import Lines, Setup
+from grading.code.setup import Lines, Setup
+from grading.packet.spec import Spec
 
 
 class LinesField(forms.CharField):
@@ -62,7 +62,7 @@ class SetupForm(EditForm):
         self.current = msgspec.structs.asdict(current)
         for name, field in self.fields.items():  # a path may hold a hidden name
             self.initial[name] = hide_name(str(field.prepare_value(self.current[name]) or ""))
-        runs_code = spec.kind != "review"
+        runs_code = spec.runs_code
         narrates = spec.writing and spec.writing.narration
         applies = {
             "root": runs_code,

@@ -9,7 +9,7 @@ from django.http import QueryDict
 from flagpanel.domain.scoring import Entries
 from flagpanel.forms.common import LONGEST_TEXT, AutosavedForm, RowField, SeenForm, offer
 from flagpanel.models import Card, Scorecard, User
-from grading.rubric import Row, Rubric
+from grading.packet.rubric import Row, Rubric
 
 
 def text_field(label: str, **attributes: Any) -> forms.CharField:

@@ -6,7 +6,8 @@ from django.utils import timezone
 
 from flagpanel.models.packets import PacketVersion, Verification
 from flagpanel.models.staff import User
-from grading.packet import Packet, Spec
+from grading.packet import Packet
+from grading.packet.spec import Spec
 
 
 class Cycle(models.Model):

@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from flagpanel import archives
 from flagpanel.models.jobs import Job
-from grading.checks import Check
 from grading.packet import Packet
+from grading.report.checks import Check
 
 
 class PacketVersions(models.QuerySet["PacketVersion"]):

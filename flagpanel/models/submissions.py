@@ -11,9 +11,9 @@ from flagpanel.models.cycles import Exercise
 from flagpanel.models.jobs import Job
 from flagpanel.models.packets import PacketVersion
 from flagpanel.models.staff import User
-from grading.received import HistorySearch
+from grading.code.setup import Setup
+from grading.intake.received import HistorySearch
 from grading.report import Report, Verdict
-from grading.setup import Setup
 
 
 class Submission(models.Model):

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from flagpanel.models import Run
 from flagpanel.queries.results import Result, Row
 from flagpanel.queries.stages import NOT_GRADED
-from grading import rubric
-from grading.checks import Status
 from grading.diagnosis.clusters import INDEPENDENT
-from grading.packet import Spec
+from grading.packet import rubric
+from grading.packet.spec import Spec
 from grading.report import Report, Verdict
+from grading.report.checks import Status
 from grading.text import listed
 
 ORACLE_RESULTS = {

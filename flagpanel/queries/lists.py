@@ -23,9 +23,9 @@ from flagpanel.models import (
     User,
     Verification,
 )
+from grading.authoring.revision import numbers_of, with_new_points
+from grading.packet.rubric import Rubric
 from grading.report import Verdict
-from grading.revision import numbers_of, with_new_points
-from grading.rubric import Rubric
 
 MAIL_FIELDS = ("kind", "result", "problem", "finished_at")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from flagpanel import access
 from flagpanel.models import Assignment, Comment, Observation, User
 from flagpanel.queries.sources import secrets_of
-from grading.packet import Live, Sign
+from grading.packet.spec import Live, Sign
 
 
 def signs_seen(live: Live | None, observations: list[Observation]) -> list[tuple[Sign, int]]:

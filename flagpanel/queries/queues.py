@@ -8,9 +8,9 @@ from django.db.models.functions import MD5, Concat
 
 from flagpanel import access
 from flagpanel.models import CalibrationCard, Exercise, Scorecard, Submission, User
-from grading.packet import Key, Sample
+from grading.packet.rubric import Row
+from grading.packet.spec import Key, Sample
 from grading.report import Verdict
-from grading.rubric import Row
 
 NOT_YET_GRADED = Q(assignment__run=None) | Q(assignment__run__verdict=Verdict.ERROR)
 

@@ -9,15 +9,15 @@ from msgspec.structs import replace
 
 from flagpanel.models import Assignment, Draft, Submission
 from flagpanel.queries import sources
-from grading import layout
-from grading.checks import Status
+from grading.code import layout
+from grading.prose.blocks import unwrap
+from grading.prose.words import count_words
 from grading.report import Attempt, Log, Report, Verdict
-from grading.writing.account import find_account
-from grading.writing.blocks import unwrap
-from grading.writing.document import SUFFIXES
-from grading.writing.evidence import Excerpt
-from grading.writing.review import find_review
-from grading.writing.words import count_words
+from grading.report.checks import Status
+from grading.report.writing import Excerpt
+from grading.stages.writing.account import find_account
+from grading.stages.writing.document import SUFFIXES
+from grading.stages.writing.review import find_review
 
 
 class Contents(NamedTuple):
@@ -44,7 +44,7 @@ def contents(submission: Submission) -> Contents:
         folder = Path(scratch)
         files = [(entry.filename, entry.file_size) for entry in archive.infolist() if not entry.is_dir()]
         archive.extractall(folder, [path for path, _ in files if _may_be_prose(PurePath(path))])
-        review = find_review(packet, folder) if packet.spec.kind == "review" else None
+        review = find_review(packet, folder) if not packet.spec.runs_code else None
         found = find_account(packet, folder).narration if is_narrated else []
     mask = sources.secrets_of(name).mask if review or found else str
     return Contents(
@@ -52,7 +52,7 @@ def contents(submission: Submission) -> Contents:
         unwrap(mask(review.whole)) if review else "",
         count_words(review.whole) if review else 0,
         [replace(each, text=unwrap(mask(each.text))) for each in found],
-        lacks_code=packet.spec.kind != "review" and not any(_may_run(PurePath(path)) for path, _ in files),
+        lacks_code=packet.spec.runs_code and not any(_may_run(PurePath(path)) for path, _ in files),
     )
 
 

@@ -9,10 +9,9 @@ from django.db.models import Count, Q
 
 from flagpanel import access
 from flagpanel.models import Job, Preview, Regrade, Regraded, Run, Submission, User
-from grading.checks import Check, Status
-from grading.diagnosis.evidence import Blame, Cluster
-from grading.redaction import redacted
-from grading.report import Report, Verdict
+from grading.report import Report, Verdict, redacted
+from grading.report.checks import Check, Status
+from grading.report.oracle import Blame, Cluster
 
 
 def report_for(user: User, run: Run) -> Report | None:

@@ -15,7 +15,7 @@ from django.core.files.storage import default_storage
 
 from flagpanel import access
 from flagpanel.models import Comment, Submission, User
-from grading.repository.secrets import Secrets, secrets_in
+from grading.code.secrets import Secrets, secrets_in
 from grading.text import decode
 
 LEFT_OUT = "left-out.txt"

@@ -11,7 +11,7 @@ from flagpanel.models import Scorecard
 from flagpanel.queries import observations, reports
 from flagpanel.queries.results import Result
 from flagpanel.templatetags.ui import badge, with_code
-from grading import rubric
+from grading.packet import rubric
 
 TOTAL = '<span class="total {0}" role="img" title="{1}" aria-label="{1}">{2}</span>'
 WIDEST_LEAN, LEAN_AXIS = 3, 60

@@ -7,7 +7,7 @@ from django import template
 from msgspec import UNSET
 
 from flagpanel.templatetags.ui import as_json
-from grading.diagnosis.evidence import Blame, Cluster, OracleEvidence, Tally
+from grading.report.oracle import Blame, Cluster, OracleEvidence, Tally
 
 register = template.Library()
 

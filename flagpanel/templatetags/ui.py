@@ -19,7 +19,7 @@ from flagpanel.demo import scoring
 from flagpanel.domain import guards
 from flagpanel.models import Candidate, Submission
 from flagpanel.workers import health
-from grading.packet import Spec
+from grading.packet.spec import Spec
 
 # A tone is a colour and a shape. Any other word is neutral.
 TONES = {

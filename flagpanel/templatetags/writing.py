@@ -10,11 +10,11 @@ from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 
 from flagpanel.templatetags.ui import badge
-from grading.checks import Check, Status
-from grading.rubric import Rubric
-from grading.writing.blocks import unwrap
-from grading.writing.evidence import ClaimFound, Mark, Span, Support
-from grading.writing.spec import CITES_FILES
+from grading.packet.rubric import Rubric
+from grading.packet.writing import CITES_FILES
+from grading.prose.blocks import unwrap
+from grading.report.checks import Check, Status
+from grading.report.writing import ClaimFound, Mark, Span, Support
 
 register = template.Library()
 

@@ -20,8 +20,8 @@ from flagpanel.middleware import toast
 from flagpanel.models import Assignment, Interview, Run, User
 from flagpanel.queries.reports import report_for
 from flagpanel.views.common import StaffRequest, first_error, page_of, refusal_on, refusal_shown
-from grading import progress
-from grading.packet import Live
+from grading.packet.spec import Live
+from grading.report.snapshots import lanes
 
 
 def index(request: StaffRequest) -> HttpResponse:
@@ -151,7 +151,7 @@ def _chart(user: User, interview: Interview) -> dict[str, Any]:
         "work": interviews.work_to_score(interview),
         "work_state": interviews.work_state(interview),
         "snapshots": list(zip(snapshots, reports, strict=True)),
-        "lanes": progress.lanes(oracles),
+        "lanes": lanes(oracles),
     }
 
 

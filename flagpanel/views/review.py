@@ -10,10 +10,10 @@ from flagpanel.domain.scoring import panel
 from flagpanel.forms.scoring import ReopenForm, ScorecardForm
 from flagpanel.models import Assignment, CalibrationCard, Card, Scorecard, Submission, User
 from flagpanel.queries import observations, queues, reports
-from grading.checks import Check, Status
-from grading.packet import Sign, Spec
+from grading.packet.rubric import Miss, Row
+from grading.packet.spec import Sign, Spec
 from grading.report import Report
-from grading.rubric import Miss, Row
+from grading.report.checks import Check, Status
 
 FEW_CHECKS = 4
 

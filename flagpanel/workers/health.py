@@ -13,8 +13,8 @@ from rq.worker import BaseWorker
 
 from flagpanel import storage
 from flagpanel.models import Job
-from grading.checks import Check, Status
 from grading.launch import health as sandbox_health
+from grading.report.checks import Check, Status
 from grading.text import listed
 
 SILENCE = timedelta(seconds=30)  # a worker that has said nothing for this long is taken for dead

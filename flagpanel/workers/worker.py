@@ -13,11 +13,11 @@ from flagpanel.demo import scoring as demo_panel
 from flagpanel.models import Job
 from flagpanel.workers import health, upkeep
 from flagpanel.workers.processes import die_with_parent
-from grading.engine import STAGES
-from grading.flags.stage import warm
 from grading.packet import load
+from grading.stages import STAGES
+from grading.stages.flags.stage import warm
 
-IMPORTED_ON_USE = ("sandbox.box", "languages.python.manifests", "flags.running.command")
+IMPORTED_ON_USE = ("sandbox.box", "languages.python.manifests", "stages.flags.running.command")
 UPKEEP_SECONDS = 5
 RQ_DEQUEUE_MARGIN = 15  # an idle worker wakes this many seconds before its time to live ends
 
@@ -43,7 +43,9 @@ class Grader(Worker):
 
 def _warm_up() -> None:
     """Imports and caches what grading needs once, and not again in the process forked for each job."""
-    for module in (*(f"{stage}.stage" for stage in STAGES), *IMPORTED_ON_USE):
+    for stage in STAGES:
+        stage.load()
+    for module in IMPORTED_ON_USE:
         import_module(f"grading.{module}")
     warm(load("flag-engine"))
     gc.freeze()  # or a horse's collector would copy every page that it shares

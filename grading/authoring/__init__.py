@@ -1,6 +1,5 @@
 """Writes packets, and the part of one that a candidate receives."""
 
-from grading.authoring.handout import write_handout
-from grading.authoring.starting import new
+from grading.authoring.starting import new, write_handout
 
 __all__ = ["new", "write_handout"]

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from grading.errors import PacketError
-from grading.oracle.cases import as_lines, read_cases
-from grading.oracle.spec import PUBLISHED_CASES, SEALED_CASES
 from grading.packet import Packet, load
+from grading.packet.tables import PUBLISHED_CASES, SEALED_CASES
+from grading.stages.oracle.cases import as_lines, read_cases
 from grading.text import decode, shortened
 
 MOST_LINES, DIFF_WIDTH = 15, 600

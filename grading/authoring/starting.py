@@ -7,9 +7,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from grading.errors import PacketError
-from grading.oracle.cases import as_lines, read_cases
-from grading.oracle.spec import SEALED_CASES
-from grading.packet import BUNDLED, SPEC_FILE, Kind, Packet, load
+from grading.packet import BUNDLED, SPEC_FILE, Packet, load
+from grading.packet.spec import Kind
+from grading.packet.tables import SEALED_CASES
+from grading.stages.oracle.cases import as_lines, read_cases
 from grading.text import decode
 
 STARTERS = BUNDLED / "starters"
@@ -65,7 +66,7 @@ def _refuse_wrong_call(
 
 
 def _reseed(source: Packet, folder: Path, seed: int) -> None:
-    from grading.flags.variant import write_variant  # only this needs the generator
+    from grading.stages.flags.variant import write_variant  # only this needs the generator
 
     write_variant(source, folder, seed)
     assert source.spec.flags
@@ -80,3 +81,11 @@ def _rename(folder: Path, name: str) -> None:
     if slug := re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:60]:
         text = (decode((folder / SPEC_FILE).read_bytes()) or "").replace("\r\n", "\n").replace("\r", "\n")
         (folder / SPEC_FILE).write_text(NAME_LINE.sub(f'name = "{slug}"', text, count=1), encoding="utf-8")
+
+
+def write_handout(packet: Packet, folder: Path) -> None:
+    """Writes exactly what a candidate receives."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, source in packet.handed_out().items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(source.read_bytes())

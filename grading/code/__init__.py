@@ -1,1 +1,1 @@
-"""Reads and edits candidates' source code, through the tree-sitter grammar of its language."""
+"""Reads a submission's files: their layout, their syntax, and the secrets and transcripts among them."""

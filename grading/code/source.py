@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from grading import layout
+from grading.code import layout
 from grading.languages import language_of
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from grading import layout
+from grading.code import layout
 from grading.code.source import Node, Source
 
 JS_TEST = re.compile(r"(?:t\.)?(?:test|it)(?:\.(?:only|skip|todo|concurrent))?")

@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any, Generic
 
-from grading.checks import Check, Status
 from grading.diagnosis.case_sets import Cases, members, set_of
-from grading.diagnosis.evidence import Blame, Cluster, Example
 from grading.diagnosis.replay import EXAMPLES, C, Replayer
 from grading.diagnosis.search import Description, Search
+from grading.report.checks import Check, Status
+from grading.report.oracle import Blame, Cluster, Example
 
 KEPT_FOR_LEFTOVERS = 2  # groups, for the mismatches that fit no description
 LEADING_SYMPTOMS = 3

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import islice
 from typing import Generic, TypeVar
 
-from grading.diagnosis.evidence import Call, Example
+from grading.report.oracle import Call, Example
 
 C = TypeVar("C")  # a case, with the answer that it got
 A = TypeVar("A")  # an answer

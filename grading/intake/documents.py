@@ -6,10 +6,9 @@ from pathlib import Path, PurePosixPath
 import msgspec
 
 from grading.errors import Refused
-from grading.intake.bounded import output_of
-from grading.intake.limits import MAX_CPU_SECONDS, MAX_DOCUMENTS
+from grading.intake.entry_filter import Files
+from grading.intake.limits import MAX_CPU_SECONDS, MAX_DOCUMENTS, output_of
 from grading.intake.names import unused
-from grading.intake.sieve import Files
 
 DOCUMENT_SUFFIXES = frozenset({".docx", ".pdf"})
 UNREADABLE_SUFFIXES = frozenset({".doc", ".rtf", ".odt", ".pages"})

@@ -2,7 +2,6 @@
 
 import re
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import msgspec
@@ -22,7 +21,11 @@ TOO_LONG = f"The document holds more than {megabytes(MAX_DOCUMENT_TEXT_BYTES)} o
 
 def extract(path: Path) -> str:
     reader = "pdf" if is_pdf(path.read_bytes()) else "word"
-    text = import_module(f"grading.intake.{reader}").text_of(path)  # each library is slow to import
+    if reader == "pdf":  # each library is slow to import
+        from grading.intake.pdf import text_of
+    else:
+        from grading.intake.word import text_of
+    text = text_of(path)
     data = re.sub(r"\n{3,}", "\n\n", text.replace("\0", "")).strip().encode(errors="replace")
     if len(data) > MAX_DOCUMENT_TEXT_BYTES:
         raise Refused(TOO_LONG)

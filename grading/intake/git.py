@@ -4,15 +4,17 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
+from grading.code.secrets import Secrets, secrets_in
 from grading.errors import Refused
-from grading.intake.bounded import bounded, output_of
+from grading.intake import git
 from grading.intake.entries import Entry, tar_stream_entries
-from grading.intake.limits import MAX_COMMITS, MAX_SEARCHED_BYTES
-from grading.intake.sieve import Files, folders_of, write_files
-from grading.received import Commit
-from grading.repository.secrets import Secrets, secrets_in
+from grading.intake.entry_filter import INSTALLED, EntryFilter, Files, folders_of, write_files
+from grading.intake.limits import MAX_COMMITS, MAX_SEARCHED_BYTES, bounded, output_of
+from grading.intake.received import HistorySearch, HistorySecret
+from grading.report import Commit
+from grading.text import decode
 
 ENVIRONMENT = {
     "PATH": os.environ.get("PATH", os.defpath),
@@ -113,3 +115,40 @@ def _tip(repository: Path) -> str:
 def _git(repository: Path, *arguments: str) -> str:
     output = output_of("git", "--git-dir", repository, *arguments, env=ENVIRONMENT)
     return (output or b"").decode(errors="replace").strip("\n")
+
+
+MOST_VALUES, MOST_REPORTED = 200, 20
+SETTINGS = ".git/config"  # where the address of a remote may hold a token
+
+
+def search(repository: Path, kept: EntryFilter) -> HistorySearch:
+    """The secrets in a history. Workers see only the kept files, so this is done on arrival."""
+    """The secrets that only the history holds. One that is still in a file is left to the check on files."""
+    found: dict[str, HistorySecret] = {}
+    is_whole = not (kept.history_too_large or kept.has_several_repositories)
+    try:
+        for place, data in _contents(repository, kept.git_settings):
+            for secret in secrets_in(place, decode(data) or ""):
+                if len(found) == MOST_VALUES:
+                    raise git.Unread
+                name = PurePosixPath(place).name if place != SETTINGS else place
+                found.setdefault(secret.value, HistorySecret(name, secret.kind, secret.sure and bool(place)))
+    except git.Unread:
+        is_whole = False
+    files = kept.files.values()
+    gone = [secret for value, secret in found.items() if not any(value.encode() in data for data in files)]
+    return HistorySearch(
+        sorted(dict.fromkeys(gone), key=lambda each: not each.sure)[:MOST_REPORTED], is_whole
+    )
+
+
+def _contents(repository: Path, settings: Files) -> Iterator[tuple[str, bytes]]:
+    """Other branches, stashes and amended commits too. A file that no commit names has an empty path."""
+    yield from ((SETTINGS, data) for data in settings.values())
+    if not (repository / "HEAD").exists():
+        return
+    paths = git.paths_of_objects(repository)
+    for name, kind, data in git.objects(repository):
+        place = paths.get(name, "") if kind == "blob" else "a commit message"
+        if kind != "tree" and INSTALLED.isdisjoint(PurePosixPath(place).parts):
+            yield place, data

@@ -1,4 +1,9 @@
-"""How much intake takes. docs/submissions.md states each limit."""
+"""How much intake takes, and helper programs that run within that. docs/submissions.md states each limit."""
+
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 
 MB = 1024 * 1024
 
@@ -30,3 +35,30 @@ MAX_READER_MEMORY_BYTES = 1_000 * MB
 
 def megabytes(size: int) -> str:
     return f"{size // MB:,} MB"
+
+
+# The shell sets the limits because preexec_fn is unsafe in a server with threads.
+LIMITED = f'ulimit -c 0; ulimit -t {MAX_CPU_SECONDS}; ulimit -v {MAX_READER_MEMORY_BYTES // 1024}; exec "$@"'
+
+
+@contextmanager
+def bounded(*command: str | Path, env: Mapping[str, str] | None = None) -> Iterator[subprocess.Popen[bytes]]:
+    """Runs a program that parses an upload, where a small file can ask for endless work."""
+    with subprocess.Popen(
+        ["/bin/sh", "-c", LIMITED, "sh", *command],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=env,
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def output_of(*command: str | Path, env: Mapping[str, str] | None = None) -> bytes | None:
+    """What a command prints, or None if it fails or meets a limit."""
+    with bounded(*command, env=env) as process:
+        output, _ = process.communicate()
+        return output if process.returncode == 0 else None

@@ -4,7 +4,7 @@ import html
 import re
 from pathlib import PurePosixPath
 
-from grading.intake.single import PROSE_SUFFIXES
+from grading.intake.lone_file import PROSE_SUFFIXES
 
 HOSTS = (
     r"(?:github|gitlab|dropbox|replit|pastebin|wetransfer|sharepoint|stackblitz|(?:docs|drive)\.google"

@@ -5,10 +5,10 @@ from pathlib import PurePosixPath
 
 from grading.errors import Refused
 from grading.intake.documents import DOCUMENT_SUFFIXES, UNREADABLE_SUFFIXES
-from grading.intake.forms import SAVE_AS
+from grading.intake.entry_filter import Files
+from grading.intake.formats import SAVE_AS
 from grading.intake.links import is_only_a_link
-from grading.intake.sieve import Files
-from grading.intake.single import PROSE_SUFFIXES
+from grading.intake.lone_file import PROSE_SUFFIXES
 from grading.packet import Packet
 
 CV_HEADING = re.compile(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from grading.intake.sieve import Files
+from grading.intake.entry_filter import Files
 
 # Words that say what a file or folder is for, and nothing about who made it.
 PLAIN_WORDS = frozenset(

@@ -1,5 +1,7 @@
 """The path from an upload to a folder. Nothing is written there until the whole upload is accepted."""
 
+import codecs
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -8,22 +10,22 @@ from tempfile import TemporaryDirectory, mkdtemp
 from msgspec.structs import replace
 
 from grading.errors import Refused
-from grading.intake import documents, git, history, limits
+from grading.intake import documents, git, limits
 from grading.intake.entries import folder_entries, tar_entries, zip_entries
-from grading.intake.forms import Form, archive_form, form_of
+from grading.intake.entry_filter import INSTALLED, JUNK, Drop, EntryFilter, Files, over_limit, write_files
+from grading.intake.formats import Form, archive_form, form_of
+from grading.intake.lone_file import PROSE_SUFFIXES, lone_file
 from grading.intake.mistakes import refuse_mistakes
 from grading.intake.names import Telling, unwrap
-from grading.intake.recoding import recoded
-from grading.intake.sieve import INSTALLED, JUNK, Drop, Files, Sieve, over_limit, write_files
-from grading.intake.single import lone_file
+from grading.intake.received import HistorySearch, Received
 from grading.packet import Packet
-from grading.received import Commit, HistorySearch, Received
-from grading.text import counted, listed, shortened
+from grading.report import Commit
+from grading.text import counted, decode, listed, shortened
 
 
 @dataclass
 class Opened:
-    sieve: Sieve
+    kept: EntryFilter
     history: list[Commit] = field(default_factory=list)
     search: HistorySearch = field(default_factory=HistorySearch)
     names: list[str] = field(default_factory=list)  # what the sender called it, and anything it was packed in
@@ -34,10 +36,10 @@ def unpack(source: Path, into: Path, *, name: str | None = None, packet: Packet 
     prose = packet is not None and packet.spec.kind == "review"
     with TemporaryDirectory(prefix="flagpanel-intake-") as scratch:
         opened = _open(source, name or source.name, prose, Path(scratch))
-        files, wrappers = unwrap(opened.sieve.files)
+        files, wrappers = unwrap(opened.kept.files)
         problems = _convert_documents(files, packet, Path(scratch))
     telling = Telling([name or "", *opened.names, *wrappers], _public_words(packet))
-    notices = [*_notices(opened.sieve, telling), *problems]
+    notices = [*_notices(opened.kept, telling), *problems]
     if not files and not problems:
         raise Refused(
             " ".join(["The submission is empty: it holds no files.", *notices, "Check it and send it again."])
@@ -45,7 +47,7 @@ def unpack(source: Path, into: Path, *, name: str | None = None, packet: Packet 
     files = {path: recoded(path, data) for path, data in files.items()}
     refuse_mistakes(files, packet, problems)
     write_files(telling.hide(files), into)
-    _make_folders(opened.sieve.folders, PurePosixPath(*wrappers), telling, into)
+    _make_folders(opened.kept.folders, PurePosixPath(*wrappers), telling, into)
     secrets = [
         replace(each, place="") if telling.tells(each.place) else each for each in opened.search.secrets
     ]
@@ -70,16 +72,16 @@ def refuse_oversize(size: int) -> None:
 
 def _open(source: Path, name: str, prose: bool, scratch: Path) -> Opened:
     outer = _open_layer(source, name, prose, scratch)
-    if len(outer.sieve.files) != 1:
+    if len(outer.kept.files) != 1:
         return outer
     # People zip an archive to get it past a mail filter. One such layer is opened, and no more.
-    [(path, data)] = outer.sieve.files.items()
+    [(path, data)] = outer.kept.files.items()
     if archive_form(data) is Form.FILE or path.suffix.lower() in (".docx", ".jar"):
         return outer
     (scratch / "inner").write_bytes(data)
     inner = _open_layer(scratch / "inner", path.name, prose, scratch)
     inner.names += path.parts
-    if ".git" in outer.sieve.left_out:  # an archive that was committed and then zipped has two histories
+    if ".git" in outer.kept.left_out:  # an archive that was committed and then zipped has two histories
         is_whole = inner.search.is_whole and outer.search.is_whole
         inner.search = HistorySearch([*inner.search.secrets, *outer.search.secrets], is_whole)
     return inner
@@ -95,20 +97,20 @@ def _open_layer(source: Path, name: str, prose: bool, scratch: Path) -> Opened:
         case Form.FILE:
             if source.stat().st_size > limits.MAX_KEPT_BYTES:
                 raise over_limit(limits.megabytes(limits.MAX_KEPT_BYTES))
-            return Opened(Sieve(lone_file(source.read_bytes(), name, prose=prose)))
+            return Opened(EntryFilter(lone_file(source.read_bytes(), name, prose=prose)))
         case Form.BUNDLE:
             commit = git.clone_bundle(source, repository)
-            sieve = Sieve().pour(git.exported_entries(repository, commit))
-            return Opened(sieve, git.history(repository, commit), history.search(repository, sieve))
+            kept = EntryFilter().take(git.exported_entries(repository, commit))
+            return Opened(kept, git.history(repository, commit), git.search(repository, kept))
         case Form.FOLDER:
             entries = folder_entries(source, unopened=INSTALLED | JUNK)
         case Form.ZIP:
             entries = zip_entries(source)
         case Form.TAR:
             entries = tar_entries(source)
-    sieve = Sieve().pour(entries)
-    commits = git.history_in(sieve.git_files, repository)
-    return Opened(sieve, commits, history.search(repository, sieve))
+    kept = EntryFilter().take(entries)
+    commits = git.history_in(kept.git_files, repository)
+    return Opened(kept, commits, git.search(repository, kept))
 
 
 def _convert_documents(files: Files, packet: Packet | None, scratch: Path) -> list[str]:
@@ -123,11 +125,11 @@ def _public_words(packet: Packet | None) -> str:
     return f"{packet.spec.name} {packet.spec.title}" if packet else ""
 
 
-def _notices(sieve: Sieve, telling: Telling) -> list[str]:
-    notices = [_dropped(reason, paths, telling) for reason, paths in sorted(sieve.dropped.items()) if paths]
-    if sieve.left_out:
-        notices.append(f"Left out, as not part of the work itself: {listed(sorted(sieve.left_out))}.")
-    if sieve.history_too_large:
+def _notices(kept: EntryFilter, telling: Telling) -> list[str]:
+    notices = [_dropped(reason, paths, telling) for reason, paths in sorted(kept.dropped.items()) if paths]
+    if kept.left_out:
+        notices.append(f"Left out, as not part of the work itself: {listed(sorted(kept.left_out))}.")
+    if kept.history_too_large:
         notices.append("The commit history was too large to read.")
     return notices
 
@@ -136,3 +138,17 @@ def _dropped(reason: Drop, paths: list[PurePosixPath], telling: Telling) -> str:
     names = sorted({path.name for path in paths[:3]})
     shown = ", ".join(shortened(name, 40) for name in names if name and not telling.tells(name))
     return f"Left out {counted(len(paths), 'entry', 'entries')}{f' ({shown})' if shown else ''}: {reason}."
+
+
+BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# Other files are left as they are: a test may depend on their exact bytes.
+READ_BY_TOOLS = re.compile(
+    r".*\.(py|[cm]?js|ts|sh|bash|pl|rb|java|go|toml|ini|cfg)|package\.json|Procfile|\.env.*"
+)
+
+
+def recoded(path: PurePosixPath, data: bytes) -> bytes:
+    is_prose = path.suffix.lower() in PROSE_SUFFIXES or path.name.lower() == "readme"
+    is_marked = data.startswith(BYTE_ORDER_MARKS) and READ_BY_TOOLS.fullmatch(path.name)
+    text = decode(data) if is_prose or is_marked else None
+    return data if text is None else text.encode()

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from grading.checks import Check, Status
-from grading.job import Job
+from grading.context import Context
 from grading.launch import causes, versions
 from grading.launch.causes import Blame, Cause, Reached
 from grading.report import Attempt, Log, Report, Verdict
+from grading.report.checks import Check, Status
 from grading.sandbox.outcome import Ending, Outcome
 
 T = TypeVar("T")
@@ -55,7 +55,7 @@ class Failed:
 
 @dataclass
 class Tries(Generic[T]):
-    job: Job
+    context: Context
     failures: list[tuple[Command, Failed]] = field(default_factory=list)
     started: tuple[Command, Started[T]] | None = None
     untried: list[Command] = field(default_factory=list)
@@ -74,7 +74,7 @@ class Tries(Generic[T]):
         if lacking or erred:
             return (lacking or erred)[0]
         command, failed, cause = min(judged, key=lambda each: each[2].blame)
-        return command, failed, cause._replace(reason=causes.unsupported(self.job.code) or "")
+        return command, failed, cause._replace(reason=causes.unsupported(self.context.code) or "")
 
     def real_one_erred(self) -> bool:
         erred = (failed for command, failed in self.failures if failed.error and not command.set_aside)
@@ -82,17 +82,17 @@ class Tries(Generic[T]):
 
     def _cause(self, failed: Failed) -> Cause:
         if failed.error:
-            return causes.cause_of(self.job.code, failed.error, failed.reached)
-        prompt = causes.endless_prompt(self.job.code, failed.log) if failed.slow else None
-        reason = prompt or causes.obstacle(self.job.code, failed.log)
+            return causes.cause_of(self.context.code, failed.error, failed.reached)
+        prompt = causes.endless_prompt(self.context.code, failed.log) if failed.slow else None
+        reason = prompt or causes.obstacle(self.context.code, failed.log)
         return Cause(Blame.SANDBOX, reason) if reason else Cause(Blame.UNKNOWN)
 
 
 def try_commands(
-    job: Job, commands: Iterable[Command], attempt: Callable[[Command], Started[T] | Failed]
+    context: Context, commands: Iterable[Command], attempt: Callable[[Command], Started[T] | Failed]
 ) -> Tries[T]:
     """Tries commands in order until `attempt` says that one started. Right answers play no part in it."""
-    tries = Tries[T](job)
+    tries = Tries[T](context)
     for command in commands:
         # Were the real solution broken, grading an abandoned one in its place would hide that.
         if command.set_aside and tries.real_one_erred():
@@ -111,7 +111,7 @@ def try_commands(
 
 
 def start(
-    job: Job,
+    context: Context,
     report: Report,
     commands: Iterable[Command],
     attempt: Callable[[Command], Started[T] | Failed],
@@ -121,8 +121,8 @@ def start(
 
     `none_found` is the sentence for a submission that offers no command at all.
     """
-    job.notices += versions.substitutions(job.code)
-    tries = try_commands(job, commands, attempt)
+    context.notices += versions.substitutions(context.code)
+    tries = try_commands(context, commands, attempt)
     _record(tries, report)
     if tries.started:
         return tries.started[1].program
@@ -131,17 +131,17 @@ def start(
         _stop(report, cause.told(f"`{command.text}` {failed.told}"), is_theirs=cause.blame is Blame.CODE)
     else:
         report.attempts.append(Attempt("flagpanel.toml", "There is no `run` command."))
-        reason = causes.unsupported(job.code)
+        reason = causes.unsupported(context.code)
         _stop(report, f"{reason}. {none_found}" if reason else none_found)
     return None
 
 
-def excused(job: Job, report: Report, errors: Iterable[str], *, wrong: bool) -> bool:
+def excused(context: Context, report: Report, errors: Iterable[str], *, wrong: bool) -> bool:
     """Ends the report as `needs-setup` if the sandbox may be why a program that started went wrong.
 
     `errors` are those that came in place of answers, and `wrong` says whether any answer was wrong.
     """
-    if sentence := causes.unfair(job.code, errors, wrong=wrong):
+    if sentence := causes.unfair(context.code, errors, wrong=wrong):
         report.checks, report.oracle, report.service = [], None, None
         _stop(report, sentence)
     return bool(sentence)

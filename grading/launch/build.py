@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from grading.job import Job
+from grading.context import Context
 from grading.languages import COMPILERS, LANGUAGES
 from grading.languages.base import Project
 from grading.sandbox.box import Sandbox
@@ -16,19 +16,19 @@ SETS_THE_SCENE = re.compile(r"|#.*|(?:set|cd|export|echo|mkdir -p) .*|\w+=(?:\S*
 PREPARES_A_BUILD = re.compile(r"rm -r?f (?:\./)?(?:out|build|bin|classes|target|\*\.class)/?|find .*\.java.*")
 
 
-def built(job: Job, box: Sandbox, command: str) -> str:
+def built(context: Context, box: Sandbox, command: str) -> str:
     """Runs the steps of a command that compile, and returns a command that does the rest.
 
     What was built lasts through `box.reset`. A command that compiles nothing, or fails to, comes back as it
     is, so that running it shows its own error.
     """
     called = SCRIPT.fullmatch(command)
-    script = called[1] if called and job.project / called[1] in job.code.files else None
-    if not (parts := _split(job.code.read(script) if script else command, job.code)):
+    script = called[1] if called and context.project / called[1] in context.code.files else None
+    if not (parts := _split(context.code.read(script) if script else command, context.code)):
         return command
     build, run = parts
-    job.step("Building it")
-    with job.budget.paused():
+    context.step("Building it")
+    with context.budget.paused():
         before = box.snapshot()
         if script:  # in its own place, since a script may find its folder by its name
             box.write(script, build.encode())

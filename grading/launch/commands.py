@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from shlex import quote
 
-from grading import layout
+from grading.code import layout
+from grading.context import Context
 from grading.errors import NeedsSetup
-from grading.job import Job
 from grading.languages import LANGUAGES, language_of, languages_of
 from grading.languages.base import SERVER_SCRIPTS, Project, Standing
 from grading.launch import readme
@@ -24,17 +24,21 @@ VARIABLE_FILES = (".env", ".env.example", ".env.sample")
 MOST_READMES, MOST_FILES = 2, 200
 
 
-def given(job: Job) -> list[Command]:
-    return [Command(job.setup.run, "staff" if job.entered.run else "flagpanel.toml")] if job.setup.run else []
+def given(context: Context) -> list[Command]:
+    return (
+        [Command(context.setup.run, "staff" if context.entered.run else "flagpanel.toml")]
+        if context.setup.run
+        else []
+    )
 
 
-def entry_file(job: Job) -> Path:
+def entry_file(context: Context) -> Path:
     """The file that staff named as the entry point. Raises NeedsSetup if it cannot be run."""
-    name = str(job.setup.entry).strip().replace("\\", "/").partition(":")[0]
-    paths = (Path(posixpath.normpath(base / name)) for base in (job.folder, job.project))
-    if not (path := next((path for path in paths if path in layout.files(job.folder)), None)):
+    name = str(context.setup.entry).strip().replace("\\", "/").partition(":")[0]
+    paths = (Path(posixpath.normpath(base / name)) for base in (context.folder, context.project))
+    if not (path := next((path for path in paths if path in layout.files(context.folder)), None)):
         raise NeedsSetup(f"The entry point is given as “{name}”, but the submission has no such file.")
-    if not running(job.code, path):
+    if not running(context.code, path):
         raise NeedsSetup(f"No command is known that runs “{name}”. Give one instead of an entry point.")
     return path
 
@@ -45,36 +49,40 @@ def running(project: Project, path: Path) -> list[str]:
     return list(language.run_file(project, path)) if language else []
 
 
-def for_a_filter(job: Job) -> Iterator[Command]:
+def for_a_filter(context: Context) -> Iterator[Command]:
     """For a program that reads standard input."""
-    if job.setup.run or job.setup.entry:
-        yield from given(job) or (Command(text, "staff") for text in running(job.code, entry_file(job)))
+    if context.setup.run or context.setup.entry:
+        yield from given(context) or (
+            Command(text, "staff") for text in running(context.code, entry_file(context))
+        )
         return
-    ranking = Ranking(job)
-    readers = [path for path in job.code.sources[:MOST_FILES] if _shows(job.code, path, "reads_input")]
+    ranking = Ranking(context)
+    readers = [
+        path for path in context.code.sources[:MOST_FILES] if _shows(context.code, path, "reads_input")
+    ]
     # An untouched starter may be the program that calls their code.
     has_own = not all(map(ranking.set_aside, readers))
-    others = [path for path in job.code.sources[:MOST_FILES] if path not in readers]
+    others = [path for path in context.code.sources[:MOST_FILES] if path not in readers]
     for path in sorted(
         [*ranking.sort(dict.fromkeys(readers, 0)), *ranking.sort(dict.fromkeys(others, 0))],
         key=lambda path: has_own and ranking.set_aside(path),
     ):
-        for text in running(job.code, path):
+        for text in running(context.code, path):
             yield Command(text, "the source", set_aside=has_own and ranking.set_aside(path))
 
 
-def for_a_server(job: Job) -> Iterator[Command]:
+def for_a_server(context: Context) -> Iterator[Command]:
     """Lazy, since the first is nearly always right."""
-    if job.setup.run:
-        yield from given(job)
+    if context.setup.run:
+        yield from given(context)
         return
-    readmes = {path.name: job.code.read(path) for path in layout.readmes(job.folder)[:MOST_READMES]}
+    readmes = {path.name: context.code.read(path) for path in layout.readmes(context.folder)[:MOST_READMES]}
     folders = " ".join(folder for text in readmes.values() for folder in readme.folders_made_in(text))
     seen = set()
-    for command in _server_commands(job, readmes):
+    for command in _server_commands(context, readmes):
         text = command.text
         for language in LANGUAGES.values():
-            text = language.simplified(text, job.code)
+            text = language.simplified(text, context.code)
         if folders and command.source not in readmes:
             text = f"mkdir -p {folders} && {text}"
         if (plain := text.replace("python3 ", "python ").replace(" ./", " ")) not in seen:
@@ -82,27 +90,29 @@ def for_a_server(job: Job) -> Iterator[Command]:
             yield command._replace(text=text)
 
 
-def for_tests(job: Job, files: list[Path]) -> list[Command]:
+def for_tests(context: Context, files: list[Path]) -> list[Command]:
     """`files` are those that hold tests."""
-    if job.setup.test:
-        return [Command(job.setup.test)]
-    declared = [language.declared_tests(job.code) for language in LANGUAGES.values()]
+    if context.setup.test:
+        return [Command(context.setup.test)]
+    declared = [language.declared_tests(context.code) for language in LANGUAGES.values()]
     found = [
         text
         for language in sorted(languages_of(files), key=lambda language: language.name == "shell")
         for text in language.test_commands(
-            job.code, [file for file in files if language_of(file) is language]
+            context.code, [file for file in files if language_of(file) is language]
         )
     ]
-    if files and re.search(r"^test:", job.code.read("Makefile"), re.MULTILINE):
+    if files and re.search(r"^test:", context.code.read("Makefile"), re.MULTILINE):
         found.append("make test")
     return [Command(text) for text in dict.fromkeys([*declared, *found]) if text]
 
 
-def _server_commands(job: Job, readmes: dict[str, str]) -> Iterator[Command]:
-    project = job.code
-    if job.setup.entry:
-        yield from (Command(text, "staff") for text in _serving(project, entry_file(job), is_program=True))
+def _server_commands(context: Context, readmes: dict[str, str]) -> Iterator[Command]:
+    project = context.code
+    if context.setup.entry:
+        yield from (
+            Command(text, "staff") for text in _serving(project, entry_file(context), is_program=True)
+        )
     lines = dict(re.findall(r"^([\w-]+): *(.*\S)", project.read("Procfile"), re.MULTILINE))
     release = readme.only_once(lines.pop("release")) if "release" in lines else ""
     if web := lines.get("web") or next(iter(lines.values()), None):
@@ -118,7 +128,7 @@ def _server_commands(job: Job, readmes: dict[str, str]) -> Iterator[Command]:
     paths = (path.relative_to(project.root) for path in project.files)
     near_the_top = [path for path in paths if len(path.parts) <= 2 and not layout.is_test(path)]
     yield from _wrappers(project, near_the_top)
-    from_source = list(_from_source(job))
+    from_source = list(_from_source(context))
     yield from (command for command in from_source if not command.set_aside)
     yield from (Command(text, source) for standing, source, text in written if standing == Standing.GUESS)
     serves = "|".join(language.serves for language in LANGUAGES.values())
@@ -142,8 +152,8 @@ def _wrappers(project: Project, paths: list[Path]) -> Iterator[Command]:
         yield Command(" ".join(words), "Dockerfile")
 
 
-def _from_source(job: Job) -> Iterator[Command]:
-    project, ranking = job.code, Ranking(job)
+def _from_source(context: Context) -> Iterator[Command]:
+    project, ranking = context.code, Ranking(context)
     paths = project.sources[:MOST_FILES]
     servers = {path for path in paths if _shows(project, path, "serves")}
     # A name such as `v1/` sets a file aside only where there is another to start.

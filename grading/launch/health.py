@@ -2,10 +2,10 @@
 
 import os
 
-from grading.checks import Check, Status
 from grading.errors import GraderError
 from grading.languages import LANGUAGES, toolchains
 from grading.languages.store import cache_folder
+from grading.report.checks import Check, Status
 from grading.sandbox.box import Sandbox
 
 # Before this, the kernel counts one user's processes together, whichever sandbox they are in.

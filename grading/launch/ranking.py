@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from grading import layout
-from grading.job import Job
+from grading.code import layout
+from grading.context import Context
 from grading.languages import LANGUAGES, language_of
 from grading.languages.base import Language
 
@@ -35,10 +35,12 @@ MOST_NOTES = 50_000  # characters
 
 
 class Ranking:
-    def __init__(self, job: Job) -> None:
-        self._project, self._handout = job.project, job.packet.handout
-        self._texts = texts = {path: job.code.read(path) for path in job.code.files if layout.language(path)}
-        notes = [*layout.readmes(job.folder)[:1], *job.project.glob("package.json")]
+    def __init__(self, context: Context) -> None:
+        self._project, self._handout = context.project, context.packet.handout
+        self._texts = texts = {
+            path: context.code.read(path) for path in context.code.files if layout.language(path)
+        }
+        notes = [*layout.readmes(context.folder)[:1], *context.project.glob("package.json")]
         self._said: dict[Path, list[str]] = defaultdict(list)
         for name, remark in _remarks("\n\n".join(layout.read(path)[:MOST_NOTES] for path in notes)):
             # A bare name stands for the shallowest file that has it.

@@ -9,12 +9,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
-from grading.budget import Budget
 from grading.errors import GraderError
 from grading.sandbox import memory_file, ports
+from grading.sandbox.bubblewrap import Launch, failure
+from grading.sandbox.budget import Budget
 from grading.sandbox.contents import SUBMISSION, Contents, runnable
 from grading.sandbox.inside import wire
-from grading.sandbox.launch import Launch, failure
 from grading.sandbox.outcome import MB, Ending, FileState, Limits, Outcome, Process, as_log
 
 Command = str | Sequence[str]

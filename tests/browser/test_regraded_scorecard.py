@@ -4,8 +4,8 @@ from playwright.sync_api import expect
 
 from flagpanel.domain import runs
 from flagpanel.models import Run
-from grading.checks import Check, Status
 from grading.report import FORMAT, Report, Verdict
+from grading.report.checks import Check, Status
 from tests.support import factories
 
 

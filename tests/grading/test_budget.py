@@ -2,18 +2,18 @@
 
 import pytest
 
-from grading.budget import Budget
 from grading.errors import OutOfTime
 from grading.packet import load
+from grading.sandbox.budget import Budget
 from grading.sandbox.outcome import Ending
-from tests.grading.flags.test_examples import slow_down
-from tests.grading.jobs import job_for
-from tests.grading.service import gates
+from tests.grading.contexts import context_for
+from tests.grading.stages.flags.test_examples import slow_down
+from tests.grading.stages.service import gates
 
 
 @pytest.fixture
-def job(tmp_path):
-    made = job_for(tmp_path, {"a.txt": ""})
+def context(tmp_path):
+    made = context_for(tmp_path, {"a.txt": ""})
     made.budget = Budget(1)
     return made
 
@@ -22,33 +22,33 @@ def job(tmp_path):
     ("packet", "seconds"), [("flag-engine", 180), ("split-bill", 120), ("retry-gate", 360)]
 )
 def test_the_budget_is_six_times_the_packets_limit(tmp_path, packet, seconds):
-    assert job_for(tmp_path, {}, load(packet)).budget.seconds == seconds
+    assert context_for(tmp_path, {}, load(packet)).budget.seconds == seconds
 
 
-def test_a_command_that_the_budget_cuts_short_has_not_timed_out(job):
-    with job.sandbox() as box:
+def test_a_command_that_the_budget_cuts_short_has_not_timed_out(context):
+    with context.sandbox() as box:
         assert box.run("sleep 9", timeout=0.1).ended_by is Ending.TIMEOUT
         with pytest.raises(OutOfTime):
             box.run("sleep 9", timeout=9)
-    with job.sandbox() as another, pytest.raises(OutOfTime):
+    with context.sandbox() as another, pytest.raises(OutOfTime):
         another.run("true")
 
 
-def test_a_server_is_charged_while_it_runs(job):
-    with job.sandbox() as box:
+def test_a_server_is_charged_while_it_runs(context):
+    with context.sandbox() as box:
         box.start("sleep 9")
         with pytest.raises(OutOfTime):
             all(iter(lambda: box.poll() is None, False))
 
 
-def test_a_portion_leaves_the_rest_and_a_pause_costs_nothing(job):
-    with job.sandbox() as box:
-        with job.budget.paused():
+def test_a_portion_leaves_the_rest_and_a_pause_costs_nothing(context):
+    with context.sandbox() as box:
+        with context.budget.paused():
             assert box.run("sleep 1.1").ok
-        assert job.budget.left == 1
-        with pytest.raises(OutOfTime), job.budget.portion(0.1):
+        assert context.budget.left == 1
+        with pytest.raises(OutOfTime), context.budget.portion(0.1):
             box.run("sleep 9")
-    assert 0 < job.budget.left < 1
+    assert 0 < context.budget.left < 1
 
 
 def test_checks_that_a_service_had_no_time_for_are_inconclusive(tmp_path, monkeypatch):

@@ -28,8 +28,8 @@ from flagpanel.domain.scoring import Entries, add_comment, panel, reopen, save
 from flagpanel.domain.submissions import clock
 from flagpanel.models import Cycle, Preview, Run, User, Verification
 from flagpanel.queries import queues
-from grading.revision import Revision
-from grading.setup import Setup
+from grading.authoring.revision import Revision
+from grading.code.setup import Setup
 from tests.grading.uploads import contents, zipped
 from tests.support import factories, scoring
 from tests.support.visitor import Visitor

@@ -5,9 +5,9 @@ from copy import deepcopy
 
 from flagpanel.archives import digest
 from grading import engine
-from grading import verify as verifying
-from grading.checks import Status
+from grading.authoring import verify as verifying
 from grading.report import Verdict
+from grading.report.checks import Status
 
 _results = {}
 

@@ -18,12 +18,12 @@ from flagpanel.domain.guards import lock
 from flagpanel.models import Assignment, Job, PacketVersion, Run, Submission, User
 from flagpanel.queries.sources import stored_zip
 from flagpanel.workers import leases
-from grading.checks import Status
+from grading.code.setup import Lines, Setup
 from grading.engine import grade
 from grading.errors import Interrupted
-from grading.received import Commit, Received
-from grading.report import FORMAT, Report, Verdict
-from grading.setup import Lines, Setup
+from grading.intake.received import Received
+from grading.report import FORMAT, Commit, Report, Verdict
+from grading.report.checks import Status
 
 LANES = {
     Submission.Purpose.PRACTICE.value: Job.Lane.PRACTICE,

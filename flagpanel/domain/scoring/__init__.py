@@ -9,7 +9,7 @@ from flagpanel.domain import audit, guards
 from flagpanel.domain.guards import NotAllowed, lock
 from flagpanel.domain.scoring import panel
 from flagpanel.models import Card, Comment, Scorecard, Submission, User
-from grading.outcome import Marks, Score
+from grading.packet.outcome import Marks, Score
 from grading.report import Verdict
 
 STATE_REFUSALS = {

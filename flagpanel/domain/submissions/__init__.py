@@ -22,7 +22,7 @@ from flagpanel.domain.scoring import panel
 from flagpanel.models import Assignment, Exercise, Job, Submission, User
 from flagpanel.queries import queues
 from grading.intake import unpack
-from grading.packet import Sample
+from grading.packet.spec import Sample
 from grading.report import Verdict
 
 Step = Callable[[Submission], object]

@@ -47,7 +47,7 @@ def submit(assignment: Assignment, upload: File[bytes], *, began_at: datetime) -
 
 
 def practise(assignment: Assignment, upload: File[bytes]) -> Submission:
-    if assignment.exercise.spec.kind == "review":
+    if not assignment.exercise.spec.runs_code:
         raise NotAllowed("A review is not run, so there is nothing to check.")
     _count_try(assignment, PRACTICE)
     return submissions.receive(assignment, upload, purpose=PRACTICE)

@@ -13,8 +13,8 @@ from django.template.defaultfilters import filesizeformat
 from flagpanel import terminal
 from flagpanel.domain import storage
 from flagpanel.workers import health, processes
-from grading.checks import Check, Status
 from grading.launch import health as sandbox_health
+from grading.report.checks import Check, Status
 
 LEAST_FREE_BYTES = 1024**3
 

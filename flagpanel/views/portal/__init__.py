@@ -33,8 +33,8 @@ from flagpanel.views.portal.gate import (
 )
 from grading.intake import MAX_UPLOAD_BYTES
 from grading.packet import Packet
+from grading.prose.words import count_words
 from grading.text import decode
-from grading.writing.words import count_words
 
 LARGEST_SHOWN = 20_000  # bytes of a handout file that the page itself shows
 

@@ -2,7 +2,7 @@ import pytest
 
 from flagpanel.domain import runs
 from flagpanel.queries import feedback, results
-from tests.grading.flags.evaluators import python
+from tests.grading.stages.flags.evaluators import python
 from tests.support import factories
 from tests.support.scoring import score
 

@@ -10,9 +10,9 @@ from flagpanel.domain import guards, interviews, links, runs, submissions
 from flagpanel.domain.scoring import add_comment
 from flagpanel.domain.submissions import clock
 from flagpanel.models import Assignment, Interview, Observation, Run
-from grading.checks import Check, Status
+from grading.code.setup import Setup
 from grading.report import FORMAT, Report, Verdict
-from grading.setup import Setup
+from grading.report.checks import Check, Status
 from tests.support import factories, scoring
 from tests.support.review import signed_in, unzipped
 

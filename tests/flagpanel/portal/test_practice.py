@@ -8,7 +8,7 @@ from flagpanel import access
 from flagpanel.domain import runs
 from flagpanel.models import Run, Scorecard
 from flagpanel.workers import leases
-from grading.oracle.cases import cases_in
+from grading.stages.oracle.cases import cases_in
 from tests.support import factories
 from tests.support.visitor import Visitor, text_of, zipped
 

@@ -4,8 +4,8 @@ from django.template.loader import render_to_string
 from flagpanel.templatetags.oracle import arrange
 from flagpanel.templatetags.ui import with_code
 from flagpanel.terminal import show_report
-from tests.grading.flags.evaluators import python
-from tests.grading.flags.unboxed import PACKET, judged, theirs
+from tests.grading.stages.flags.evaluators import python
+from tests.grading.stages.flags.unboxed import PACKET, judged, theirs
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from django.core.files.base import ContentFile
 from flagpanel.domain import runs, submissions
 from flagpanel.models import Assignment, Run
 from flagpanel.workers import leases
-from grading.setup import Lines, Setup
+from grading.code.setup import Lines, Setup
 from tests.support import factories
 
 

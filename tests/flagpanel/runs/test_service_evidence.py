@@ -4,12 +4,12 @@ from zipfile import ZipFile
 
 import pytest
 from django.core.files.base import ContentFile
+from tests.grading.repository.test_secrets import KEY
 
 from flagpanel.domain import submissions
-from grading.own_tests import stage as own_tests
-from tests.grading.repository.test_secrets import KEY
-from tests.grading.service.gates import gate
-from tests.grading.service.test_server import ADMIN_PORT, IN_MEMORY
+from grading.stages.own_tests import stage as own_tests
+from tests.grading.stages.service.gates import gate
+from tests.grading.stages.service.test_server import ADMIN_PORT, IN_MEMORY
 from tests.support import factories
 from tests.support.review import unzipped
 from tests.support.visitor import text_of, zipped

@@ -1,7 +1,7 @@
 import pytest
 
 from flagpanel.domain import runs
-from grading.setup import Lines, Setup
+from grading.code.setup import Lines, Setup
 from tests.support import factories
 from tests.support.review import upload
 

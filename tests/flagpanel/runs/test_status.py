@@ -7,7 +7,7 @@ import rq
 from flagpanel.domain import decisions, mail, packets, runs
 from flagpanel.models import Run
 from flagpanel.workers import leases
-from grading.checks import Check, Status
+from grading.report.checks import Check, Status
 from tests.support import factories
 from tests.support.waiting import wait_until
 

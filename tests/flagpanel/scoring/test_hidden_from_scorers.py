@@ -5,7 +5,7 @@ from django.urls import reverse
 
 from flagpanel.domain import runs
 from flagpanel.models import AuditEvent
-from grading.setup import Setup
+from grading.code.setup import Setup
 from tests.support import factories
 from tests.support.review import signed_in
 

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flagpanel.templatetags.writing import claim_badge, highlighted, own_words
-from grading.checks import Status
 from grading.packet import load
-from grading.writing.evidence import ClaimFound, Mark, Span
+from grading.report.checks import Status
+from grading.report.writing import ClaimFound, Mark, Span
 
 RUBRIC = load("flag-review").spec.rubric
 STICKY = Mark("names-sticky", Status.PASS, "sticky")

@@ -7,7 +7,7 @@ from django.utils import timezone
 from flagpanel.domain import runs
 from flagpanel.models import AuditEvent, Run
 from flagpanel.workers import handlers, leases
-from grading.own_tests import stage as own_tests
+from grading.stages.own_tests import stage as own_tests
 from tests.support import factories
 from tests.support.scoring import submitted
 

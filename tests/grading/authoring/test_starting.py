@@ -1,9 +1,9 @@
 import pytest
 
 from grading.authoring import new, write_handout
+from grading.authoring.verify import verify
 from grading.errors import PacketError
 from grading.packet import load
-from grading.verify import verify
 from tests.grading.uploads import contents, write
 
 

@@ -3,8 +3,8 @@ import pytest
 from grading.code.source import sources_in
 from grading.code.tests import tests_in as find_tests
 from grading.languages import LANGUAGES
-from grading.own_tests.faults import amnesia, refusal
-from tests.grading.jobs import write
+from grading.stages.own_tests.faults import amnesia, refusal
+from tests.grading.contexts import write
 
 
 @pytest.fixture

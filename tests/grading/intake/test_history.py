@@ -5,12 +5,12 @@ from hashlib import sha256
 import msgspec
 import pytest
 
+from grading.context import Context
 from grading.intake import git as intake_git
-from grading.job import Job
+from grading.intake.received import HistorySearch, HistorySecret
 from grading.packet import load
-from grading.received import HistorySearch, HistorySecret
 from grading.report import FORMAT, Report, Verdict
-from grading.repository.stage import examine
+from grading.stages.repository import examine
 from tests.grading.uploads import contents, git, repository, write, zipped
 
 TOKEN = "ghp_" + sha256(b"for tests").hexdigest()[:36]  # made here, so that no scanner takes it for a leak
@@ -19,7 +19,7 @@ CLEAN, LEAKY = {"split.py": "print(1)\n"}, {"split.py": f"print(1)\nlogin('{TOKE
 
 def no_secrets(received):
     report = Report(format=FORMAT, packet="", verdict=Verdict.PASS, summary="", checks=[])
-    examine(Job(load("split-bill"), received.folder, history_search=received.history_search), report)
+    examine(Context(load("split-bill"), received.folder, history_search=received.history_search), report)
     return report.check("no-secrets")
 
 

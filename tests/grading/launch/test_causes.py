@@ -9,14 +9,14 @@ from msgspec.structs import replace
 
 from grading.authoring import new
 from grading.engine import grade
+from grading.intake.received import Received
 from grading.languages import LANGUAGES
-from grading.own_tests.spec import OwnTestsSpec
 from grading.packet import Packet, load
-from grading.received import Received
-from tests.grading.flags.evaluators import COMMONJS, ESM, PRINTS_DECISIONS, PYTHON, python
-from tests.grading.jobs import PACKET, write
-from tests.grading.own_tests.submissions import GATE_PY, examine, in_javascript, in_python
-from tests.grading.service.gates import gate, service_only
+from grading.packet.tables import OwnTestsSpec
+from tests.grading.contexts import PACKET, write
+from tests.grading.stages.flags.evaluators import COMMONJS, ESM, PRINTS_DECISIONS, PYTHON, python
+from tests.grading.stages.own_tests.submissions import GATE_PY, examine, in_javascript, in_python
+from tests.grading.stages.service.gates import gate, service_only
 
 FLAGS = load("flag-engine")
 FLAGS = Packet(FLAGS.folder, replace(FLAGS.spec, own_tests=None, repository=None, writing=None))

@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from grading.flags.running.entry_points import entry_points
-from grading.job import Job
+from grading.code.setup import Setup
+from grading.context import Context
 from grading.launch.commands import for_a_filter, for_a_server
 from grading.launch.readme import commands_in
-from grading.setup import Setup
-from tests.grading.service.gates import RETRY_GATE, gate, grade, service_only, write
+from grading.stages.flags.running.entry_points import entry_points
+from tests.grading.stages.service.gates import RETRY_GATE, gate, grade, service_only, write
 
 QUICK = service_only(only={"two-succeed", "restart-keeps-count"})
 FLASK = "from flask import Flask\napp = Flask(__name__)\n"
@@ -72,7 +72,7 @@ def package(**scripts):
 @pytest.mark.parametrize(
     ("files", "command"),
     [
-        ({"Procfile": "worker: python jobs.py\r\nweb: gunicorn app:app\r\n"}, "gunicorn app:app"),
+        ({"Procfile": "worker: python contexts.py\r\nweb: gunicorn app:app\r\n"}, "gunicorn app:app"),
         ({"package.json": package(start="node src/a.js", test="node --test")}, "node src/a.js"),
         ({"package.json": package(start="node a.js", prestart="tsc")}, "npm start"),
         ({"package.json": package(dev="nodemon a.js")}, "node a.js"),
@@ -107,7 +107,7 @@ def package(**scripts):
     ],
 )
 def test_the_first_command_for_a_server(tmp_path, files, command):
-    assert next(for_a_server(Job(RETRY_GATE, write(tmp_path, files)))).text == command
+    assert next(for_a_server(Context(RETRY_GATE, write(tmp_path, files)))).text == command
 
 
 @pytest.mark.parametrize(
@@ -161,7 +161,7 @@ def test_a_set_up_step_runs_once_and_not_at_the_restart(tmp_path):
     ],
 )
 def test_a_guess_comes_after_the_plain_entry_file(tmp_path, files, last):
-    found = list(for_a_server(Job(RETRY_GATE, write(tmp_path, files))))
+    found = list(for_a_server(Context(RETRY_GATE, write(tmp_path, files))))
     assert (found[0].source, found[-1].text) == ("the source", last)
 
 
@@ -180,14 +180,14 @@ def test_each_command_that_was_tried_is_listed_with_its_log(tmp_path):
 @pytest.mark.parametrize("aside", ["legacy/main.py", "v1/main.py", "main_old.py"])
 def test_every_stage_sets_the_same_files_aside(tmp_path, find, aside):
     source = "def evaluate_flag(user, flag): serve(sys.stdin)"
-    first, *_ = find(Job(RETRY_GATE, write(tmp_path, {aside: source, "zebra.py": source})))
+    first, *_ = find(Context(RETRY_GATE, write(tmp_path, {aside: source, "zebra.py": source})))
     assert first.text.endswith("zebra.py")
 
 
 @pytest.mark.parametrize("find", [entry_points, for_a_filter, for_a_server])
 def test_every_stage_knows_the_same_languages(tmp_path, find):
     source = 'func main() { read("flags.json", os.Stdin); ListenAndServe() }'
-    assert [command.text for command in find(Job(RETRY_GATE, write(tmp_path, {"a.go": source})))] == [
+    assert [command.text for command in find(Context(RETRY_GATE, write(tmp_path, {"a.go": source})))] == [
         "go run a.go"
     ]
 

@@ -5,7 +5,7 @@ from itertools import count
 
 import pytest
 
-from tests.grading.jobs import job_for
+from tests.grading.contexts import context_for
 from tests.grading.languages.packages.registry import Registry
 
 
@@ -47,7 +47,7 @@ def closed_port():
 @pytest.fixture
 def submit(tmp_path):
     serial = count()
-    return lambda files, **options: job_for(tmp_path / f"submission{next(serial)}", files, **options)
+    return lambda files, **options: context_for(tmp_path / f"submission{next(serial)}", files, **options)
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
 from grading.languages.python import manifests
-from tests.grading.jobs import write
+from tests.grading.contexts import write
 
 FLASK = {"flask": ">=3"}
 

@@ -7,19 +7,19 @@ import pytest
 
 from grading import engine
 from grading.errors import GraderError
+from grading.intake.received import Received
 from grading.languages import store
-from grading.received import Received
 from grading.report import Verdict
 from grading.sandbox.outcome import MB
-from tests.grading.jobs import run_in
+from tests.grading.contexts import run_in
 
 PYTHON = {"requirements.txt": "top", "flagpanel.toml": "run = \"python -c 'import top'\""}
 NODE = {"package.json": '{"dependencies": {"top": "*"}}', "flagpanel.toml": 'run = "node -r top -e 0"'}
 both = pytest.mark.parametrize("files", [PYTHON, NODE], ids=["python", "node"])
 
 
-def grade(job):
-    return engine.grade(job.packet, Received(job.folder))
+def grade(context):
+    return engine.grade(context.packet, Received(context.folder))
 
 
 @both

@@ -1,0 +1,112 @@
+"""What every stage is given."""
+
+import posixpath
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from grading.code import layout
+from grading.code.setup import Setup, declared_in
+from grading.intake.received import HistorySearch
+from grading.languages import LANGUAGES, toolchains
+from grading.languages.base import Project
+from grading.languages.store import Installation
+from grading.packet import Packet
+from grading.report import Resolved
+from grading.sandbox.budget import MULTIPLE, Budget
+from grading.sandbox.contents import SUBMISSION
+
+if TYPE_CHECKING:
+    from grading.sandbox.box import Sandbox
+    from grading.sandbox.outcome import Limits
+
+
+class Context:
+    def __init__(
+        self,
+        packet: Packet,
+        folder: Path,
+        setup: Setup | None = None,
+        pinned: Resolved | None = None,
+        practice: bool = False,
+        history_search: HistorySearch | None = None,
+    ) -> None:
+        self.packet = packet
+        self.folder = folder  # the submission's root
+        self.pinned = pinned
+        self.history_search = history_search or HistorySearch()
+        self.practice = practice  # only show that it starts, on handout data alone
+        self.budget = Budget(MULTIPLE * packet.spec.time_limit)
+        # Shows the report as it stands, with what is being done next, such as "Running their tests".
+        self.step: Callable[[str], None] = lambda step: None
+        self.notices: list[str] = []  # about flagpanel.toml and the dependencies, for the report
+        self.entered = setup or Setup()  # staff's entries alone
+        self.project = self._find_project()  # where commands run: `folder`, or a folder nested in it
+        declared, problems = declared_in(self.project, self.folder)
+        self.setup = self.entered.over(declared)
+        self.notices += problems
+
+    @property
+    def dependencies(self) -> Resolved | None:
+        """What has been installed so far, for the report."""
+        return (self._installation.versions or None) if "_installation" in vars(self) else None
+
+    @cached_property
+    def code(self) -> Project:
+        """The files under `project`."""
+        return Project(self.project, layout.files(self.project), layout.source_files(self.project))
+
+    def relative(self, path: Path) -> str:
+        """A file's path as reports give it."""
+        return path.relative_to(self.folder).as_posix()
+
+    def sandbox(
+        self,
+        *,
+        files: Mapping[str, bytes] | None = None,
+        tools: Mapping[str, bytes] | None = None,
+        limits: "Limits | None" = None,
+        test_command: str = "",
+    ) -> "Sandbox":
+        """A sandbox, to be used in `with`, that holds the submission and its dependencies.
+
+        `files` are laid over the project's own, by relative or absolute path, and come back with each reset.
+        `tools` appear read-only as /tools/NAME. With `test_command`, what that needs is supplied too.
+        """
+        # Imported on use: a review runs no code.
+        from grading.sandbox.box import Sandbox
+
+        root, contents = self._installation.root, toolchains()
+        contents.hidden.append(self.packet.folder)
+        for path in layout.files(self.folder):
+            contents.add_file(f"{SUBMISSION}/{self.relative(path)}", path.read_bytes())
+        contents.folders += (f"{SUBMISSION}/{self.relative(path)}" for path in layout.folders(self.folder))
+        for name, data in (files or {}).items():
+            contents.add_file(posixpath.normpath(posixpath.join(root, name)), data)
+        for language in LANGUAGES.values():
+            language.install(self._installation, contents, test_command)
+        return Sandbox(contents, root=root, tools=tools, limits=limits, budget=self.budget)
+
+    @cached_property
+    def _installation(self) -> Installation:
+        above = [path for path in layout.files(self.folder) if path.parent in self.project.parents]
+        return Installation(
+            self.folder,
+            self.code,
+            root=posixpath.normpath(f"{SUBMISSION}/{self.relative(self.project)}"),
+            files=self.code.files + above,
+            commands=f"{self.setup.run or ''}\n{self.setup.test or ''}",
+            pinned=self.pinned or {},
+            notices=self.notices,
+        )
+
+    def _find_project(self) -> Path:
+        if self.entered.root:
+            root = self.folder / posixpath.normpath(self.entered.root.replace("\\", "/").strip("/") or ".")
+            if ".." not in root.parts[len(self.folder.parts) :] and root.is_dir():
+                return root
+            self.notices.append(
+                f"The submission has no folder “{self.entered.root}”, so that root was not used."
+            )
+        return layout.project_root(self.folder)

@@ -1,0 +1,164 @@
+"""The `[service]` table of a packet: checks as scripts of HTTP steps. See docs/retry-gate.md."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from msgspec import UNSET, Meta, UnsetType
+
+from grading.packet.strict import Slug, Strict
+
+PLACEHOLDER = re.compile(r"\{([A-Za-z]\w*)\}")
+REQUEST = re.compile(r"(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) /.*")
+STATUS = re.compile(r"(?:not )?[1-5](?:\d\d|xx)(?: or [1-5](?:\d\d|xx))*")
+STARTS = "starts"
+
+Count = Annotated[int, Meta(ge=1, le=200)]
+Seconds = Annotated[float, Meta(gt=0, le=120)]
+StopSignal = Literal["SIGTERM", "SIGKILL"]
+
+
+class Step(Strict):
+    """One of `send`, `restart` and `confined`. The other keys go with `send`."""
+
+    send: str | None = None
+    restart: StopSignal | None = None
+    confined: str | None = None  # no file outside the store is named for this key
+
+    headers: dict[str, str] = {}
+    body: str | None = None
+    json: Any | UnsetType = UNSET
+
+    times: Count | str = 1  # a number, or the name that an earlier step's `tries` gave one
+    until: str | None = None
+    tries: str | None = None  # names how many requests came before the one that met `until`
+    race: dict[str, Count] = {}  # sent all at once, these many replies must have each status
+
+    status: str | None = None
+    number: int | None = None
+    text: str | None = None
+    has: Any | UnsetType = UNSET
+    same_as: str | None = None
+    differs_from: str | None = None
+    ignore: list[str] = []  # fields that those two pass over, by name or dotted path
+    given: bool = False  # groundwork: if it does not hold, the check is inconclusive and not failed
+
+    save: str | None = None  # names the reply, for `same_as` and `differs_from`
+    capture: dict[str, str] = {}  # placeholder: dotted path to its value in the reply's JSON
+
+    def __post_init__(self) -> None:
+        if [self.send, self.restart, self.confined].count(None) != 2:
+            raise ValueError("A step needs exactly one of `send`, `restart` and `confined`")
+        if self.send is None:
+            if len(self._keys()) > 1:
+                raise ValueError("A `restart` or `confined` step takes no other key")
+            return
+        _require_request(self.send)
+        for status in (self.status, self.until, *self.race):
+            _require_status(status)
+        self._refuse_conflicts()
+
+    @property
+    def route(self) -> str:
+        """The method and the path, without the query or the names of placeholders."""
+        return PLACEHOLDER.sub("*", str(self.send).partition("?")[0])
+
+    @property
+    def only_reads(self) -> bool:
+        return self.route.startswith(("GET ", "HEAD "))
+
+    @property
+    def expects_success(self) -> bool:
+        return bool(self.status.startswith("2") if self.status else self.capture or self.has is not UNSET)
+
+    def _keys(self) -> set[str]:
+        defaults = dict(zip(self.__struct_fields__, self.__struct_defaults__, strict=True))
+        return {name for name, default in defaults.items() if getattr(self, name) not in (default, {}, [])}
+
+    def _refuse_conflicts(self) -> None:
+        keys = self._keys()
+        if keys >= {"body", "json"}:
+            raise ValueError("A step takes `body` or `json`, not both")
+        if self.ignore and not (self.same_as or self.differs_from):
+            raise ValueError("`ignore` goes with `same_as` or `differs_from`")
+        if self.tries and not self.until:
+            raise ValueError("`tries` counts the requests of `until`, which this step lacks")
+        for loop, own in (("until", "tries"), ("race", "times")):
+            if loop in keys and (extra := keys - {"send", "headers", "body", "json", loop, own}):
+                raise ValueError(f"`{loop}` does not go with `{min(extra)}`")
+
+
+class Script(Strict):
+    """How one check is judged."""
+
+    id: Slug
+    claim: str  # what holds when it passes, as one sentence
+    fault: str  # what is wrong when it fails, as one sentence
+    steps: Annotated[list[Step], Meta(min_length=1)]
+    alone: list[Step] = []  # replaces `steps` where another fault may be what made them fail
+    needs: list[str] = []  # unless these pass, a failure here proves nothing
+    advisory: bool = False
+    question: str | None = None
+
+    def __post_init__(self) -> None:
+        for steps in (self.steps, self.alone):
+            _require_names(steps)
+        if not self.claim or not self.fault:
+            raise ValueError("`claim` and `fault` each need a sentence")
+        if self.alone and tuple(step.restart for step in self.alone if step.restart) != self.restarts:
+            raise ValueError("`alone` must have the same restarts as `steps`")
+
+    @property
+    def in_one_process(self) -> bool:
+        return not self.advisory and not self.restarts
+
+    @property
+    def restarts(self) -> tuple[StopSignal, ...]:
+        return tuple(step.restart for step in self.steps if step.restart)
+
+
+class ServiceSpec(Strict):
+    probe: Step  # a harmless request, which shows that the service is ready and on which port
+    checks: Annotated[list[Script], Meta(min_length=1)]
+    number_names: list[str] = []  # where a JSON reply holds several numbers, the likeliest names first
+    start_seconds: Seconds = 20
+    reply_seconds: Seconds = 5
+    stop_seconds: Seconds = 5
+
+    def __post_init__(self) -> None:
+        if self.probe.send is None or self.probe.same_as or self.probe.differs_from:
+            raise ValueError("`probe` must be a `send` step that stands by itself")
+        seen = {STARTS}
+        for script in self.checks:
+            if script.id in seen:
+                raise ValueError(f"The check id `{script.id}` is taken")
+            if unknown := set(script.needs) - seen:
+                raise ValueError(f"`{script.id}` needs `{min(unknown)}`, which is not an earlier check")
+            seen.add(script.id)
+        if all(script.advisory for script in self.checks):
+            raise ValueError("Every check is advisory, so nothing would decide the verdict")
+
+
+def _require_request(request: str) -> None:
+    if not REQUEST.fullmatch(request):
+        raise ValueError(f'`send` must be a method and a path, such as "GET /items", not "{request}"')
+
+
+def _require_status(status: str | None) -> None:
+    if status is not None and not STATUS.fullmatch(status):
+        raise ValueError(f'A status reads like "429", "2xx", "400 or 422" or "not 2xx", not "{status}"')
+
+
+def _require_names(steps: list[Step]) -> None:
+    saved: set[str | None] = {None}
+    counted: set[str | None] = set()
+    sent: set[str] = set()
+    for step in steps:
+        if unsaved := {step.same_as, step.differs_from} - saved:
+            raise ValueError(f'No earlier step has `save = "{unsaved.pop()}"`')
+        if isinstance(step.times, str) and step.times not in counted:
+            raise ValueError(f'`times = "{step.times}"` needs an earlier step with that `tries`')
+        if step.confined and step.confined not in sent:
+            raise ValueError(f'`confined = "{step.confined}"` needs an earlier step that sends that key')
+        saved.add(step.save)
+        counted.add(step.tries)
+        sent.update(PLACEHOLDER.findall(f"{step.send} {step.headers} {step.body} {step.json}"))

@@ -1,1 +1,0 @@
-"""Looks for what should not have been committed: secrets and model transcripts."""

@@ -1,0 +1,90 @@
+"""Reads each test's result from JUnit XML or, where a runner wrote none, from the TAP that it printed."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import msgspec
+
+from grading.report.own_tests import Result
+from grading.stages.service.labels import steady
+
+MOST_TESTS = 500
+TAP = re.compile(
+    r"^ *(not )?ok (\d+)(?: -)?(.*)((?:\n(?! *(?:not )?ok \d| *# Subtest).*){0,40})", re.MULTILINE
+)
+TAP_DIRECTIVE = re.compile(r"(?<!\\)# *(?:(skip|todo)|time=).*", re.IGNORECASE)
+TAP_MESSAGE = re.compile(
+    r"^ *(?:error|message): *(?:\|-?\n)?(.+(?:\n(?! *\w+:).*){0,6})|^#( +got:.*\n#.*)", re.MULTILINE
+)
+BY_CHANCE = re.compile(
+    r"(?<=/tmp/)[^\s'\"]+|(?<=:)[3-6]\d{4}\b|(?<=port=)\d+"
+    r"|(?<= in )[\d.]+s\b.*|(?<=duration_ms)\W+[\d.]+|\d+ wallclock secs.*|(?:(?<=^Time:)|(?<=Duration)) .*",
+    re.MULTILINE,
+)
+
+
+class Reported(msgspec.Struct):
+    key: str
+    result: Result
+    message: str = ""
+
+
+def results_in(junit: bytes, output: str) -> dict[str, Reported]:
+    """By key. A title that comes again is numbered, as `key_for` numbers the tests in the source.
+
+    A function, named `file::name`, has one result however many parameters it has: failed if any did.
+    """
+    found: dict[str, Reported] = {}
+    seen: Counter[str] = Counter()
+    weight = [Result.SKIPPED, Result.PASSED, Result.FAILED].index
+    for reported in list(_junit(junit)) or _tap(output):
+        key = reported.key if "::" in reported.key else key_for(reported.key, seen)
+        if weight(reported.result) > weight(found.setdefault(key, reported).result):
+            found[key] = reported
+    for reported in found.values():
+        is_failure = reported.result is Result.FAILED
+        reported.message = repeatable(" ".join(reported.message.split()))[:300] if is_failure else ""
+    return dict(list(found.items())[:MOST_TESTS])
+
+
+def repeatable(text: str) -> str:
+    """Without the times, ports and made-up names that would make two reports of one submission differ."""
+    return steady(re.sub(r"={4,}", "====", BY_CHANCE.sub("…", text)))
+
+
+def key_for(title: str, seen: Counter[str]) -> str:
+    seen[title] += 1
+    return title if seen[title] == 1 else f"{title}\n{seen[title]}"
+
+
+def _junit(data: bytes) -> Iterator[Reported]:
+    """Reads a whole report, or test cases appended one by one."""
+    from junitparser import Skipped, TestSuite  # on use: most evaluators come with no tests
+
+    # Inside an element of ours, the document can declare no entities.
+    text = re.sub(r"<\?xml.*?>|</?testsuites\b[^>]*>", "", data.decode(errors="replace"))
+    try:
+        cases = list(TestSuite.fromstring(f"<testsuite>{text}</testsuite>"))
+    except (SyntaxError, RecursionError):  # as both of the library's parsers say "malformed"
+        return
+    for case in cases:
+        failures = [each for each in case.result if not isinstance(each, Skipped)]
+        result = Result.FAILED if failures else Result.SKIPPED if case.is_skipped else Result.PASSED
+        message = "".join(
+            each.message or (each.text or "").partition("\n    at ")[0] for each in failures[:1]
+        )
+        yield Reported(case.name or "", result, message)
+
+
+def _tap(output: str) -> Iterator[Reported]:
+    for failed, number, description, details in TAP.findall(output):
+        if "type: 'suite'" in details or description.endswith("{"):
+            continue
+        directive = TAP_DIRECTIVE.search(description)
+        title = re.sub(r"\\(.)", r"\1", TAP_DIRECTIVE.sub("", description)).strip() or f"test {number}"
+        result = Result.SKIPPED if directive and directive[1] else Result.FAILED if failed else Result.PASSED
+        message = TAP_MESSAGE.search(details)
+        yield Reported(
+            title.removeprefix("/submission/"), result, (message[1] or message[2]) if message else ""
+        )
