@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests import factories
+from tests.support import factories
 
 
 def test_the_grid_shows_which_test_caught_each_fault(visit, interviewer, drain):

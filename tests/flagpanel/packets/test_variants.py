@@ -161,7 +161,7 @@ def test_an_open_cycle_takes_a_variant_in_place_of_its_retired_packet(client, pu
     assert cycle.candidates.get(name="Newcomer").assignments.get().exercise.version == variant
 
 
-@pytest.mark.parametrize(("result", "said"), [("", "not verified yet"), ("broken", "does not hold")])
+@pytest.mark.parametrize(("result", "said"), [("", "not verified yet"), ("broken", "failed verification")])
 def test_only_a_packet_that_holds_replaces_a_retired_one(client, manager, result, said):
     retired = factories.cycle().exercises.get()
     packets.retire(retired.version, "On a forum.", by=manager)

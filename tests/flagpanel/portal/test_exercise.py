@@ -8,6 +8,7 @@ import time_machine
 from django.utils import timezone
 
 from flagpanel.domain import packets
+from flagpanel.domain.guards import NotAllowed
 from flagpanel.domain.submissions import clock
 from flagpanel.models import AuditEvent
 from tests.support import factories
@@ -101,7 +102,8 @@ def test_a_retired_exercise_can_be_finished_but_not_begun(reviewer, manager):
     packets.retire(cycle.exercises.get().version, "Leaked", by=manager)
     assert "has been withdrawn" in waiting.post("", acknowledged="on").text
     assert waiting.now().started_at is None
-    assert factories.assignment(cycle) is None
+    with pytest.raises(NotAllowed, match="retired"):
+        factories.assignment(cycle)
     assert "We have version 1" in text_of(reviewer.submit())
 
 
