@@ -6,7 +6,7 @@ import sys
 from io import TextIOWrapper
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import get_args
+from typing import Any, get_args
 
 import msgspec
 
@@ -80,6 +80,8 @@ def _parser() -> argparse.ArgumentParser:
     new.add_argument("folder", metavar="DIR", type=Path)
     new.add_argument("--kind", choices=get_args(Kind))
     new.add_argument("--cases", metavar="FILE", type=Path, help="an oracle's cases, as JSON Lines")
+    new.add_argument("--call", metavar="NAME", help="with --cases: call this function with each input")
+    new.add_argument("--command-line", action="store_true", help="with --cases: run a program for each one")
     new.add_argument("--from", metavar="PACKET", dest="source", help="a packet to copy")
     new.add_argument("--seed", metavar="N", type=int, help="with --from flag-engine: make a fresh variant")
     return parser
@@ -113,9 +115,9 @@ def _verify(packet: str) -> int:
     return 1 if Status.FAIL in statuses else 3 if Status.INCONCLUSIVE in statuses else 0
 
 
-def _new(folder: Path, kind: Kind | None, cases: Path | None, source: str | None, seed: int | None) -> int:
+def _new(folder: Path, **options: Any) -> int:
     from grading.authoring import new
 
-    new(folder, kind=kind, cases=cases, source=source, seed=seed)
+    new(folder, **options)
     print(f"Wrote a packet to {folder}. Prove it with: flagpanel verify {folder}")
     return 0

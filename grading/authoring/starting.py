@@ -3,13 +3,14 @@
 import re
 import shutil
 from hashlib import sha256
+from keyword import iskeyword
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from grading.errors import PacketError
 from grading.packet import BUNDLED, SPEC_FILE, Packet, load
 from grading.packet.spec import Kind
-from grading.packet.tables import SEALED_CASES
+from grading.packet.tables import FUNCTION_NAME, SEALED_CASES, OracleSpec
 from grading.stages.oracle.cases import as_lines, read_cases
 from grading.text import decode
 
@@ -23,11 +24,14 @@ def new(
     *,
     kind: Kind | None = None,
     cases: Path | None = None,
+    call: str | None = None,
+    command_line: bool = False,
     source: str | Path | None = None,
     seed: int | None = None,
 ) -> Packet:
     """Raises PacketError for any wrong call, and then leaves nothing behind."""
     _refuse_wrong_call(folder, kind, cases, source, seed)
+    _refuse_wrong_interface(cases, call, command_line)
     with TemporaryDirectory(prefix="flagpanel-new-") as scratch:
         draft = Path(scratch) / "packet"
         if source is not None and seed is not None:
@@ -41,7 +45,7 @@ def new(
             shutil.copytree(origin, draft, ignore=NOT_COPIED, copy_function=shutil.copyfile)
             _rename(draft, folder.resolve().name)
         if cases:
-            (draft / SEALED_CASES).write_bytes(as_lines(read_cases(cases, cases.name, {})))
+            _add_cases(draft, cases, OracleSpec(call=call, command_line=command_line))
         spec = load(draft).spec
         try:
             shutil.copytree(draft, folder, dirs_exist_ok=True)
@@ -63,6 +67,34 @@ def _refuse_wrong_call(
         raise PacketError("--seed makes a variant of a packet. Add --from flag-engine.")
     if cases and kind not in (None, "oracle"):
         raise PacketError("--cases makes an oracle packet. Leave out --kind.")
+
+
+def _refuse_wrong_interface(cases: Path | None, call: str | None, command_line: bool) -> None:
+    if call is not None and command_line:
+        raise PacketError("--call and --command-line are two ways to ask a case. Give one of them.")
+    if not cases and (call is not None or command_line):
+        option = "--command-line" if command_line else "--call"
+        raise PacketError(f"{option} says how cases are asked. Add --cases FILE.")
+    if call is not None and (iskeyword(call) or not re.match(FUNCTION_NAME, call)):
+        raise PacketError(f"“{call}” is not a function's name. Give the bare name, such as split_bill.")
+
+
+def _add_cases(draft: Path, cases: Path, spec: OracleSpec) -> None:
+    """Also replaces the brief and the handout, unless the cases are for the line protocol."""
+    (draft / SEALED_CASES).write_bytes(as_lines(read_cases(cases, cases.name, {}, spec)))
+    if not (spec.call or spec.command_line):
+        return
+    shutil.rmtree(draft / "handout")
+    overlay = STARTERS / ("function" if spec.call else "command-line")
+    shutil.copytree(overlay, draft, ignore=NOT_COPIED, copy_function=shutil.copyfile, dirs_exist_ok=True)
+    key = f'call = "{spec.call}"' if spec.call else "command_line = true"
+    _replace_in(draft / SPEC_FILE, "[oracle]\n", f"[oracle]\n{key}\n")
+    for name in ("brief.md", "handout/solution.py") if spec.call else ():
+        _replace_in(draft / name, "FUNCTION", str(spec.call))
+
+
+def _replace_in(path: Path, old: str, new: str) -> None:
+    path.write_text(path.read_text(encoding="utf-8").replace(old, new), encoding="utf-8")
 
 
 def _reseed(source: Packet, folder: Path, seed: int) -> None:

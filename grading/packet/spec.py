@@ -8,7 +8,14 @@ from msgspec import Meta
 from grading.packet.rubric import Rubric
 from grading.packet.service import ServiceSpec
 from grading.packet.strict import Slug, Strict
-from grading.packet.tables import USUAL_SECONDS, FlagsSpec, OracleSpec, OwnTestsSpec, RepositorySpec
+from grading.packet.tables import (
+    USUAL_SECONDS,
+    FlagsSpec,
+    OracleSpec,
+    OwnTestsSpec,
+    ProjectSpec,
+    RepositorySpec,
+)
 from grading.packet.writing import WritingSpec
 from grading.report import Verdict
 from grading.report.checks import Status
@@ -16,8 +23,8 @@ from grading.text import listed, suggestion
 
 Mistake = tuple[list[str | int], str]
 
-VERDICT_TABLES = {"oracle": ["oracle", "flags"], "service": ["service"], "review": []}
-Kind = Literal["oracle", "service", "review"]
+VERDICT_TABLES = {"oracle": ["oracle", "flags"], "service": ["service"], "review": [], "project": ["project"]}
+Kind = Literal["oracle", "service", "review", "project"]
 Minutes = Annotated[int, Meta(ge=1, le=10_080, description="a whole number from 1 to 10080, which is a week")]
 Title = Annotated[str, Meta(min_length=1, max_length=200, description="text of 1 to 200 characters")]
 
@@ -77,6 +84,7 @@ class Spec(Strict):
     flags: FlagsSpec | None = None
     oracle: OracleSpec | None = None
     service: ServiceSpec | None = None
+    project: ProjectSpec | None = None
     repository: RepositorySpec | None = None
     own_tests: OwnTestsSpec | None = None
     writing: WritingSpec | None = None
@@ -93,6 +101,11 @@ class Spec(Strict):
     def runs_code(self) -> bool:
         """Whether a submission is a program, as against a piece of writing."""
         return bool(VERDICT_TABLES[self.kind])
+
+    @property
+    def gives_verdict(self) -> bool:
+        """Whether a run says that the work is right or wrong, as against leaving that to people."""
+        return self.runs_code and not self.project
 
     @property
     def has_cases(self) -> bool:
@@ -117,6 +130,8 @@ def _tables(spec: Spec) -> Iterator[Mistake]:
             yield [table], f'This table does not go with kind = "{spec.kind}". Remove it, or change the kind.'
     if len(present) > 1:
         yield [present[1]], f"Only one of {listed(present)} can give the verdict. Remove the other."
+    if spec.project and spec.writing and not (spec.writing.narration or spec.writing.rules_file):
+        yield ["writing"], "In a project it can only read the README. Add [writing.narration], or remove it."
     needed = next(iter(allowed), "writing")
     if not present and not getattr(spec, needed):
         yield ["kind"], f"This kind needs the table [{needed}]. Add it."

@@ -7,7 +7,11 @@ from msgspec import Meta
 from grading.packet.strict import InnerPath, Strict
 
 RECIPE = r"^(md5|sha1|sha256|sha512)\(([^()]*USER_ID[^()]*)\)\[(:8|-8:)\]$"
+FUNCTION_NAME = r"\A[A-Za-z_][A-Za-z0-9_]{0,99}\Z"
 
+FunctionName = Annotated[
+    str, Meta(pattern=FUNCTION_NAME, description="a function's bare name, such as split_bill")
+]
 Recipe = Annotated[str, Meta(pattern=RECIPE)]
 Approx = Literal["contains", "prefix", "suffix", "word"]
 
@@ -39,6 +43,17 @@ class OracleSpec(Strict):
     seconds: Annotated[float, Meta(gt=0, le=120)] = 20  # for all the cases together
     data: list[InnerPath] = []  # handout files that replace the submission's copies for the run
     causes: dict[str, Cause] = {}
+    # With neither of these, the program speaks the line protocol.
+    call: FunctionName | None = None
+    command_line: bool = False
+
+    def __post_init__(self) -> None:
+        if self.call and self.command_line:
+            raise ValueError("`call` and `command_line` are two ways to ask a case, so keep only one")
+
+
+class ProjectSpec(Strict):
+    expects: list[InnerPath] = []  # patterns for the files that the brief asks for
 
 
 USUAL_SECONDS = 60

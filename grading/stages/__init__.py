@@ -54,6 +54,13 @@ def _service() -> Code:
     return Code(stage.examine)
 
 
+@_register("project", "Listing their files")
+def _project() -> Code:
+    from grading.stages import project
+
+    return Code(project.examine, project.prove)
+
+
 @_register("repository", "Looking through their files")
 def _repository() -> Code:
     from grading.stages import repository

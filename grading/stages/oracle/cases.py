@@ -2,14 +2,16 @@
 
 import json
 import re
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
 from grading.errors import PacketError
-from grading.packet.tables import PUBLISHED_CASES, SEALED_CASES
+from grading.packet.strict import InnerPath, Strict
+from grading.packet.tables import PUBLISHED_CASES, SEALED_CASES, OracleSpec
 from grading.stages.oracle.compare import MAX_DEPTH, is_too_deep
 from grading.text import shortened, suggestion
 
@@ -17,6 +19,18 @@ MAX_CASES = 500_000
 MAX_CASES_BYTES = 50 * 1024 * 1024
 SHAPE = 'Each line is one object, such as {"id": "1", "input": [2, 3], "expected": 5}.'
 NOT_JSON = "JSON has no comments, NaN or Infinity."
+ARGUMENTS = (
+    'the input must be the list of arguments, such as [2, 3]. For one argument, write ["text"] or [[2, 3]].'
+)
+INVOCATION = (
+    "the input must be a list of arguments, the text for standard input, or an object such as "
+    '{"args": ["-n", "2"], "stdin": "text", "files": {"data/in.csv": "text"}}.'
+)
+PRINTED = (
+    'expected must be the text that is printed, or an object with any of "stdout" (text), "json" (what is '
+    'printed, as JSON), "stderr" (text that it contains) and "exit" (a number, or "not 0").'
+)
+MAX_ARGUMENT_BYTES = 100_000  # Linux takes 128 KB in one argument, and a shell command is one
 
 Tag = str | bool | int | float | None
 
@@ -33,23 +47,66 @@ class Cases(msgspec.Struct):
     sealed: list[Case]
 
 
+class Invocation(Strict):
+    """The input of a command-line case."""
+
+    args: list[str | int | float] = []
+    stdin: str = ""
+    files: dict[InnerPath, str] = {}
+
+    @classmethod
+    def of(cls, case: Case) -> "Invocation":
+        key = {list: "args", str: "stdin"}.get(type(case.input))
+        return msgspec.convert({key: case.input} if key else case.input, cls)
+
+    def __post_init__(self) -> None:
+        if "\0" in self.quoted or len(self.quoted.encode()) > MAX_ARGUMENT_BYTES:
+            raise ValueError("Arguments may hold 100 KB in all, and no NUL character")
+
+    @property
+    def quoted(self) -> str:
+        return shlex.join(map(str, self.args))
+
+
+class Printed(Strict):
+    """What a command-line case expects. What it leaves out is not compared, but for the exit status."""
+
+    stdout: str | None = None
+    json: Any | msgspec.UnsetType = msgspec.UNSET
+    stderr: str | None = None
+    exit: int | Literal["not 0"] = 0
+
+    @classmethod
+    def of(cls, case: Case) -> "Printed":
+        return msgspec.convert(
+            {"stdout": case.expected} if type(case.expected) is str else case.expected, cls
+        )
+
+
 _decode = msgspec.json.Decoder(Case).decode
 
 
-def cases_in(packet_folder: Path) -> Cases:
+def cases_in(packet_folder: Path, spec: OracleSpec | None = None) -> Cases:
     seen: dict[str, tuple[str, int]] = {}
     published = packet_folder / PUBLISHED_CASES
     return Cases(
-        read_cases(published, PUBLISHED_CASES, seen) if published.exists() else [],
-        read_cases(packet_folder / SEALED_CASES, SEALED_CASES, seen),
+        read_cases(published, PUBLISHED_CASES, seen, spec) if published.exists() else [],
+        read_cases(packet_folder / SEALED_CASES, SEALED_CASES, seen, spec),
     )
 
 
-def read_cases(path: Path, name: str, seen: dict[str, tuple[str, int]]) -> list[Case]:
-    """`seen` holds where each id so far was found, since two files may not share one."""
+def read_cases(
+    path: Path, name: str, seen: dict[str, tuple[str, int]], spec: OracleSpec | None = None
+) -> list[Case]:
+    """`seen` holds where each id so far was found, since two files may not share one.
+
+    With `spec`, each case must also fit the way that it will be asked.
+    """
     cases = []
     for number, line in _lines(path, name):
         case = _case(line, name, number)
+        if spec and (problem := _misfit(case, spec)):
+            raise PacketError(f"{name}, line {number}: {problem}")
         first = seen.setdefault(str(case.id), (name, number))
         if first != (name, number):
             place = f"line {first[1]}" + ("" if first[0] == name else f" of {first[0]}")
@@ -96,6 +153,17 @@ def _case(line: str, name: str, number: int) -> Case:
     except (msgspec.DecodeError, RecursionError) as error:
         problem = _misshapen(line) or _problem(error)
     raise PacketError(f"{name}, line {number}: {problem}")
+
+
+def _misfit(case: Case, spec: OracleSpec) -> str | None:
+    if spec.call and type(case.input) is not list:
+        return ARGUMENTS
+    for read, shape in ((Invocation.of, INVOCATION), (Printed.of, PRINTED)) if spec.command_line else ():
+        try:
+            read(case)
+        except msgspec.ValidationError as error:
+            return f"{shape} {shortened(str(error), 120)}."
+    return None
 
 
 def _misshapen(line: str) -> str | None:

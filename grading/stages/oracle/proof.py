@@ -14,7 +14,7 @@ from grading.text import counted, suggestion
 
 def prove(packet: Packet) -> list[Check]:
     assert packet.spec.oracle
-    cases = cases_in(packet.folder)
+    cases = cases_in(packet.folder, packet.spec.oracle)
     loaded = f"{counted(len(cases.published), 'published case')} and {len(cases.sealed):,} sealed."
     problems = [*_contradictions(cases.published + cases.sealed, packet.spec.oracle.tolerance)][:5]
     if problems:

@@ -39,7 +39,7 @@ def _collector_paused() -> Iterator[None]:
 @_collector_paused()
 def examine(context: Context, report: Report) -> None:
     spec = _spec(context.packet)
-    cases = cases_in(context.packet.folder)
+    cases = cases_in(context.packet.folder, spec)
     asked = cases.published if context.practice else cases.published + cases.sealed
     with _sandbox(context) as box:
         if not (found := find_program(context, box, asked, report)):

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from grading.authoring import new, write_handout
@@ -7,7 +9,7 @@ from grading.packet import load
 from tests.grading.uploads import contents, write
 
 
-@pytest.mark.parametrize("kind", ["oracle", "service", "review"])
+@pytest.mark.parametrize("kind", ["oracle", "service", "review", "project"])
 def test_a_new_packet_of_each_kind_passes_verify(tmp_path, kind):
     new(tmp_path / "Our Exercise", kind=kind)
     packet = load(tmp_path / "Our Exercise")
@@ -42,6 +44,9 @@ def test_one_seed_gives_the_same_bytes_under_a_name_that_hides_it(tmp_path):
         ({"seed": 1}, "Add --from flag-engine"),
         ({"source": "split-bill", "seed": 1}, "cannot be reseeded"),
         ({"source": "split-bill", "kind": "review"}, "does not go with --kind"),
+        ({"call": "add"}, "Add --cases FILE"),
+        ({"call": "add", "command_line": True}, "Give one of them"),
+        ({"call": "add(a, b)", "cases": Path("cases.jsonl")}, "is not a function's name"),
         ({"source": "splitbill"}, "Did you mean split-bill"),
     ],
 )
