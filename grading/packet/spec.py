@@ -95,7 +95,8 @@ class Spec(Strict):
         tests = self.own_tests.seconds if self.own_tests else 0
         if cases := self.flags or self.oracle:
             return max(cases.seconds, tests if tests > USUAL_SECONDS else 0)
-        return max(self.service.start_seconds if self.service else 0, tests) or USUAL_SECONDS
+        service = self.service.start_seconds + self.service.waiting_seconds if self.service else 0
+        return max(service, tests) or USUAL_SECONDS
 
     @property
     def runs_code(self) -> bool:

@@ -14,6 +14,11 @@ class Exchange(Struct, tag="exchange", tag_field="kind", omit_defaults=True):
     expected: str  # empty where any answer would do
     actual: str
     held: bool = True
+    setup: bool = False  # one of the steps that begin every check
+
+
+class Pause(Struct, tag="pause", tag_field="kind"):
+    seconds: float
 
 
 class Restart(Struct, tag="restart", tag_field="kind", omit_defaults=True):
@@ -28,7 +33,7 @@ class Timeline(Struct, omit_defaults=True):
     check: str
     claim: str
     status: Status
-    events: list[Exchange | Restart]
+    events: list[Exchange | Restart | Pause]
     advisory: bool = False
     alone: bool = False  # judged from a clean start, apart from the other checks
     restarts: bool = False  # its script has a restart, whether or not it got that far

@@ -2,7 +2,7 @@
 
 import io
 import socket
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from http.client import HTTPException, HTTPResponse
 from typing import Any, NamedTuple
@@ -15,6 +15,12 @@ MOST_BYTES = MB
 TICK_SECONDS = 0.05
 
 
+def merged(*layers: Mapping[str, str | bool]) -> dict[str, str]:
+    """Headers, of which a later one replaces an earlier in any case, or removes it by being false."""
+    last = {name.lower(): (name, value) for layer in layers for name, value in layer.items()}
+    return {name: value for name, value in last.values() if isinstance(value, str)}
+
+
 class Request(NamedTuple):
     method: str
     target: str
@@ -22,7 +28,7 @@ class Request(NamedTuple):
     body: bytes
 
     def encode(self, port: int) -> bytes:
-        headers = {"Host": f"localhost:{port}", "Accept": "*/*", "Connection": "close", **self.headers}
+        headers = merged({"Host": f"localhost:{port}", "Accept": "*/*", "Connection": "close"}, self.headers)
         if self.body or self.method not in ("GET", "HEAD"):
             headers["Content-Length"] = str(len(self.body))
         lines = [f"{self.method} {quote(self.target, safe='/?&=%:@,+')} HTTP/1.1"]
@@ -34,6 +40,11 @@ class Reply(NamedTuple):
     status: int | None  # none where no whole reply came
     text: str  # the body, or else what came in place of a reply
     timed_out: bool = False
+    headers: Sequence[tuple[str, str]] = ()
+
+    def header(self, name: str) -> list[str]:
+        """Each of its values."""
+        return [value.strip() for key, value in self.headers if key.lower() == name.lower()]
 
     @property
     def succeeded(self) -> bool:
@@ -101,7 +112,7 @@ class Client:
         # of the connection, which would otherwise hold the port in TIME_WAIT.
         with suppress(OSError):
             connection.recv(1)
-        return Reply(response.status, body.decode(errors="replace"))
+        return Reply(response.status, body.decode(errors="replace"), headers=response.getheaders())
 
 
 class Incoming(io.RawIOBase):

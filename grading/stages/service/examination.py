@@ -38,8 +38,15 @@ class Examination:
         self._doubt_empty_passes()
 
     def _play_all(self, scripts: Sequence[Script]) -> None:
-        for restarts, neighbours in groupby(scripts, key=lambda script: script.restarts):
+        for (restarts, _), neighbours in groupby(
+            scripts, lambda each: (each.restarts, each.fresh and each.id)
+        ):
             trials = [Trial(self._server, script) for script in neighbours]
+            if trials[0].script.fresh and not self._server.given_up:
+                self._start_afresh(trials[0])
+                if self._watching:  # what it had seen is gone
+                    self.watch = Watch(self._server, self._words)
+                    self.watch.look()
             for together in [trials] if restarts else [[trial] for trial in trials]:
                 self._play(together)
             self._accepted |= {route for trial in trials for route, took in trial.accepted.items() if took}
@@ -106,12 +113,15 @@ class Examination:
         if self._server.given_up:
             return
         trial = Trial(self._server, script, alone=True)
+        self._start_afresh(trial)
+        self._watching = False
+        self._play([trial])
+
+    def _start_afresh(self, trial: Trial) -> None:
         try:
             self._server.start_afresh()
         except NotUp as problem:
             trial.doubt(f"the service {problem}")
-        self._watching = False
-        self._play([trial])
 
     def _play(self, trials: list[Trial]) -> None:
         self.trials |= {trial.script.id: trial for trial in trials}

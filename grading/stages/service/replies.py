@@ -34,6 +34,24 @@ def value_at(value: Any, path: str) -> Any:
     return value
 
 
+def paths_to(value: Any, field: str) -> Iterator[str]:
+    """Where a field has a value: by its name at any depth, or by a dotted path in which * is any part."""
+    wanted = field.split(".")
+    pending: list[tuple[list[str], Any]] = [([], value)]
+    while pending:
+        path, inner = pending.pop()
+        last = path if len(wanted) > 1 else path[-1:]
+        if inner is not None and len(last) == len(wanted) and all(map(_is_part, wanted, last)):
+            yield ".".join(path)
+        elif isinstance(inner, dict | list):
+            members = inner.items() if isinstance(inner, dict) else enumerate(inner)
+            pending += [([*path, str(key)], member) for key, member in members][::-1]
+
+
+def _is_part(wanted: str, part: str) -> bool:
+    return wanted in ("*", part)
+
+
 def difference(first: Reply, second: Reply, ignored: Collection[str]) -> str | None:
     """The first thing that differs: "status", "body" or a field's dotted path. None if they are the same.
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from grading.packet.service import ServiceSpec, StopSignal
 from grading.report.service import Restart
-from grading.sandbox.box import Sandbox
+from grading.sandbox.box import CHECKPOINT_SECONDS, Sandbox
 from grading.sandbox.outcome import Ending
 from grading.stages.service.client import Client, Reply, Request
 from grading.stages.service.labels import Keys, steady
-from grading.stages.service.steps import Scope
+from grading.stages.service.steps import Defaults, Scope
 
 OFFERED_PORT = 8417  # nobody's default, so a server that opens it has read PORT
 OTHER_PORT_SECONDS = 4  # how long to wait for a better port than one whose answer looks wrong
@@ -51,7 +51,14 @@ class Server:
         return self.hangs >= MOST_HANGS
 
     def scope(self) -> Scope:
-        return Scope(self.keys, self.spec.number_names)
+        spec = self.spec
+        return Scope(self.keys, spec.number_names, Defaults(spec.headers, spec.captures, spec.cookies))
+
+    def wait(self, seconds: float) -> None:
+        """On the sandbox's clock, so that a busy machine leaves the service as long to work."""
+        deadline = self.box.elapsed() + seconds
+        while (left := deadline - self.box.elapsed()) > 0:
+            time.sleep(min(left, CHECKPOINT_SECONDS))
 
     def log(self) -> str:
         return steady(self.keys.labelled(self.box.log()))

@@ -6,13 +6,15 @@ from collections.abc import Sequence
 
 from grading.packet.service import Script, Step
 from grading.report.checks import Status
-from grading.report.service import Exchange, Restart
+from grading.report.service import Exchange, Pause, Restart
 from grading.stages.service.client import Reply
 from grading.stages.service.labels import Keys
 from grading.stages.service.server import NotUp, Server
 from grading.stages.service.steps import Finding, shown, status_is
 
 MOST_TRIES = 12
+FIRST_POLL_SECONDS, LONGEST_POLL_SECONDS = 0.1, 1
+SIGNED_OUT = (401, 403)
 
 
 class Trial:
@@ -21,7 +23,7 @@ class Trial:
         self.alone = alone
         self.status = Status.PASS
         self.summary = script.claim
-        self.events: list[Exchange | Restart] = []
+        self.events: list[Exchange | Restart | Pause] = []
         self.log = ""
         self.accepted: dict[str, bool] = {}  # for each route that it sent, whether any request got a 2xx
         self.written_keys: set[str] = set()  # those that the service took before the first restart
@@ -31,12 +33,17 @@ class Trial:
         self._restarted = False
         self.scope = server.scope()
         self._server = server
-        self._steps = deque(script.alone if alone and script.alone else script.steps)
+        own = script.alone if alone and script.alone else script.steps
+        self._steps, self._own_steps = deque([*server.spec.setup_of(script), *own]), len(own)
         self._revivals: int | None = None
 
     @property
     def passing(self) -> bool:
         return self.status is Status.PASS
+
+    @property
+    def _setting_up(self) -> bool:
+        return len(self._steps) >= self._own_steps
 
     def advance(self) -> Step | None:
         """Plays steps up to the next restart, which it returns, since several trials may share one."""
@@ -61,6 +68,9 @@ class Trial:
     def _play(self, step: Step) -> None:
         if step.confined:
             self._look_for_escapes(step.confined)
+        elif step.wait:
+            self._server.wait(step.wait)
+            self.events.append(Pause(step.wait))
         elif step.race:
             self._race(step)
         elif step.until:
@@ -77,7 +87,10 @@ class Trial:
         if self._revivals is None:
             self._server.revive()
             self._revivals = self._server.revivals
-        replies = self._server.send(self.scope.request(step), count)
+        request = self.scope.request(step)
+        replies = self._server.send(request, count)
+        for reply in replies:
+            self.scope.keep_cookies(step, request, reply)
         succeeded = any(reply.succeeded for reply in replies)
         self.accepted[step.route] = succeeded or self.accepted.get(step.route, False)
         if succeeded and not step.only_reads and not self._restarted:
@@ -85,29 +98,44 @@ class Trial:
         return replies
 
     def _exchange(self, step: Step) -> Reply:
-        [reply] = self._send(step)
-        finding = self.scope.judge(step, reply)
+        reply, finding = self._poll(step, step.within) if step.within else self._ask(step)
         self._record(step, shown(step), finding)
         if reply.timed_out and self.passing and not any(later.confined for later in self._steps):
             self.doubt(f"{shown(step)} gave {reply.text}")
         elif finding.held:
             self.scope.remember(step, reply)
         else:
-            if self._restarted:  # a request with no key in it, such as one by id, may be about any of them
+            if self._restarted and reply.status not in SIGNED_OUT:  # which says nothing about the keys
+                # A request with no key in it, such as one by id, may be about any of them.
                 self.lost_keys = self.written_keys & (self.scope.keys_in(step) or self.written_keys)
                 self.wrong_numbers = self.scope.numbers(reply) if step.number is not None else set()
             if reply.status is None or reply.status >= 500:
                 self.log = self._server.log()
         return reply
 
+    def _ask(self, step: Step) -> tuple[Reply, Finding]:
+        [reply] = self._send(step)
+        return reply, self.scope.judge(step, reply)
+
+    def _poll(self, step: Step, seconds: float) -> tuple[Reply, Finding]:
+        """The last reply. How many came before it is chance, so the report leaves them out."""
+        deadline, pause = self._server.box.elapsed() + seconds, FIRST_POLL_SECONDS
+        reply, finding = self._ask(step)
+        while not finding.held and reply.status and (left := deadline - self._server.box.elapsed()) > 0:
+            self._server.wait(min(pause, left))
+            pause = min(2 * pause, LONGEST_POLL_SECONDS)
+            reply, finding = self._ask(step)
+        return reply, finding._replace(expected=f"{finding.expected} within {seconds:g} s")
+
     def _record(self, step: Step, request: str, finding: Finding) -> None:
-        self.events.append(Exchange(request, finding.expected, finding.actual, finding.held is not False))
+        held = finding.held is not False
+        self.events.append(Exchange(request, finding.expected, finding.actual, held, self._setting_up))
         detail = f"{request} gave {finding.actual}, where {finding.expected} was expected"
         if finding.held is None:
             self.doubt(f"{request} gave {finding.actual}, which holds no one obvious count")
         elif finding.held:
             return
-        elif step.given:
+        elif step.given or self._setting_up:
             self.doubt(f"before the check itself, {detail}")
         elif self._revivals != self._server.revivals:
             self.doubt("an earlier request crashed or hung the service, so it was started again part-way")
