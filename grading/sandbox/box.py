@@ -70,15 +70,19 @@ class Sandbox:
         self._close()
         self.__enter__()
 
-    def refresh(self, ignoring: Iterable[str] = ()) -> None:
-        """As `reset`, which it skips if no file has changed since it was last called, but for those named."""
+    def refresh(self, ignoring: Iterable[str] = ()) -> bool:
+        """As `reset`, which it skips if no file has changed since it was last called, but for those named.
+
+        Returns whether it skipped it for that reason.
+        """
         if self._fresh_files is not None:
             changed = {path for path, _ in self._fresh_files.items() ^ self.snapshot().items()}
             if not changed - set(map(self.path, ignoring)):
-                return
+                return True
         if self._has_run:
             self.reset()
         self._fresh_files = self.snapshot()
+        return False
 
     def run(
         self,

@@ -1,7 +1,7 @@
 """What a submission answered for a matrix."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from string import ascii_lowercase
 from typing import Literal, NamedTuple, Protocol, Self
@@ -109,3 +109,7 @@ class Ask(Protocol):
 
         What the run has no time for comes back as not asked.
         """
+
+
+# Asks each matrix in a process of its own, or returns nothing where that is no quicker than one by one.
+AskApart = Callable[[Sequence[CaseMatrix]], list[Answers]]

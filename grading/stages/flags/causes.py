@@ -139,6 +139,7 @@ class Diagnosis:
         """The topics whose evidence is gone when it is asked alone, as other calls had brought it about."""
         shown = [(each.topic, each.experiment) for each in self.proven_faults if not self._varies(each)]
         shown += self.open_topics().items()
+        self.replayer.prepare(case for _, case in shown)
         topics_shown = (topic for topic, case in shown if self.replayer.differs_alone(case))
         return [topic for topic in dict.fromkeys(topics_shown) if topic not in self.disturbed]
 
@@ -150,6 +151,7 @@ class Diagnosis:
             members(answers.matrix.cases if is_small else answers.at_odds_with(self.dataset.truth))
         )
         asked = doubted if is_small else doubted[:: len(doubted) // MOST_ASKED_ALONE + 1]
+        self.replayer.prepare(Experiment(answers, at) for at in asked)
         alone = {at: self.replayer.alone(Experiment(answers, at)) for at in asked}
         return answers.replacing(dict.fromkeys(doubted) | alone)
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from grading.diagnosis.case_sets import Cases, members
 from grading.diagnosis.clusters import Clustering, group
-from grading.diagnosis.replay import MOST_TRIED
+from grading.diagnosis.replay import EXAMPLES, MOST_TRIED
 from grading.diagnosis.search import Description
 from grading.report.oracle import Blame, Cluster, Example
 from grading.stages.flags import topics
@@ -118,6 +118,8 @@ class FlagClustering(Clustering[Experiment]):
         """Largest first."""
         self._random = diagnosis.reading if diagnosis.reading.bucket == UNSTABLE else None
         shares, left = self._share_out(diagnosis)
+        likely = (self.likely_examples(cases)[:EXAMPLES] for cases in (*shares, self.mismatches.stale))
+        self.replayer.prepare(map(self.case, chain.from_iterable(likely)))
         clusters = self._unexplained(left, diagnosis) if left else self._only_probed(diagnosis)
         named = [self._proven(*pair) for pair in zip(diagnosis.proven_faults, shares, strict=True)]
         return sorted(named + clusters, key=lambda cluster: -cluster.count)

@@ -1,7 +1,7 @@
 """Cases that were really run on a submission: asking them again, and saying how they went."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import msgspec
@@ -9,7 +9,7 @@ import msgspec
 from grading.diagnosis.case_sets import Cases, members
 from grading.diagnosis.replay import Replayer
 from grading.report.oracle import Call, Example
-from grading.stages.flags.answers import Answer, Answers, Ask, NonBoolean
+from grading.stages.flags.answers import Answer, Answers, Ask, AskApart, NonBoolean
 from grading.stages.flags.case_matrix import CaseMatrix
 from grading.stages.flags.dataset import Dataset
 from grading.stages.flags.model import Condition, Flag, Rule, User
@@ -37,9 +37,16 @@ class Other(NamedTuple):
 
 
 class FlagReplayer(Replayer[Experiment, Answer, Other]):
-    def __init__(self, dataset: Dataset, ask: Ask) -> None:
+    def __init__(self, dataset: Dataset, ask: Ask, ask_apart: AskApart = lambda matrices: []) -> None:
         super().__init__()
         self.dataset, self.run = dataset, ask
+        self._ask_apart = ask_apart
+
+    def prepare(self, cases: Iterable[Experiment]) -> None:
+        """Asks each of the cases alone now, where that is quicker than doing so one at a time later."""
+        new = {key: case for case in cases if (key := self.key(case)) not in self._alone}
+        answered = self._ask_apart([_matrix(case, [])[0] for case in new.values()])
+        self._alone |= {key: answers.at(0) for key, answers in zip(new, answered, strict=False)}
 
     def ask(self, case: Experiment, company: list[Other]) -> Answer | None:
         matrix, at = _matrix(case, company)

@@ -29,15 +29,14 @@ UNREACHED = (
 
 
 def judge(
-    dataset: Dataset,
     answers: Answers,
     probe: Callable[[], dict[Topic, Answers]],
-    ask: Ask,
+    replayer: FlagReplayer,
     report: Report,
     step: Callable[[str], None] = lambda step: None,
 ) -> None:
     """Calls `step` with the verdict in the report as soon as it is known, and again before each slow part."""
-    replayer, earlier_checks = FlagReplayer(dataset, ask), list(report.checks)
+    dataset, ask, earlier_checks = replayer.dataset, replayer.run, list(report.checks)
     mismatches = Mismatches(dataset, answers)
     memorised = _prove_memorised(dataset, answers, ask)
 

@@ -14,6 +14,7 @@ from grading.stages.flags.answers import Answers
 from grading.stages.flags.case_matrix import CaseMatrix
 from grading.stages.flags.clusters import Mismatches
 from grading.stages.flags.dataset import parse_data, read_data
+from grading.stages.flags.examples import FlagReplayer
 from grading.stages.flags.judgement import judge
 from grading.stages.flags.probes import make_probes
 from grading.stages.flags.reference import decide
@@ -53,7 +54,8 @@ def examine(context: Context, report: Report) -> None:
         elif context.practice:
             report.verdict, report.summary = Verdict.PASS, f"We found {run.what}, and it runs."
         else:
-            judge(sandbox.dataset, run.answers, partial(_probe, run, probes), run.ask, report, context.step)
+            replayer = FlagReplayer(sandbox.dataset, run.ask, run.ask_apart)
+            judge(run.answers, partial(_probe, run, probes), replayer, report, context.step)
     if report.oracle and report.verdict is not Verdict.PASS:  # the probes may be the first to show it
         errors = [each.error for cluster in report.oracle.clusters for each in cluster.examples if each.error]
         excused(context, report, errors, wrong=True)

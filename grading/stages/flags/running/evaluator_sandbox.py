@@ -13,7 +13,7 @@ from grading.packet.tables import FlagsSpec
 from grading.sandbox.box import Sandbox
 from grading.sandbox.contents import SUBMISSION
 from grading.sandbox.outcome import Outcome
-from grading.stages.flags.answers import Answers, Ask
+from grading.stages.flags.answers import Answers, Ask, AskApart
 from grading.stages.flags.dataset import Dataset, parse_data, read_data
 from grading.stages.flags.model import DATA_FILES, FLAGS_FILE, PUBLISHED_FILE, USERS_FILE, Flag, User
 
@@ -29,6 +29,7 @@ class Evaluator:
     answers: Answers | None  # for the whole handout, or None if it never finished
     probed: Callable[[], list[Answers]]
     ask: Ask
+    ask_apart: AskApart = lambda matrices: []
 
 
 class EvaluatorSandbox:
@@ -43,9 +44,9 @@ class EvaluatorSandbox:
         self._as_handed_out = True
         self.refresh()
 
-    def refresh(self) -> None:
-        """Takes away whatever an earlier process wrote, which could carry its state to the next."""
-        self.box.refresh(ignoring=self._copies)
+    def refresh(self) -> bool:
+        """Takes away whatever an earlier process wrote, as it may hold state. True if it wrote nothing."""
+        return self.box.refresh(ignoring=self._copies)
 
     def lay_users(self, users: Sequence[User]) -> None:
         self._lay({USERS_FILE: users})

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -19,6 +20,7 @@ from grading.stages.flags.running.evaluator_sandbox import Evaluator, EvaluatorS
 from grading.text import shortened
 
 COMMANDS = {"python": ["python", "/tools/call.py"], "javascript": ["node", "/tools/call.mjs"]}
+MOST_LINES = 100
 PROBLEMS = {
     "absent": "has no `evaluate_all_users`, `evaluate_all_flags` or `evaluate_flag` that can be called",
     "unanswered": "gives no decisions: its functions are unwritten, or return another shape than the brief's",
@@ -40,12 +42,15 @@ class Functions:
     def __init__(self, sandbox: EvaluatorSandbox, path: Path, name: str | None) -> None:
         self._sandbox, self._path, self._name = sandbox, path, name
         self._reads_files = False
+        self._most_forks = 0  # that surely fit in the time limit
         self._chosen: str | None = None  # later processes call it without first trying it out
 
     def start(self, what: str, probes: Sequence[CaseMatrix]) -> Evaluator | Failed:
         """Runs the handout and the probes in one process."""
         dataset = self._sandbox.dataset
         self._sandbox.lay_handout()
+        budget = self._sandbox.context.budget
+        spent = budget.spent
         self._launch([dataset.matrix, *probes])
         if probes:
             dataset.prepare()  # while the sandbox works
@@ -61,9 +66,10 @@ class Functions:
         what = f"`{shortened(head.function, 80)}` in {what}" if head.function else what
         self._chosen = head.function or None
         answers, *probed = _answers([dataset.matrix, *probes], lines)
-        return Evaluator(
-            what, outcome, answers if lines else None, lambda: self._settle(probed, outcome), self.ask
-        )
+        if layout.language(self._path) == "python":
+            self._most_forks = int(self._sandbox.seconds / max(budget.spent - spent, 1))
+        settle = partial(self._settle, probed, outcome)
+        return Evaluator(what, outcome, answers if lines else None, settle, self.ask, self.ask_apart)
 
     def ask(self, matrices: Sequence[CaseMatrix], users_file: Sequence[User] | None = None) -> list[Answers]:
         if self._reads_files:
@@ -72,6 +78,19 @@ class Functions:
         if users_file:
             self._sandbox.lay_users(users_file)
         return self._run(matrices)
+
+    def ask_apart(self, matrices: Sequence[CaseMatrix]) -> list[Answers]:
+        """Forks Python before it loads their code, which costs a fraction of starting it each time."""
+        if self._reads_files or not 1 < len(matrices) <= min(self._most_forks, MOST_LINES // 2):
+            return []
+        self._sandbox.lay_handout()
+        with suppress(OutOfTime):
+            self._launch(matrices, apart=True)
+            lines = self._finish()[1]
+            if len(lines) == 2 * len(matrices) and self._sandbox.refresh():
+                return _answers(matrices, lines[1::2])
+        self._most_forks = 0  # one of them died, or left a file that the next could have read
+        return []
 
     def _settle(self, probed: list[Answers], first: Outcome) -> list[Answers]:
         """Code that knows only the flags that it read from the file is given each probe as that file."""
@@ -98,12 +117,13 @@ class Functions:
         except OutOfTime:
             return _answers(matrices, [])
 
-    def _launch(self, matrices: Sequence[CaseMatrix]) -> None:
+    def _launch(self, matrices: Sequence[CaseMatrix], *, apart: bool = False) -> None:
         handout = self._sandbox.dataset.matrix  # it is in the files already
         request = {
             "path": f"{SUBMISSION}/{self._sandbox.context.relative(self._path)}",
             "name": self._name,
             "chosen": self._chosen,
+            "apart": apart,
             "seconds": self._sandbox.seconds,
             "matrices": [
                 None if matrix is handout else {"users": matrix.users, "flags": matrix.flags}
@@ -117,7 +137,9 @@ class Functions:
     def _finish(self) -> tuple[Outcome, list[Line]]:
         outcome, lines = self._sandbox.box.wait(self._sandbox.seconds), list[Line]()
         with suppress(msgspec.DecodeError, UnicodeError):
-            lines.extend(msgspec.json.decode(line, type=Line) for line in outcome.results.split(b"\n", 100))
+            lines.extend(
+                msgspec.json.decode(line, type=Line) for line in outcome.results.split(b"\n", MOST_LINES)
+            )
         return outcome, lines or [Line()]
 
 

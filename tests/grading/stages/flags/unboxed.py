@@ -10,6 +10,7 @@ from grading.report.oracle import Blame
 from grading.stages.flags.answers import MARKS, Answers, NonBoolean
 from grading.stages.flags.case_matrix import CaseMatrix
 from grading.stages.flags.dataset import Dataset, parse_data, read_data
+from grading.stages.flags.examples import FlagReplayer
 from grading.stages.flags.judgement import judge
 from grading.stages.flags.probes import make_probes
 
@@ -57,7 +58,7 @@ def judged(source):
     ask = asker(source)
     report = Report(format=FORMAT, packet="flag-engine", verdict=Verdict.ERROR, summary="", checks=[])
     whole, *probed = ask([DATASET.matrix, *PROBES.values()])
-    judge(DATASET, whole, lambda: dict(zip(PROBES, probed, strict=True)), ask, report)
+    judge(whole, lambda: dict(zip(PROBES, probed, strict=True)), FlagReplayer(DATASET, ask), report)
     return report
 
 

@@ -53,6 +53,8 @@ LENT: list[Any] = []  # kept alive, since a submission may cache by id()
 
 def main() -> None:
     request, reply = json.load(sys.stdin), os.fdopen(os.dup(3), "w", buffering=1)
+    if request["apart"]:
+        request["matrices"] = [one_in_each_process(request["matrices"])]
     faulthandler.dump_traceback_later(request["seconds"] * 0.9)  # shows where an endless loop spins
     is_needed = not request["chosen"] or None in request["matrices"]
     handout = {"users": read("user.json"), "flags": read("flags.json")} if is_needed else {}
@@ -72,6 +74,15 @@ def main() -> None:
         os._exit(0)  # their threads and exit handlers are no part of the answer
 
     Loader(Path(request["path"]), then=answer).start()
+
+
+def one_in_each_process(matrices: list[Any]) -> Any:
+    """Returns in a new process for each matrix in turn, which then replies as if it were the only one."""
+    for matrix in matrices:
+        if not os.fork():
+            return matrix
+        os.wait()
+    os._exit(0)
 
 
 def read(name: str) -> Any:
