@@ -119,7 +119,7 @@ class FlagClustering(Clustering[Experiment]):
         self._random = diagnosis.reading if diagnosis.reading.bucket == UNSTABLE else None
         shares, left = self._share_out(diagnosis)
         likely = (self.likely_examples(cases)[:EXAMPLES] for cases in (*shares, self.mismatches.stale))
-        self.replayer.prepare(map(self.case, chain.from_iterable(likely)))
+        diagnosis.replayer.prepare(map(self.case, chain.from_iterable(likely)))
         clusters = self._unexplained(left, diagnosis) if left else self._only_probed(diagnosis)
         named = [self._proven(*pair) for pair in zip(diagnosis.proven_faults, shares, strict=True)]
         return sorted(named + clusters, key=lambda cluster: -cluster.count)
