@@ -13,7 +13,8 @@ from grading.languages import LANGUAGES, toolchains
 from grading.languages.base import Project
 from grading.languages.store import Installation
 from grading.packet import Packet
-from grading.report import Resolved
+from grading.report import RUNTIMES, Resolved
+from grading.runtimes import Runtimes
 from grading.sandbox.budget import MULTIPLE, Budget
 from grading.sandbox.contents import SUBMISSION
 
@@ -40,6 +41,7 @@ class Context:
         self.budget = Budget(MULTIPLE * packet.spec.time_limit)
         # Shows the report as it stands, with what is being done next, such as "Running their tests".
         self.step: Callable[[str], None] = lambda step: None
+        self.runtimes = Runtimes((pinned or {}).get(RUNTIMES, ()), lambda step: self.step(step))
         self.notices: list[str] = []  # about flagpanel.toml and the dependencies, for the report
         self.entered = setup or Setup()  # staff's entries alone
         self.project = self._find_project()  # where commands run: `folder`, or a folder nested in it
@@ -55,7 +57,9 @@ class Context:
     @cached_property
     def code(self) -> Project:
         """The files under `project`."""
-        return Project(self.project, layout.files(self.project), layout.source_files(self.project))
+        return Project(
+            self.project, layout.files(self.project), layout.source_files(self.project), self.runtimes
+        )
 
     def relative(self, path: Path) -> str:
         """A file's path as reports give it."""
@@ -77,7 +81,7 @@ class Context:
         # Imported on use: a review runs no code.
         from grading.sandbox.box import Sandbox
 
-        root, contents = self._installation.root, toolchains()
+        root, contents = self._installation.root, toolchains(self.code)
         contents.hidden.append(self.packet.folder)
         for path in layout.files(self.folder):
             contents.add_file(f"{SUBMISSION}/{self.relative(path)}", path.read_bytes())

@@ -11,7 +11,7 @@ from grading.context import Context
 from grading.errors import GraderError, Interrupted, NeedsSetup, OutOfTime, PacketError
 from grading.intake.received import Received
 from grading.packet import Packet
-from grading.report import FORMAT, Report, Resolved, Verdict, redacted
+from grading.report import FORMAT, RUNTIMES, Report, Resolved, Verdict, redacted
 from grading.sandbox.budget import MULTIPLE
 from grading.stages import Stage, stages_of
 
@@ -39,8 +39,8 @@ def grade(
     report.history, report.notices = received.history, list(received.notices)
 
     def so_far() -> Report:
-        report.dependencies = context.dependencies
-        report.notices = list(dict.fromkeys([*report.notices, *context.notices]))
+        report.dependencies, report.runtimes = context.dependencies, context.runtimes.used
+        report.notices = list(dict.fromkeys([*report.notices, *context.notices, *context.runtimes.changes()]))
         return redacted(report, secrets.mask) if secrets else report
 
     if on_progress:
@@ -59,6 +59,17 @@ def grade(
             verdict=Verdict.ERROR,
             summary=secrets.mask(failure),
             checks=[],
+        )
+    if report.verdict is Verdict.NEEDS_SETUP and (newer := context.runtimes.upgrades(report.summary)):
+        # They named no version, and the host's proved too old for what they wrote.
+        return grade(
+            packet,
+            received,
+            setup=setup,
+            pinned={RUNTIMES: newer},
+            practice=practice,
+            on_progress=on_progress,
+            checkpoint=checkpoint,
         )
     for stage in [] if practice else later:
         if failure := _examine(stage, context, report):

@@ -15,6 +15,7 @@ os.environ["FLAGPANEL_DATA_DIR"] = tempfile.mkdtemp()
 os.environ["DATABASE_URL"] = os.environ.get(
     "FLAGPANEL_TEST_DATABASE_URL", f"sqlite:///{os.environ['FLAGPANEL_DATA_DIR']}/flagpanel.sqlite3"
 )
+os.environ["FLAGPANEL_RUNTIMES"] = "host"  # a test that wants a download says so
 for inherited in ("REDIS_URL", "EMAIL_URL", "FLAGPANEL_URL"):
     os.environ.pop(inherited, None)
 

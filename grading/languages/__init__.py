@@ -1,11 +1,12 @@
 """The languages that submissions come in. Each subclass of `Language` in this package is one of them."""
 
+import os
 from collections.abc import Iterable
 from importlib import import_module
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from pkgutil import iter_modules
 
-from grading.languages.base import Language
+from grading.languages.base import Language, Project
 from grading.sandbox.contents import Contents, base_contents
 
 for _module in iter_modules(__path__):
@@ -24,9 +25,10 @@ def languages_of(paths: Iterable[PurePath]) -> list[Language]:
     return list(dict.fromkeys(filter(None, map(language_of, paths))))
 
 
-def toolchains() -> Contents:
-    """What every sandbox holds before a submission is added."""
+def toolchains(project: Project | None = None) -> Contents:
+    """What a project's sandboxes hold before its files are added. Without one, the host's toolchains."""
+    project = project or Project(Path(os.devnull), [], [])
     contents = base_contents()
     for language in LANGUAGES.values():
-        language.provide(contents)
+        language.provide(contents, project)
     return contents

@@ -3,16 +3,18 @@
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum, auto
-from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from shlex import quote
 from typing import TYPE_CHECKING, ClassVar
 
+from grading.languages import needs
+from grading.runtimes import Runtime, Runtimes, hosts
+from grading.runtimes.host import SYSTEM_PATH
+from grading.runtimes.versions import Version
 from grading.sandbox.contents import Contents
 from grading.text import read
 
@@ -21,14 +23,12 @@ if TYPE_CHECKING:
 
     from grading.languages.store import Installation
 
-SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 BUILD_FOLDER = "/opt/build"
 RESULTS = "/opt/runtime/results.xml"  # where a test run writes JUnit XML
 SERVER_SCRIPTS = ("start", "serve", "server", "run", "dev")
 # People put their set-up in the run command. It has been done, and there is no network to do it again.
 INSTALLED = "The dependencies are already installed."
 SKIP_INSTALL = f'case "$1" in install|i|ci|sync) echo "{INSTALLED}" >&2; exit;; esac\n'
-Version = tuple[int, ...]
 
 
 class Standing(IntEnum):
@@ -47,6 +47,7 @@ class Project:
     root: Path  # where the candidate would type commands
     files: list[Path]  # shallowest first
     sources: list[Path]  # the code that is not tests
+    runtimes: Runtimes = field(default_factory=Runtimes)
 
     def __post_init__(self) -> None:
         self._texts: dict[Path, str] = {}
@@ -93,9 +94,9 @@ class Language:
 
     # The toolchain
     tools: dict[str, str] = {}  # each command with its name for people, the runtime's first
-    on_path = False  # the runtime may be anywhere on the worker's PATH, since `provide` mounts it
-    version_argument = "--version"
-    version_files: dict[str, str] = {}  # a pattern that finds the versions asked for, by file name
+    toolchain = ""  # its name in grading/runtimes/catalogue.py, if it can be fetched
+    # A pattern that finds the versions asked for, by file name. A group named `least` allows later ones too.
+    version_files: dict[str, str] = {}
     additions: dict[str, str] = {}  # a pattern for the syntax and library calls that each version brought
 
     # Syntax and errors
@@ -123,26 +124,40 @@ class Language:
     def runtime_name(self) -> str:
         return next(iter(self.tools.values()), self.name)
 
-    @property
-    def runtime(self) -> str:
+    def runtime(self, project: Project) -> Runtime | None:
+        """The version of its toolchain that a project gets. Nothing is fetched yet."""
+        if not self.toolchain:
+            return None
+        return project.runtimes.choose(self.toolchain, lambda: self._wanted(project))
+
+    def version(self, project: Project) -> Version:
+        """Of `runtime`, or empty if there is none."""
+        return runtime.version if (runtime := self.runtime(project)) else ()
+
+    def label(self, project: Project) -> str:
         """Such as "Node 20.11.0"."""
-        return f"{self.runtime_name} {'.'.join(map(str, self.version))}".strip()
+        return runtime.label if (runtime := self.runtime(project)) else self.runtime_name
 
-    def executable(self) -> Path | None:
-        """The runtime that a sandbox gets, if the worker has one."""
-        path = f"{os.environ.get('PATH', '')}:{SYSTEM_PATH}" if self.on_path else SYSTEM_PATH
-        found = shutil.which(next(iter(self.tools), ""), path=path)
-        return Path(found).resolve() if found else None
+    def mount(self, contents: Contents, project: Project) -> Runtime | None:
+        """Adds its toolchain to a sandbox. A project with no code for it gets only the host's, if any."""
+        if any(map(project.written_in, self._kin())):
+            return self.runtime(project) and project.runtimes.mount(self.toolchain, contents)
+        if runtime := hosts(self.toolchain):
+            runtime.add_to(contents)
+        return runtime
 
-    @cached_property
-    def version(self) -> Version:
-        """Of `executable`, or empty if there is none."""
-        if not (executable := self.executable()):
-            return ()
-        said = subprocess.run([executable, self.version_argument], capture_output=True, text=True, cwd="/")
-        return version_in(said.stdout + said.stderr)
+    def _kin(self) -> list["Language"]:
+        return [kind() for kind in self.kinds if kind.toolchain == self.toolchain]
 
-    def provide(self, contents: Contents) -> None:
+    def _wanted(self, project: Project) -> list[str]:
+        own = hosts(self.toolchain)
+        ranges = [wanted for _, wanted in needs.declared(project, self)]
+        for language in self._kin():
+            features = needs.features(project, language, after=own.version if own else ())
+            ranges += (f">={since}" for _, since, _, _ in features)
+        return ranges
+
+    def provide(self, contents: Contents, project: Project) -> None:
         """Adds the toolchain to a sandbox, where the system's folders are not enough."""
 
     def install(self, installation: "Installation", contents: Contents, test_command: str) -> None:
@@ -163,12 +178,13 @@ class Language:
         """Why an error may come from the sandbox and not from their logic, if it may."""
         for pattern, reason in self.obstacles.items():
             if found := re.search(pattern, error):
-                return reason.format(*found.groups(), runtime=self.runtime if "{runtime}" in reason else "")
+                return reason.format(*found.groups(), runtime=self.label(project))
         return None
 
     def unsupported(self, project: Project) -> str | None:
         """Why a project in this language cannot start here, where no attempt is needed to see that."""
-        if self.tools and not self.executable():
+        command = next(iter(self.tools), None)
+        if command and not (self.runtime(project) or shutil.which(command, path=SYSTEM_PATH)):
             return f"{self.runtime_name} is not installed in the sandbox"
         return None
 
@@ -212,24 +228,3 @@ class Language:
     def test_variables(self, project: Project, files: list[Path], root: str) -> dict[str, str]:
         """For a command that we chose: they allow for whichever folder the tests were run from."""
         return {}
-
-
-def version_in(text: str) -> Version:
-    found = re.search(r"\d{1,9}(?:\.\d{1,9}){0,2}", text)
-    return tuple(map(int, found[0].split("."))) if found else ()
-
-
-def satisfies(version: Version, wanted: str) -> bool:
-    """Reads a range as npm, pip and Poetry write it. A bare `22` is any 22.x."""
-    wanted = re.sub(r"([\d.]+) +- +([\d.]+)", r">=\1 <=\2", wanted[:200])
-    bounds = (re.findall(r"([<>=!~^]*) *v?(\d[\d.]*)", part) for part in wanted.split("||"))
-    return any(all(_within(version, sign, version_in(bound)) for sign, bound in part) for part in bounds)
-
-
-def _within(version: Version, sign: str, bound: Version) -> bool:
-    ours = (*version, 0, 0)[: len(bound)]
-    fixed = {"^": 1 if bound[0] else 2, "~": 2, "~=": len(bound) - 1}.get(sign)
-    if fixed is not None:
-        return ours >= bound and ours[:fixed] == bound[:fixed]
-    holds = {">=": ours >= bound, ">": ours > bound, "<=": ours <= bound, "<": ours < bound}
-    return holds.get(sign, (ours == bound) != (sign == "!="))

@@ -1,10 +1,11 @@
-"""Go, where the worker has it in a system folder."""
+"""Go."""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from grading.languages.base import BUILD_FOLDER, Language, Project
+from grading.sandbox.contents import Contents
 
 
 class Go(Language):
@@ -13,8 +14,8 @@ class Go(Language):
     manifests = ("go.mod",)
 
     tools = {"go": "Go"}
-    version_argument = "version"
-    version_files = {"go.mod": r"^go (\d+\.\d+)"}
+    toolchain = "go"
+    version_files = {"go.mod": r"^go (?P<least>\d+\.[\d.]+)"}
 
     grammar = "tree_sitter_go"
     nodes = {
@@ -35,6 +36,10 @@ class Go(Language):
     commands = r"go run \S*[\w./-]"
     main = r"\bfunc main\("
     serves = r"\b(?:run|serve)\(|ListenAndServe"
+
+    def provide(self, contents: Contents, project: Project) -> None:
+        if project.written_in(self):
+            self.mount(contents, project)
 
     def run_file(self, project: Project, path: Path) -> Iterator[str]:
         if project.read("go.mod") and re.search(self.main, project.read(path)):

@@ -18,10 +18,9 @@ class Java(Language):
     manifests = ("pom.xml",)
 
     tools = {"java": "Java", "javac": "Java's compiler", "mvn": "Maven", "gradle": "Gradle"}
-    on_path = True
-    version_argument = "-version"
+    toolchain = "java"
     version_files = {
-        "pom.xml": r"<(?:java\.version|maven\.compiler\.(?:release|source)|release)>(?:1\.)?(\d+)",
+        "pom.xml": r"<(?:java\.version|maven\.compiler\.(?:release|source)|release)>(?:1\.)?(?P<least>\d+)",
         "build.gradle": r"(?:JavaLanguageVersion\.of\(|VERSION_)(\d\d)",
         "build.gradle.kts": r"(?:JavaLanguageVersion\.of\(|VERSION_)(\d\d)",
         ".java-version": r"^(\d+)",
@@ -61,13 +60,11 @@ class Java(Language):
     reads_input = r"System\.in\b"
     serves = r"\b(?:run|serve)\(|HttpServer|ServerSocket"
 
-    def provide(self, contents: Contents) -> None:
+    def provide(self, contents: Contents, project: Project) -> None:
         # Else the machine is sized by the host.
         contents.environment["JAVA_TOOL_OPTIONS"] = "-XX:MaxRAM=1g -XX:+UseSerialGC -XX:-UsePerfData"
         contents.mount_in_place(*Path("/etc").glob("java*"))
-        if (java := self.executable()) and (java.parent.parent / "release").is_file():
-            contents.mount_in_place(java.parent.parent)
-            contents.path.append(str(java.parent))
+        self.mount(contents, project)
 
     def run_file(self, project: Project, path: Path) -> Iterator[str]:
         sources = [source for source in project.written_in(self) if source in project.sources]

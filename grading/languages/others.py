@@ -69,7 +69,7 @@ class Perl(Language):
     interpreter, commands = "perl", r"perl \S*[\w./-]"
     serves = r"\b(?:run|serve)\(|IO::Socket|HTTP::Daemon"
 
-    def provide(self, contents: Contents) -> None:
+    def provide(self, contents: Contents, project: Project) -> None:
         contents.mount_in_place(Path("/etc/perl"))
 
     def test_commands(self, project: Project, files: list[Path]) -> Iterator[str]:

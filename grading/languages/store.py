@@ -1,6 +1,5 @@
 """Installs dependencies into a cache, without running any of their code or obeying their configuration."""
 
-import fcntl
 import hashlib
 import json
 import os
@@ -10,11 +9,12 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from grading.cache import cache_folder, locked
 from grading.errors import GraderError
 from grading.languages.base import Project
 from grading.sandbox.outcome import MB
@@ -95,12 +95,6 @@ class Installation:
                 )
 
 
-def cache_folder() -> Path:
-    chosen = os.environ.get("FLAGPANEL_CACHE_DIR")
-    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "flagpanel")
-    return Path(chosen or default).expanduser().resolve()
-
-
 def _cache_limit() -> int:
     megabytes = os.environ.get("FLAGPANEL_CACHE_MB", "").strip() or str(DEFAULT_CACHE_MB)
     if not megabytes.isdecimal():
@@ -133,14 +127,6 @@ def _entry(runtime: str, wanted: Wanted, pinned: list[str]) -> Path:
     return cache_folder() / runtime / hashlib.sha256(request.encode()).hexdigest()[:24]
 
 
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
-
-
 def _record(entry: Path) -> dict[str, Any]:
     try:
         return dict(json.loads((entry / "record.json").read_bytes()))
@@ -150,7 +136,7 @@ def _record(entry: Path) -> dict[str, Any]:
 
 def _mark_used(entry: Path) -> None:
     # Under the cache's lock, so that another worker's eviction comes wholly before this or sees the mark.
-    with _locked(cache_folder()), suppress(FileNotFoundError):
+    with locked(cache_folder()), suppress(FileNotFoundError):
         os.utime(entry)
 
 
@@ -169,7 +155,7 @@ def _lookup(entry: Path) -> tuple[Path, list[str]] | None:
 
 def _build_once(entry: Path, build: Build) -> tuple[Path, list[str]]:
     _mark_used(entry)
-    with _locked(entry):
+    with locked(entry):
         if found := _lookup(entry):
             return found
         for earlier in entry.glob("*/"):
@@ -193,7 +179,7 @@ def _build_once(entry: Path, build: Build) -> tuple[Path, list[str]]:
 
 def _evict(limit: int) -> None:
     """Deletes the installs that were used longest ago, until the cache is within `limit` bytes."""
-    with _locked(cache_folder()):
+    with locked(cache_folder()):
         entries = [path for path in cache_folder().glob("*/*/") if ENTRY_NAME.fullmatch(path.name)]
         sizes = {entry: _record(entry).get("bytes") or _size(entry) for entry in entries}
         excess = sum(sizes.values()) - limit

@@ -174,7 +174,7 @@ def _in_source(project: Project, language: Language, output: str, named: list[Pa
             return Cause(Blame.SANDBOX, newer)
         if any(language.rejects(project.read(path), output) for path in suspects):
             return Cause(Blame.CODE)
-        return Cause(Blame.SANDBOX, f"{language.runtime} rejects code that another version may accept")
+        return Cause(Blame.SANDBOX, f"{language.label(project)} rejects code that another version may accept")
     if language.undefined_name and (found := re.search(language.undefined_name, output)):
         name = re.escape(found[1])
         defined = re.search(rf"\b(?:class|def|function|as) {name}\b|\b{name} *=(?!=)", project.code(language))

@@ -2,9 +2,9 @@
 
 import os
 
+from grading.cache import cache_folder
 from grading.errors import GraderError
 from grading.languages import LANGUAGES, toolchains
-from grading.languages.store import cache_folder
 from grading.report.checks import Check, Status
 from grading.sandbox.box import Sandbox
 

@@ -15,6 +15,7 @@ from grading.report.writing import WritingEvidence
 FORMAT = 1
 # The exact packages of a run by their kind, such as "python", so that a regrade installs the same ones.
 Resolved = dict[str, list[str]]
+RUNTIMES = "runtimes"  # the kind under which a regrade is given the toolchains
 
 
 class Verdict(StrEnum):
@@ -64,6 +65,7 @@ class Report(Struct, omit_defaults=True, kw_only=True):
     logs: list[Log] = []
     history: list[Commit] = []
     dependencies: Resolved | None = None
+    runtimes: dict[str, str] = {}  # the version of each toolchain, such as "node"
     oracle: OracleEvidence | None = None
     service: ServiceEvidence | None = None
     writing: WritingEvidence | None = None
@@ -71,6 +73,12 @@ class Report(Struct, omit_defaults=True, kw_only=True):
 
     def check(self, check_id: str) -> Check | None:
         return next((check for check in self.checks if check.id == check_id), None)
+
+    @property
+    def pins(self) -> Resolved | None:
+        """What a regrade must use again."""
+        runtimes = [f"{name} {version}" for name, version in self.runtimes.items()]
+        return {**(self.dependencies or {}), RUNTIMES: runtimes} if runtimes else self.dependencies
 
     @property
     def failed_to_start(self) -> bool:

@@ -109,7 +109,7 @@ def report_of(
     *,
     has_verdict: bool = False,
 ) -> Report:
-    """Grades, with the dependencies that the last report had, and stores nothing. May raise Preempted."""
+    """Grades, with the last report's packages and toolchains, and stores nothing. May raise Preempted."""
     if submission.is_blank:
         return _without_checks(version, Verdict.NEEDS_READING, NO_WORK)
     earlier, preemption = submission.shown_run(), Preemption(has_verdict=has_verdict)
@@ -130,7 +130,7 @@ def report_of(
                 submission.history_search,
             ),
             setup=setup,
-            pinned=earlier.report.dependencies if earlier and earlier.report else None,
+            pinned=earlier.report.pins if earlier and earlier.report else None,
             practice=submission.purpose == Submission.Purpose.PRACTICE,
             on_progress=progress,
             checkpoint=preemption.checkpoint,

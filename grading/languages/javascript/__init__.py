@@ -1,4 +1,4 @@
-"""JavaScript and TypeScript, run by the worker's Node."""
+"""JavaScript and TypeScript, run by Node."""
 
 import json
 import re
@@ -10,13 +10,14 @@ from grading.languages.base import (
     RESULTS,
     SERVER_SCRIPTS,
     SKIP_INSTALL,
-    SYSTEM_PATH,
     Language,
     Project,
     Standing,
 )
 from grading.languages.javascript import packages
 from grading.languages.store import Installation
+from grading.runtimes import Runtime
+from grading.runtimes.host import SYSTEM_PATH
 from grading.sandbox.contents import BIN, Contents
 
 NPM = r"(?:npm|yarn|pnpm) (?:run )?"
@@ -56,7 +57,7 @@ class JavaScript(Language):
     manifests = ("package.json",)
 
     tools = {"node": "Node", "npm": "npm", "deno": "Deno", "bun": "Bun"}
-    on_path = True
+    toolchain = "node"
     version_files = {
         "package.json": r'"engines"\s*:\s*\{[^}]*"node"\s*:\s*"([^"]+)',
         ".nvmrc": r"^v?(\d+)",
@@ -122,16 +123,14 @@ class JavaScript(Language):
     reads_input = r"stdin|read(?:File)?Sync\(\s*0|prompt-sync|readline-sync"
     serves = r"\.listen\(|\b(?:run|serve)\(|HttpServer"
 
-    def provide(self, contents: Contents) -> None:
+    def provide(self, contents: Contents, project: Project) -> None:
         settings = {"offline": "true", "update_notifier": "false", "logs_max": "0"}
         contents.environment |= {f"npm_config_{name}": value for name, value in settings.items()}
-        if node := self.executable():
-            contents.mount_in_place(node)
-            contents.links[f"{BIN}/node"] = str(node)
-        if found := shutil.which("npm") or shutil.which("npm", path=SYSTEM_PATH):
-            npm = Path(found).resolve()
+        if not (node := self.mount(contents, project)):
+            return
+        contents.links[f"{BIN}/node"] = node.executable
+        if npm := _npm(node, contents):
             if npm.name == "npm-cli.js":
-                contents.mount_in_place(npm.parent.parent)
                 contents.links[f"{BIN}/npx"] = str(npm.with_name("npx-cli.js"))
             contents.add_text(f"{BIN}/npm", f'#!/bin/sh\n{SKIP_INSTALL}exec "{npm}" "$@"\n')
             for name in ("yarn", "pnpm"):
@@ -207,8 +206,8 @@ class JavaScript(Language):
             imported = IMPORTED.format(name=re.escape(owner), built_ins=BUILT_INS)
             is_theirs = not (re.fullmatch(BUILT_INS, owner) or (owner and re.search(imported, code)))
             is_helper = re.fullmatch(HELPERS, method) and re.search(MAKES_AN_ITERATOR, code)
-            if not is_theirs or (is_helper and self.version < (22,)):
-                return f"{self.runtime} has no `{callee}`"
+            if not is_theirs or (is_helper and self.version(project) < (22,)):
+                return f"{self.label(project)} has no `{callee}`"
         return None
 
 
@@ -217,7 +216,7 @@ class TypeScript(Language):
 
     name = "typescript"
     suffixes = (".ts", ".mts", ".cts")
-    tools, on_path = JavaScript.tools, True
+    tools, toolchain = JavaScript.tools, JavaScript.toolchain
     nodes = JavaScript.nodes
     grammar = "tree_sitter_typescript:language_typescript"
     version_files, additions = JavaScript.version_files, JavaScript.additions
@@ -230,6 +229,17 @@ class TypeScript(Language):
 
     def unsupported(self, project: Project) -> str | None:
         return "It is written in TypeScript, and no command was found that builds or runs it"
+
+
+def _npm(node: Runtime, contents: Contents) -> Path | None:
+    """npm's file in a sandbox. The host may keep its own apart from Node."""
+    if not node.is_hosts:
+        return Path(node.home, "lib/node_modules/npm/bin/npm-cli.js")
+    if not (found := shutil.which("npm") or shutil.which("npm", path=SYSTEM_PATH)):
+        return None
+    if (npm := Path(found).resolve()).name == "npm-cli.js":
+        contents.mount_in_place(npm.parent.parent)
+    return npm
 
 
 def npm_scripts(project: Project) -> dict[str, str]:

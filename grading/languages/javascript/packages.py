@@ -9,8 +9,8 @@ from typing import Any
 
 from grading.errors import GraderError
 from grading.languages import store
-from grading.languages.base import satisfies, version_in
 from grading.languages.store import Installation, Installed, Wanted
+from grading.runtimes.versions import satisfies, version_in
 from grading.text import read
 
 LOCKS = ("package-lock.json", "yarn.lock", "pnpm-lock.yaml")

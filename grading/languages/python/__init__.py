@@ -1,20 +1,19 @@
-"""Python, run by flagpanel's own interpreter without flagpanel's packages."""
+"""Python, in an environment that has none of flagpanel's packages."""
 
 import re
-import sys
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from shlex import quote
 
 from grading.languages.base import INSTALLED, SKIP_INSTALL, Language, Project, Standing
 from grading.languages.python import packages
-from grading.languages.python.packages import PYTHON_VERSION
 from grading.languages.store import Installation
-from grading.sandbox.contents import BIN, Contents, interpreter
+from grading.runtimes.versions import dotted
+from grading.sandbox.contents import BIN, Contents
 
 # A virtual environment, so that sys.executable finds the dependencies whatever a test does to its variables.
 VENV = BIN.removesuffix("/bin")
-SITE_PACKAGES = f"{VENV}/lib/python{PYTHON_VERSION}/site-packages"
+SITE_PACKAGES = f"{VENV}/lib/python3/site-packages"  # `provide` links the version's own name to it
 RUNNER = f"""#!/bin/sh
 [ "$1" = venv ] && exec python -m venv .venv
 [ "$1" = pip ] && set -- install
@@ -60,7 +59,7 @@ class Python(Language):
     manifests = ("pyproject.toml", "requirements.txt", "setup.py", "Pipfile")
 
     tools = {"python": "Python", "py": "Windows's Python launcher", "conda": "conda", "jupyter": "Jupyter"}
-    version = tuple(sys.version_info[:3])
+    toolchain = "python"
     version_files = {
         "pyproject.toml": r"""^(?:requires-python|python) *= *["']([^"']+)""",
         "setup.py": r"""python_requires *= *["']([^"']+)""",
@@ -122,16 +121,16 @@ class Python(Language):
     serves = r"serve_forever|(?:\.listen|\brun(?:_app|_simple)?|\bserve)\("
     serves += r"|start_server|make_server|HTTPServer|TCPServer"
 
-    def executable(self) -> Path:
-        return interpreter()
-
-    def provide(self, contents: Contents) -> None:
-        python = interpreter()
+    def provide(self, contents: Contents, project: Project) -> None:
+        runtime = self.mount(contents, project)
+        assert runtime  # the host has flagpanel's own
+        python, series = Path(runtime.executable), dotted(runtime.version[:2])
+        contents.links[f"{VENV}/lib/python{series}"] = "python3"
         contents.environment["PYTHONDONTWRITEBYTECODE"] = "1"
         contents.add_text(
             f"{VENV}/pyvenv.cfg", f"home = {python.parent}\ninclude-system-site-packages = false\n"
         )
-        contents.links |= {f"{BIN}/python{suffix}": str(python) for suffix in ("", "3", PYTHON_VERSION)}
+        contents.links |= {f"{BIN}/python{suffix}": str(python) for suffix in ("", "3", series)}
         contents.add_text(f"{SITE_PACKAGES}/pip.py", f"import sys\nprint({INSTALLED!r}, file=sys.stderr)\n")
         contents.add_text(f"{VENV}/first/venv.py", MAKE_VENV)
         contents.add_text(f"{SITE_PACKAGES}/first.pth", f"import sys; sys.path.insert(0, '{VENV}/first')")
@@ -240,10 +239,10 @@ class Python(Language):
         lacking = [tuple(filter(None, groups)) for groups in re.findall(LACKING, error)]
         for owner, name in [*lacking, *(pair[::-1] for pair in imports)]:
             if owner.rpartition(".")[2] not in theirs:
-                return f"It uses `{owner}.{name}`, which is not there under {self.runtime}"
+                return f"It uses `{owner}.{name}`, which is not there under {self.label(project)}"
         for name in map("".join, re.findall(OTHER_SIGNATURE, error)):
             if name not in theirs:
-                return f"It calls `{name}` in a way that is not known under {self.runtime}"
+                return f"It calls `{name}` in a way that is not known under {self.label(project)}"
         return None
 
 

@@ -7,8 +7,8 @@ import pytest
 
 import grading
 from grading.authoring import new
-from grading.languages.base import satisfies
 from grading.languages.javascript import npm_scripts
+from grading.runtimes.versions import satisfies
 from tests.grading.contexts import context_for, write
 
 

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from grading.authoring import new
 from grading.engine import grade
 from grading.intake.received import Received
-from grading.languages import LANGUAGES
 from grading.packet import Packet, load
 from grading.packet.tables import OwnTestsSpec
+from grading.runtimes import hosts
 from tests.grading.contexts import PACKET, write
 from tests.grading.stages.flags.evaluators import COMMONJS, ESM, PRINTS_DECISIONS, PYTHON, python
 from tests.grading.stages.own_tests.submissions import GATE_PY, examine, in_javascript, in_python
@@ -35,7 +35,7 @@ for (;;) try { fs.writeSync(1, "Which user? "); fs.readSync(process.stdin.fd, Bu
 function evaluateFlag() {}"""
 
 old_python = pytest.mark.skipif(sys.version_info >= (3, 12), reason="needs Python 3.11")
-old_node = pytest.mark.skipif(LANGUAGES["javascript"].version >= (21,), reason="needs Node 20 or older")
+old_node = pytest.mark.skipif(hosts("node").version >= (21,), reason="needs Node 20 or older")
 
 
 def around(statement):
