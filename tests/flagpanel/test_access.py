@@ -1,6 +1,7 @@
 from collections import defaultdict
 from urllib.parse import urlsplit
 
+import pytest
 from django.db import transaction
 from django.test import Client
 from django.urls import get_resolver, resolve
@@ -16,6 +17,7 @@ def test_the_table_holds_every_address():
     assert listed == {name for name in get_resolver().reverse_dict if isinstance(name, str)}
 
 
+@pytest.mark.slow
 def test_each_address_admits_those_in_the_table_and_nobody_else(drain):
     site = furnish(drain)
     found = {row: {role for role in EVERYONE if admits(row, site, role)} for row in TABLE}

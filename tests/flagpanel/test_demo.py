@@ -51,13 +51,14 @@ def stored():
     return {f"{folder}/{name}" for folder in folders for name in default_storage.listdir(folder)[1]}
 
 
+@pytest.mark.slow
 def test_the_whole_demo_shows_every_stage_and_a_panel_worth_measuring(drain):
     setup.add()
     drain()
     scoring.catch_up()
 
     cycle, manager = Cycle.objects.get(), cast.MORGAN.accounts.get()
-    staged = stages.by_stage(manager, cycle, cycle.candidates.all())
+    staged = stages.by_stage(manager, cycle)
     assert [stage for stage, ids in staged.items() if not ids] == []
     assert Counter(Decision.objects.values_list("call", flat=True)) == {"advance": 2, "hold": 1, "decline": 3}
     scripted = sum(len(part.scorers) for story in cast.STORIES for part in story.parts)

@@ -18,6 +18,7 @@ FIELDS = [
 FORM = {"action": "copy", "tab": "1", "role": "interviewer", "email": f"{'a' * 250}@example.com"}
 
 
+@pytest.mark.slow
 def test_no_address_breaks(drain):
     site, client, broken = furnish(drain), Client(raise_request_exception=False), set()
     for row, roles in TABLE.items():

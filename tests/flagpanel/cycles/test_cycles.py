@@ -56,7 +56,7 @@ def test_a_packet_that_does_not_hold_keeps_the_cycle_a_draft(client, tmp_path, d
     cycle = draft(client, packets.freeze(load(folder), PacketVersion.Origin.UPLOADED))
     take(client, cycle, "open")
     drain()
-    assert "does not hold" in client.get(cycle.get_absolute_url()).text
+    assert "failed verification" in client.get(cycle.get_absolute_url()).text
     assert Cycle.objects.get().is_draft
 
 

@@ -202,6 +202,7 @@ def test_a_reminder_lists_only_what_is_missing(smtp, drain, manager):
     assert ("Retry gate" in text, "green patch" in text) == (True, False)
 
 
+@pytest.mark.slow
 def test_a_real_worker_reminds_and_hands_in_drafts_unasked(smtp, transactional_db, request):
     with after(days=-2):
         cycle = factories.cycle(deadline=timezone.now() + timedelta(days=2, hours=5))

@@ -4,10 +4,10 @@ from zipfile import ZipFile
 
 import pytest
 from django.core.files.base import ContentFile
-from tests.grading.repository.test_secrets import KEY
 
 from flagpanel.domain import submissions
 from grading.stages.own_tests import stage as own_tests
+from tests.grading.code.test_secrets import KEY
 from tests.grading.stages.service.gates import gate
 from tests.grading.stages.service.test_server import ADMIN_PORT, IN_MEMORY
 from tests.support import factories
