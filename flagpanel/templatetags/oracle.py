@@ -1,13 +1,16 @@
 """Arranges an oracle's clusters for evidence/oracle.html."""
 
+from contextlib import suppress
 from math import ceil, sqrt
 from typing import Any, NamedTuple
 
 from django import template
-from msgspec import UNSET
+from msgspec import UNSET, ValidationError
 
 from flagpanel.templatetags.ui import as_json
+from grading.packet.tables import OracleSpec
 from grading.report.oracle import Blame, Cluster, OracleEvidence, Tally
+from grading.stages.oracle.cases import Case, Invocation
 
 register = template.Library()
 
@@ -59,6 +62,17 @@ def _heat(groups: list[str], clusters: list[Cluster]) -> list[tuple[str, list[Ce
 def json_or(value: object, absent: str) -> str:
     """JSON, unless the value is unset, which is not the same as null."""
     return absent if value is UNSET else as_json(value)
+
+
+@register.filter
+def as_asked(given: object, spec: OracleSpec | None) -> str:
+    """An input as one would type it to try the case: a call, a command line, or else its JSON."""
+    if spec and spec.call and isinstance(given, list):
+        return f"{spec.call}({', '.join(map(as_json, given))})"
+    if spec and spec.command_line:
+        with suppress(ValidationError):  # a large input is cut short in a report
+            return Invocation.of(Case("", given, None)).as_typed
+    return json_or(given, "")
 
 
 @register.filter

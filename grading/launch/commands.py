@@ -20,6 +20,10 @@ from grading.launch.ranking import Ranking
 
 SHELL_SCRIPT = r"(?:run|start|serve|launch|entrypoint|boot|up)[\w-]*(?:\.sh)?|(?:server|service)\.sh"
 SERVER_NAMES = r"(?i)server?|app|main|__main__|index|run|service|api|[wa]sgi"
+READS_ARGUMENTS = (
+    r"\bargv\b|\bARGV\b|\bos\.Args|flag\.Parse|env::args|void main\(|__main__"
+    r"|\b(?:argparse|click|typer|commander|yargs|parseArgs|cobra|clap)\b"
+)
 VARIABLE_FILES = (".env", ".env.example", ".env.sample")
 MOST_READMES, MOST_FILES = 2, 200
 
@@ -49,8 +53,8 @@ def running(project: Project, path: Path) -> list[str]:
     return list(language.run_file(project, path)) if language else []
 
 
-def for_a_filter(context: Context) -> Iterator[Command]:
-    """For a program that reads standard input."""
+def for_a_filter(context: Context, *, has_arguments: bool = False) -> Iterator[Command]:
+    """For a program that reads standard input or, with `has_arguments`, its command line."""
     if context.setup.run or context.setup.entry:
         yield from given(context) or (
             Command(text, "staff") for text in running(context.code, entry_file(context))
@@ -58,7 +62,10 @@ def for_a_filter(context: Context) -> Iterator[Command]:
         return
     ranking = Ranking(context)
     readers = [
-        path for path in context.code.sources[:MOST_FILES] if _shows(context.code, path, "reads_input")
+        path
+        for path in context.code.sources[:MOST_FILES]
+        if _shows(context.code, path, "reads_input")
+        or (has_arguments and re.search(READS_ARGUMENTS, context.code.read(path)))
     ]
     # An untouched starter may be the program that calls their code.
     has_own = not all(map(ranking.set_aside, readers))

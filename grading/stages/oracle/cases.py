@@ -15,7 +15,7 @@ from grading.packet.tables import PUBLISHED_CASES, SEALED_CASES, OracleSpec
 from grading.stages.oracle.compare import MAX_DEPTH, is_too_deep
 from grading.text import shortened, suggestion
 
-MAX_CASES = 500_000
+MAX_CASES, MAX_COMMAND_LINE_CASES = 500_000, 2_000
 MAX_CASES_BYTES = 50 * 1024 * 1024
 SHAPE = 'Each line is one object, such as {"id": "1", "input": [2, 3], "expected": 5}.'
 NOT_JSON = "JSON has no comments, NaN or Infinity."
@@ -67,6 +67,18 @@ class Invocation(Strict):
     def quoted(self) -> str:
         return shlex.join(map(str, self.args))
 
+    @property
+    def as_typed(self) -> str:
+        """Shell commands that repeat it, with PROGRAM for theirs."""
+        steps = [f"printf {_printable(text)} > {shlex.quote(name)}; " for name, text in self.files.items()]
+        steps += [f"printf {_printable(self.stdin)} | "] if self.stdin else []
+        return f"{''.join(steps)}PROGRAM {self.quoted}".rstrip()
+
+
+def _printable(text: str) -> str:
+    escapes = {"\\": "\\\\", "%": "%%", "\n": "\\n", "\r": "\\r", "\t": "\\t", "\0": "\\000"}
+    return shlex.quote(re.sub("^-", r"\\055", text.translate(str.maketrans(escapes))))
+
 
 class Printed(Strict):
     """What a command-line case expects. What it leaves out is not compared, but for the exit status."""
@@ -103,6 +115,7 @@ def read_cases(
     With `spec`, each case must also fit the way that it will be asked.
     """
     cases = []
+    most = MAX_COMMAND_LINE_CASES if spec and spec.command_line else MAX_CASES
     for number, line in _lines(path, name):
         case = _case(line, name, number)
         if spec and (problem := _misfit(case, spec)):
@@ -115,8 +128,8 @@ def read_cases(
                 "Give each case its own id."
             )
         cases.append(case)
-        if len(cases) > MAX_CASES:
-            raise PacketError(f"{name} has more than {MAX_CASES:,} cases, which is the limit. Remove some.")
+        if len(cases) > most:
+            raise PacketError(f"{name} has more than {most:,} cases, which is the limit. Remove some.")
     if not cases:
         raise PacketError(f"{name} holds no case. {SHAPE}")
     return cases

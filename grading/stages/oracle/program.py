@@ -5,12 +5,10 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from grading.context import Context
 from grading.errors import OutOfTime
-from grading.launch import attempts, causes, commands
-from grading.launch.attempts import Command, Failed, Started
-from grading.launch.build import built
-from grading.report import Report
+from grading.languages.base import Project
+from grading.launch import causes
+from grading.launch.attempts import Failed
 from grading.sandbox.box import Sandbox
 from grading.sandbox.outcome import MB, Ending, Outcome, as_log
 from grading.stages.oracle.cases import Case
@@ -23,7 +21,6 @@ MAX_SILENT_STARTS = 5  # in a row: after that it skips these cases, and is not s
 MAX_OUTPUT_BYTES = 100 * MB
 BATCH_AFTER_CRASH = 5_000  # or each start would send every remaining case again
 EXCEPTION = re.compile(r'^(?:Exception in thread "\w+" )?([\w.$]{0,200}(?:Error|Exception)\b.*)', re.M)
-NONE_FOUND = 'No program was found. Give the command, or put it in flagpanel.toml as run = "COMMAND".'
 
 TIMED_OUT = Failure(Trouble.UNREACHED, "The time limit ended the run before this case")
 OUT_OF_TIME = Failure(Trouble.UNREACHED, "The run's budget of time was spent before this case's turn")
@@ -53,6 +50,8 @@ class Results(NamedTuple):
 
 @dataclass(frozen=True)
 class Program:
+    """One that speaks the line protocol."""
+
     box: Sandbox
     command: str
     seconds: float
@@ -68,6 +67,21 @@ class Program:
         answers, chatter = answers_in(outcome.stdout, (str(case.id) for case in cases))
         return Start(outcome, answers, as_log("\n".join(chatter).encode(), outcome.stderr))
 
+    def try_out(self, cases: list[Case], project: Project) -> Start | Failed:
+        """Its first start, or why it is not the program to grade."""
+        first = self.start(cases)
+        if first.answers or (first.outcome.ok and not cases):
+            return first
+        if first.outcome.ok:
+            return Failed('ends without printing a line of the form `{"id": ..., "output": ...}`', first.log)
+        if causes.obstacle(project, first.log):
+            return Failed.of(first.outcome)
+        if first.outcome.ended_by is not Ending.EXIT:
+            return first
+        # One that fails alike with no input never got as far as a case.
+        idle = self.start([]) if cases else first
+        return Failed.of(first.outcome) if not idle.outcome.ok and idle.error == first.error else first
+
     def answer(self, cases: list[Case], first: Start | None = None) -> Results:
         """`first` is a start that was already made on them all."""
         return Recovery(self).finish(cases, first)
@@ -80,38 +94,6 @@ class Program:
             return start.answers.get(str(case.id), HUNG)
         failure = SILENT if start.outcome.ok else Failure(Trouble.ERROR, start.error)
         return start.answers.get(str(case.id), failure)
-
-
-def find_program(
-    context: Context, box: Sandbox, cases: list[Case], report: Report
-) -> tuple[Program, Start] | None:
-    """The first command that answers, with its start on these cases. If none does, the report says why."""
-    assert context.packet.spec.oracle
-    seconds = context.packet.spec.oracle.seconds
-
-    def attempt(command: Command) -> Started[tuple[Program, Start]] | Failed:
-        program = Program(box, built(context, box, command.text), seconds)
-        first = program.start(cases)
-        if failed := _failure(context, program, first, cases):
-            box.reset()
-            return failed
-        return Started((program, first), first.log, "It starts.")
-
-    return attempts.start(context, report, commands.for_a_filter(context), attempt, NONE_FOUND)
-
-
-def _failure(context: Context, program: Program, first: Start, cases: list[Case]) -> Failed | None:
-    if first.answers or (first.outcome.ok and not cases):
-        return None
-    if first.outcome.ok:
-        return Failed('ends without printing a line of the form `{"id": ..., "output": ...}`', first.log)
-    if causes.obstacle(context.code, first.log):
-        return Failed.of(first.outcome)
-    if first.outcome.ended_by is not Ending.EXIT:
-        return None
-    # One that fails alike with no input never got as far as a case.
-    idle = program.start([]) if cases else first
-    return Failed.of(first.outcome) if not idle.outcome.ok and idle.error == first.error else None
 
 
 def _unanswered(batch: list[Case], answers: Answers) -> tuple[list[Case], list[Case]]:

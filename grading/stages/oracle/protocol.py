@@ -26,6 +26,7 @@ class Failure(msgspec.Struct, frozen=True):
 
     trouble: Trouble
     message: str
+    raised: bool = False  # a function refused its arguments, which a case may expect
 
 
 Answers = dict[str, Any]  # by the case's id, as text
@@ -64,7 +65,7 @@ def _answer(line: str) -> tuple[str | None, Any]:
         return str(row["id"]), Failure(Trouble.ERROR, "Its answer is nested too deeply")
     if row.get("error") and row.get("output") is None:
         error = row["error"] if type(row["error"]) is str else shown(row["error"], 200)
-        return str(row["id"]), Failure(Trouble.ERROR, shortened(error, 200))
+        return str(row["id"]), Failure(Trouble.ERROR, shortened(error, 200), row.get("raised") is True)
     return (str(row["id"]), row["output"]) if "output" in row else (None, None)
 
 

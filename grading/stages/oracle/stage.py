@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 
 from grading.context import Context
 from grading.errors import OutOfTime, PacketError
+from grading.launch import functions
 from grading.launch.attempts import excused
 from grading.packet import Packet
 from grading.packet.spec import Sample
@@ -17,8 +18,9 @@ from grading.sandbox.box import Sandbox
 from grading.stages.oracle.cases import Case, Cases, cases_in
 from grading.stages.oracle.clusters import CaseReplayer, OracleClustering
 from grading.stages.oracle.compare import same, shown
+from grading.stages.oracle.interfaces import CASE_SHARE, HARNESS, find_program
 from grading.stages.oracle.known_faults import fault_samples, known_faults
-from grading.stages.oracle.program import HUNG, TIMED_OUT, Program, Results, find_program
+from grading.stages.oracle.program import HUNG, TIMED_OUT, Program, Results
 from grading.stages.oracle.protocol import Answers, Failure, Trouble
 from grading.stages.oracle.symptoms import Mismatch, symptom
 from grading.text import counted
@@ -95,7 +97,8 @@ def _sandbox(context: Context) -> Sandbox:
             raise PacketError(
                 f"packet.toml, oracle.data: {name} must be a file in handout/, and not the cases. Remove it."
             )
-    return context.sandbox(files={name: handout[name].read_bytes() for name in names})
+    tools = functions.tools(HARNESS) if _spec(context.packet).call else None
+    return context.sandbox(files={name: handout[name].read_bytes() for name in names}, tools=tools)
 
 
 def _starts(report: Report, answered: bool, error: str) -> Check:
@@ -156,6 +159,8 @@ def _give_verdict(
     enough = sealed.is_above(spec.partial_share)
     if TIMED_OUT in reasons:  # the limit is the packet's, so missing it is theirs
         summary = f"It ran past the time limit of {spec.seconds:g} seconds before it had answered every case."
+        if spec.command_line:
+            summary = f"It kept running past {spec.seconds * CASE_SHARE:g} seconds, the limit for one case."
         report.checks.append(Check("finishes", Status.FAIL, summary))
         enough = bool(enough)
     tallies = {"published": published, "sealed": sealed}

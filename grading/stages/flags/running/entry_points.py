@@ -4,18 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from grading.code import layout
 from grading.context import Context
-from grading.launch import commands
+from grading.launch import commands, functions
 from grading.launch.attempts import Command
 from grading.launch.ranking import Ranking
 from grading.stages.flags.model import FLAGS_FILE
 
 SCOPES = ("all_?users", "all_?flags", "flag")  # the outermost first
-DEFINITIONS = {
-    "python": r"(?:\bdef|\bas) +{name}\b|^{name} *[:=]",
-    "javascript": r"\b(?:function|as) +{name}\b|\b{name}['\"\]]{{0,2}} *(?:[:=]|\([^()\n]{{0,200}}\) *\{{)",
-}
 DEFAULT_EXPORT = re.compile(
     r"(?:export default|module\.exports *=) *(?:async +)?(?:function[ \w]{0,60})?\( *users?\b"
 )
@@ -28,7 +23,7 @@ def entry_points(context: Context) -> list[Command]:
     if not context.setup.entry:
         return sorted(_detected(context), key=lambda command: command.set_aside)
     path, function = commands.entry_file(context), context.setup.entry.partition(":")[2].strip()
-    if layout.language(path) not in DEFINITIONS:
+    if not functions.can_be_called(path):
         return [Command(text) for text in commands.running(context.code, path)]
     scripts = [] if function else commands.running(context.code, path)
     module = Command(context.relative(path), module=path, function=function or None)
@@ -37,7 +32,7 @@ def entry_points(context: Context) -> list[Command]:
 
 def _detected(context: Context) -> Iterator[Command]:
     project, ranking = context.code, Ranking(context)
-    texts = {path: project.read(path) for path in project.files if layout.language(path) in DEFINITIONS}
+    texts = {path: project.read(path) for path in project.files if functions.can_be_called(path)}
     sources = [path for path in project.sources if path in texts]
     # A solution may be named `coding_test.py`.
     scopes = _scopes(sources, texts) or _scopes(texts, texts)
@@ -57,8 +52,7 @@ def _scopes(paths: Iterable[Path], texts: dict[Path, str]) -> dict[Path, int]:
 
 def _scope(path: Path, text: str) -> int | None:
     """How much the file's outermost entry function decides, as a place in SCOPES."""
-    definition = DEFINITIONS[str(layout.language(path))]
     for place, scope in enumerate(SCOPES):
-        if re.search(definition.format(name=f"evaluate_?{scope}"), text, re.IGNORECASE | re.MULTILINE):
+        if functions.defines(path, text, f"evaluate_?{scope}"):
             return place
     return len(SCOPES) if DEFAULT_EXPORT.search(text) else None

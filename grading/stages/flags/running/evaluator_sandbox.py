@@ -9,6 +9,7 @@ import msgspec
 
 from grading.code import layout
 from grading.context import Context
+from grading.launch import functions
 from grading.packet.tables import FlagsSpec
 from grading.sandbox.box import Sandbox
 from grading.sandbox.contents import SUBMISSION
@@ -81,6 +82,6 @@ def open_sandbox(context: Context, spec: FlagsSpec) -> Iterator[EvaluatorSandbox
     copies = {name: name for name in DATA_FILES}
     copies |= {f"{SUBMISSION}/{context.relative(path)}": path.name.lower() for path in theirs}
     data = read_data(context.packet.handout)
-    tools = {name: (HARNESS / name).read_bytes() for name in ("call.py", "call.mjs")}
+    tools = functions.tools(HARNESS)
     with context.sandbox(files={path: data[name] for path, name in copies.items()}, tools=tools) as box:
         yield EvaluatorSandbox(context, box, parse_data(spec, data), copies)

@@ -11,6 +11,7 @@ from grading.code import layout
 from grading.errors import OutOfTime
 from grading.launch.attempts import Failed
 from grading.launch.causes import Reached, endless_prompt
+from grading.launch.functions import command_for
 from grading.sandbox.contents import SUBMISSION
 from grading.sandbox.outcome import Ending, Outcome
 from grading.stages.flags.answers import Answers, NonBoolean
@@ -19,7 +20,6 @@ from grading.stages.flags.model import User
 from grading.stages.flags.running.evaluator_sandbox import Evaluator, EvaluatorSandbox
 from grading.text import shortened
 
-COMMANDS = {"python": ["python", "/tools/call.py"], "javascript": ["node", "/tools/call.mjs"]}
 MOST_LINES = 100
 PROBLEMS = {
     "absent": "has no `evaluate_all_users`, `evaluate_all_flags` or `evaluate_flag` that can be called",
@@ -130,9 +130,7 @@ class Functions:
                 for matrix in matrices
             ],
         }
-        self._sandbox.box.start(
-            COMMANDS[str(layout.language(self._path))], stdin=msgspec.json.encode(request)
-        )
+        self._sandbox.box.start(command_for(self._path), stdin=msgspec.json.encode(request))
 
     def _finish(self) -> tuple[Outcome, list[Line]]:
         outcome, lines = self._sandbox.box.wait(self._sandbox.seconds), list[Line]()

@@ -1,9 +1,8 @@
 // Calls a JavaScript submission, with the request and the reply that call.py describes.
 
-import fs, { readFileSync, writeFileSync } from "node:fs";
-import { syncBuiltinESMExports } from "node:module";
-import { basename, dirname, join } from "node:path";
-import { pathToFileURL } from "node:url";
+import { readFileSync, writeFileSync } from "node:fs";
+
+import { Raised, attempt, exit, guard, isClass, load, prise } from "./loader.mjs";
 
 const NAMES = {
   users: ["evaluateAllUsers", "evaluate_all_users"],
@@ -13,58 +12,9 @@ const NAMES = {
 const MARKS = "abcdefghijklmnopqrstuvwxyz";
 const SAMPLE = 25;
 const MISSING = Symbol("missing");
-const OPENED = "opened-by-flagpanel.";
-const MOST_READS = 5; // of standard input
-const PROMPTED = "it waits at the top level for input";
-
-/** The first error of a type from a line goes in the log, and stands for the rest. */
-class Raised {
-  static #known = new Map();
-
-  static ofLoading; // what kept the rest of the file from being defined
-
-  static of(error) {
-    if (Raised.ofLoading && / before initialization$/.test(error?.message)) return Raised.ofLoading;
-    const place = /\/submission\/(?!node_modules)([^\n:]+:\d+)/.exec(error?.stack)?.[1].replace(OPENED, "");
-    const key = `${error?.name}@${place}`;
-    if (!Raised.#known.has(key)) {
-      const words = `${error}`.split("\n")[0].slice(0, 200) + (place ? ` (${place})` : "");
-      Raised.#known.set(key, Object.assign(new Raised(), { words }));
-      console.error(error?.stack ?? words);
-    }
-    return Raised.#known.get(key);
-  }
-}
 
 const read = (file) => JSON.parse(readFileSync(file, "utf8"));
 const reply = (line) => writeFileSync(3, `${JSON.stringify(line)}\n`);
-const isClass = (value) => typeof value === "function" && /^class\b/.test(value);
-
-async function load(path) {
-  // With nothing left to run, a prompt at the top level would end the process.
-  const idle = new Promise((_, reject) => process.once("beforeExit", () => setImmediate(reject, PROMPTED)));
-  try {
-    return { exports: await Promise.race([import(pathToFileURL(path)), idle]) };
-  } catch (error) {
-    return { failure: (Raised.ofLoading ??= Raised.of(error)) };
-  }
-}
-
-/** Reaches the functions of a script that exports none, or that throws before it exports them. */
-async function prise(path, names) {
-  const copy = join(dirname(path), OPENED + basename(path));
-  const source = readFileSync(path, "utf8").replace(/^\uFEFF?(#!.*)?/, "");
-  writeFileSync(copy, `globalThis.flagpanelScope = (name) => eval(name);${source}`);
-  await load(copy);
-  const lookUp = (name) => {
-    try {
-      return globalThis.flagpanelScope(name);
-    } catch {
-      return undefined;
-    }
-  };
-  return Object.fromEntries(names.map((name) => [name, lookUp(name)]));
-}
 
 /** The outermost first, as that is what the submission delivers; then the methods of its classes. */
 function* entries(exports = {}, wanted) {
@@ -169,15 +119,6 @@ function pick(row, keys) {
   return keys.map((key) => (key in object ? object[key] : MISSING));
 }
 
-function attempt(func, user, flag) {
-  try {
-    const result = func(user, flag);
-    return result instanceof Promise ? result.catch(Raised.of) : result;
-  } catch (error) {
-    return Raised.of(error);
-  }
-}
-
 function encode(rows) {
   const letters = new Map();
   const mark = (answer) => {
@@ -193,22 +134,8 @@ function encode(rows) {
   return { marks, non_booleans: [...letters.keys()].map((odd) => JSON.parse(odd)) };
 }
 
-// A script may exit, or leave a promise to fail, once it has defined what we need.
-const exit = process.exit.bind(process);
-process.exit = () => {};
-process.on("uncaughtException", Raised.of);
-
 const request = read(0);
-// A menu would otherwise go round for ever, reading nothing.
-let reads = 0;
-for (const name of ["readSync", "readFileSync"]) {
-  const original = fs[name];
-  fs[name] = (file, ...rest) => {
-    if ((file === 0 || file === "/dev/stdin") && ++reads > MOST_READS) throw new Error(PROMPTED);
-    return original(file, ...rest);
-  };
-}
-syncBuiltinESMExports();
+guard();
 const handout = (!request.chosen || request.matrices.includes(null)) && { users: read("user.json"), flags: read("flags.json") };
 const known = Object.entries(NAMES).flatMap(([scope, names]) => names.map((name) => [name, scope]));
 const wanted = request.name ? [known.find(([name]) => name === request.name) ?? [request.name]] : known;
