@@ -14,6 +14,7 @@ from flagpanel.models import (
     Exercise,
     Feedback,
     Observation,
+    PacketDraft,
     PacketVersion,
     Scorecard,
     Standing,
@@ -41,6 +42,13 @@ def packet_versions(user: User) -> PacketVersions:
 def own_packet_versions(user: User) -> PacketVersions:
     """The versions to list or offer. Real staff are not offered those that the demo's visitors made."""
     return packet_versions(user) if user.is_demo else packet_versions(user).filter(is_demo=False)
+
+
+def packet_drafts(user: User) -> QuerySet[PacketDraft]:
+    """For managers only. Real staff share theirs, and the demo's visitors share others."""
+    return (
+        PacketDraft.objects.filter(is_demo=user.is_demo).select_related("version").prefetch_related("sources")
+    )
 
 
 def exercises(user: User) -> QuerySet[Exercise]:

@@ -106,12 +106,12 @@ def unpacked(upload: File[bytes], folder: Path) -> Packet:
 
 def upload(archive: File[bytes], *, by: User) -> PacketVersion:
     with scratch_folder() as folder:
-        return _add(unpacked(archive, folder), Origin.UPLOADED, by)
+        return add(unpacked(archive, folder), Origin.UPLOADED, by)
 
 
 def reseed(version: PacketVersion, *, by: User) -> PacketVersion:
     with scratch_folder() as folder:
-        return _add(reseeded(version, folder), Origin.RESEEDED, by)
+        return add(reseeded(version, folder), Origin.RESEEDED, by)
 
 
 def reseeded(version: PacketVersion, folder: Path) -> Packet:
@@ -119,7 +119,10 @@ def reseeded(version: PacketVersion, folder: Path) -> Packet:
 
 
 @transaction.atomic
-def _add(packet: Packet, origin: PacketVersion.Origin, by: User) -> PacketVersion:
+def add(
+    packet: Packet, origin: PacketVersion.Origin, by: User, *, passed: list[Check] | None = None
+) -> PacketVersion:
+    """Makes it the newest of its name, and has it verified unless it has just `passed` those checks."""
     if by.is_demo and PacketVersion.objects.filter(name=packet.spec.name, is_demo=False).exists():
         raise NotAllowed("The demo cannot replace a real packet. Change the name in packet.toml.")
     version = freeze(packet, origin, is_demo=by.is_demo)
@@ -128,7 +131,15 @@ def _add(packet: Packet, origin: PacketVersion.Origin, by: User) -> PacketVersio
         version.origin = origin if version.origin in (Origin.EDITED, Origin.CORRECTED) else version.origin
         version.save(update_fields=["generation", "origin"])
     audit.record(f"packet.{origin}", f"Added the packet {version}.", about=None, by=by)
-    request_verification(version)
+    if passed is None:
+        request_verification(version)
+    else:
+        version.verifications.create(
+            state=Verification.State.FINISHED,
+            finished_at=timezone.now(),
+            result=result_of(passed),
+            checks_json=msgspec.to_builtins(passed),
+        )
     return version
 
 
@@ -181,7 +192,7 @@ def queue_verification(version: PacketVersion) -> Verification:
 
 def _verify(verification: Verification) -> None:
     checks = verify(verification.version.packet)
-    _finish_verification(verification, _result(checks), checks)
+    _finish_verification(verification, result_of(checks), checks)
 
 
 def give_up_verification(verification: Verification, reason: str) -> None:
@@ -198,7 +209,7 @@ def _finish_verification(
     _open_waiting_cycles(verification)
 
 
-def _result(checks: list[Check]) -> Verification.Result:
+def result_of(checks: list[Check]) -> Verification.Result:
     statuses = {check.status for check in checks}
     if Status.FAIL in statuses:
         return Verification.Result.BROKEN

@@ -147,30 +147,45 @@ class CycleForm(EditForm):
 
 
 class LevelsField(forms.CharField):
-    def __init__(self, row: Row) -> None:
-        widget = forms.Textarea({"rows": len(row.levels) + 1})
-        super().__init__(
-            label=row.title, initial="\n".join(row.levels), max_length=LONGEST_TEXT, widget=widget
-        )
+    def __init__(self, row: Row, **options: Any) -> None:
+        widget = forms.Textarea({"rows": max(len(row.levels), 2) + 1})
+        options = {"label": row.title, **options}
+        super().__init__(initial="\n".join(row.levels), max_length=LONGEST_TEXT, widget=widget, **options)
 
     def clean(self, value: str) -> list[str]:
         levels = [line.strip() for line in super().clean(value).splitlines() if line.strip()]
-        if not 2 <= len(levels) <= 10:
+        if (levels or self.required) and not 2 <= len(levels) <= 10:
             raise forms.ValidationError("Describe from 2 to 10 levels, one to a line, starting at 0 points.")
         return levels
 
 
 class ProseField(forms.CharField):
-    def __init__(self, label: str) -> None:
-        super().__init__(
-            label=label, max_length=LONGEST_PROSE, strip=False, widget=forms.Textarea({"rows": 18})
-        )
+    def __init__(self, label: str, rows: int = 18, **options: Any) -> None:
+        widget = forms.Textarea({"rows": rows})
+        super().__init__(label=label, max_length=LONGEST_PROSE, strip=False, widget=widget, **options)
 
     def clean(self, value: str) -> str:
         return str(super().clean(value)).replace("\r\n", "\n")
 
 
-class RubricForm(EditForm):
+class MarksForm(EditForm):
+    """What every form for a rubric has."""
+
+    pass_mark = forms.IntegerField(min_value=1)
+    wording_mark = forms.IntegerField(
+        min_value=1,
+        required=False,
+        help_text="From here up, a right idea that is badly put still goes forward. Blank for never.",
+    )
+
+    def check_marks(self, rubric: Rubric) -> None:
+        if rubric.pass_mark > rubric.points:
+            self.add_error("pass_mark", f"The rows add up to only {rubric.points}.")
+        if rubric.wording_mark and rubric.wording_mark >= rubric.pass_mark:
+            self.add_error("wording_mark", "It must be below the pass mark.")
+
+
+class RubricForm(MarksForm):
     """When the points change, it comes back once with the brief updated and any keys left to decide."""
 
     note = forms.CharField(
@@ -178,12 +193,6 @@ class RubricForm(EditForm):
         max_length=LONGEST_TEXT,
         widget=forms.Textarea({"rows": 3}),
         help_text="Everyone on this cycle's panel sees it.",
-    )
-    pass_mark = forms.IntegerField(min_value=1)
-    wording_mark = forms.IntegerField(
-        min_value=1,
-        required=False,
-        help_text="From here up, a right idea that is badly put still goes forward. Blank for never.",
     )
     brief = ProseField("Brief")
     guide = ProseField("Staff guide")
@@ -211,10 +220,7 @@ class RubricForm(EditForm):
         if self.errors:
             return
         old, new = self.packet.spec.rubric, self._rubric()
-        if new.pass_mark > new.points:
-            self.add_error("pass_mark", f"The rows add up to only {new.points}.")
-        if new.wording_mark and new.wording_mark >= new.pass_mark:
-            self.add_error("wording_mark", "It must be below the pass mark.")
+        self.check_marks(new)
         for sample, row in keys_to_decide(self.packet.spec, new):
             self._ask_for_key(sample, row)
         if self.left_in_the_brief or numbers_of(old) != numbers_of(new):

@@ -2,6 +2,7 @@ from flagpanel.models.audit import AuditEvent
 from flagpanel.models.candidates import Assignment, Candidate, Draft, Link, UploadTry
 from flagpanel.models.cycles import Cycle, Exercise
 from flagpanel.models.decisions import Decision, Feedback
+from flagpanel.models.drafts import Build, PacketDraft, Source
 from flagpanel.models.interviews import Interview, Observation, Snapshot
 from flagpanel.models.jobs import Job
 from flagpanel.models.mail import Mail
@@ -15,6 +16,7 @@ from flagpanel.models.submissions import Run, Submission
 __all__ = [
     "Assignment",
     "AuditEvent",
+    "Build",
     "CalibrationCard",
     "Candidate",
     "Card",
@@ -31,6 +33,7 @@ __all__ = [
     "LooseFile",
     "Mail",
     "Observation",
+    "PacketDraft",
     "PacketVersion",
     "Press",
     "Preview",
@@ -39,6 +42,7 @@ __all__ = [
     "Run",
     "Scorecard",
     "Snapshot",
+    "Source",
     "Standing",
     "Submission",
     "UploadTry",

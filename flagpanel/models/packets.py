@@ -31,6 +31,7 @@ class PacketVersion(models.Model):
     class Origin(models.TextChoices):
         BUNDLED = "bundled"
         UPLOADED = "uploaded"
+        MADE = "made"  # in the browser
         RESEEDED = "reseeded"
         EDITED = "edited"  # its rubric, for one cycle
         CORRECTED = "corrected"  # its answer key

@@ -8,6 +8,7 @@ from django.db.models.signals import post_delete
 from django.dispatch import receiver
 from django.utils import timezone
 
+from flagpanel.models.drafts import Source
 from flagpanel.models.packets import PacketVersion
 from flagpanel.models.submissions import Submission
 
@@ -32,6 +33,7 @@ class LooseFile(models.Model):
 
 
 @receiver(post_delete, sender=PacketVersion)
+@receiver(post_delete, sender=Source)
 @receiver(post_delete, sender=Submission)
 def _note_loose_files(instance: models.Model, **_: Any) -> None:
     """A signal, since most of these rows go by cascade."""

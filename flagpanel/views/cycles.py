@@ -49,6 +49,7 @@ def overview(request: StaffRequest, pk: int) -> HttpResponse:
 def create(request: StaffRequest) -> HttpResponse:
     last = access.cycles(request.user).first()
     form = _form(request, Cycle(time_zone=last.time_zone) if last else Cycle())
+    form.initial[f"use-{request.GET.get('packet')}"] = True
     if form.is_valid():
         return redirect(cycles.create(form.settings(), by=request.user))
     return render(request, "cycles/create.html", {"form": form})

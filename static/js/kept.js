@@ -40,7 +40,7 @@ export function valuesOf(form) {
 
 export function fill(form, text) {
   const values = new URLSearchParams(text);
-  for (const field of form.querySelectorAll("input[name], textarea[name]")) {
+  for (const field of form.querySelectorAll("input[name], textarea[name], select[name]")) {
     if (field.matches("[type=radio], [type=checkbox]")) field.checked = values.getAll(field.name).includes(field.value);
     else if (values.has(field.name)) field.value = values.get(field.name);
   }
@@ -52,7 +52,7 @@ const forget = (about) => dropWhere((entry) => about === "everyone" || entry.abo
 // back too, so that old text is refused if what it was written over has changed.
 function keep(form) {
   const place = slot(form.dataset.keep, form);
-  const prose = () => [...form.querySelectorAll("textarea, [type=text]")].map((box) => box.value.trim()).join("");
+  const prose = () => [...form.querySelectorAll("textarea, [type=text], [type=number]")].map((box) => box.value.trim()).join("\n");
   const [blank, given] = [valuesOf(form), prose()];
   const isRefused = "refused" in form.dataset;
   const isUnsent = () => isRefused || prose() !== given;
@@ -86,6 +86,9 @@ function offerToDiscard(form, discard) {
   notice.append(button);
   form.prepend(notice);
   form.closest("details")?.setAttribute("open", "");
+  for (const fold of form.querySelectorAll("details")) {
+    if ([...fold.querySelectorAll("textarea, input")].some((box) => box.value !== box.defaultValue && !box.matches("[type=checkbox]"))) fold.open = true;
+  }
 }
 
 document.addEventListener("submit", (event) => {
