@@ -33,7 +33,7 @@ class SetupForm(EditForm):
         label="Project root", required=False, max_length=300, help_text="The folder that commands run in."
     )
     entry = forms.CharField(
-        label="Entry point", required=False, max_length=300, help_text="The file that holds the evaluator."
+        label="Entry point", required=False, max_length=300, help_text="The file that holds the function."
     )
     run = forms.CharField(
         label="Start command", required=False, max_length=1000, help_text="Run by sh, inside the sandbox."
@@ -62,12 +62,11 @@ class SetupForm(EditForm):
         self.current = msgspec.structs.asdict(current)
         for name, field in self.fields.items():  # a path may hold a hidden name
             self.initial[name] = hide_name(str(field.prepare_value(self.current[name]) or ""))
-        runs_code = spec.runs_code
         narrates = spec.writing and spec.writing.narration
         applies = {
-            "root": runs_code,
-            "entry": spec.flags,
-            "run": runs_code,
+            "root": spec.runs_code,
+            "entry": spec.flags or (spec.oracle and spec.oracle.call),
+            "run": spec.gives_verdict,
             "port": spec.service,
             "test": spec.own_tests,
             "narration": narrates,

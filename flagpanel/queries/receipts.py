@@ -15,6 +15,8 @@ from grading.prose.words import count_words
 from grading.report import Attempt, Log, Report, Verdict
 from grading.report.checks import Status
 from grading.report.writing import Excerpt
+from grading.stages.own_tests import checks as own_tests
+from grading.stages.project import HAS_FILES
 from grading.stages.writing.account import find_account
 from grading.stages.writing.document import SUFFIXES
 from grading.stages.writing.review import find_review
@@ -29,7 +31,7 @@ class Contents(NamedTuple):
 
 
 class Practice(NamedTuple):
-    state: Literal["waiting", "starts", "stops-short", "does-not-start", "unsure", "ours"]
+    state: Literal["waiting", "starts", "stops-short", "does-not-start", "unsure", "ours", "for-people"]
     reason: str = ""
     attempts: list[Attempt] = []
     logs: list[Log] = []
@@ -52,7 +54,7 @@ def contents(submission: Submission) -> Contents:
         unwrap(mask(review.whole)) if review else "",
         count_words(review.whole) if review else 0,
         [replace(each, text=unwrap(mask(each.text))) for each in found],
-        lacks_code=packet.spec.runs_code and not any(_may_run(PurePath(path)) for path, _ in files),
+        lacks_code=packet.spec.gives_verdict and not any(_may_run(PurePath(path)) for path, _ in files),
     )
 
 
@@ -70,10 +72,19 @@ def practice(submission: Submission) -> Practice:
         return Practice("waiting")
     if run.report.verdict == Verdict.ERROR:
         return Practice("ours")
-    found = _start_of(run.report)
+    found = _of_a_project(run.report) if run.version.packet.spec.project else _start_of(run.report)
     return found._replace(
         notices=[notice for notice in run.report.notices if notice.rstrip(".") not in found.reason]
     )
+
+
+def _of_a_project(report: Report) -> Practice:
+    """Nothing starts a project, so this says what was received and how its own tests went."""
+    checks = (report.check(name) for name in (HAS_FILES, own_tests.PASS))
+    said = " ".join([report.summary, *(check.summary for check in checks if check)])
+    advice = 'To name the command, put `test = "COMMAND"` in a `flagpanel.toml` at the top of your work.'
+    logs = [Log("What your tests printed", log.text) for log in report.logs]
+    return Practice("for-people", said.replace(own_tests.SET_THE_COMMAND, advice), logs=logs)
 
 
 def _start_of(report: Report) -> Practice:

@@ -20,6 +20,14 @@ from grading.text import decode
 
 LEFT_OUT = "left-out.txt"
 
+# A project is judged on its looks, so these are passed on, though nothing in them can be masked.
+MEDIA = {
+    **{f".{kind}": f"image/{kind}" for kind in ("png", "jpeg", "gif", "webp", "avif")},
+    **{".jpg": "image/jpeg", ".ico": "image/x-icon", ".svg": "image/svg+xml", ".pdf": "application/pdf"},
+    **{f".{kind}": f"video/{kind}" for kind in ("mp4", "webm")},
+    **{f".{kind}": f"font/{kind}" for kind in ("woff", "woff2", "ttf", "otf")},
+}
+
 MOST_LINES = 10_000  # shown on one page, over all files
 MOST_BYTES = 2 * 1024 * 1024  # of one file
 MATCHING_SECONDS = 2
@@ -64,6 +72,19 @@ class Sources:
         text = _text(self._archive, source.entry)
         return text and self.mask(text)
 
+    def media_type(self, source: Source) -> str | None:
+        """For a picture, a document or the like that the reader may have as it is."""
+        is_project = self._submission.exercise.spec.project
+        return MEDIA.get(PurePosixPath(source.entry.filename).suffix.lower()) if is_project else None
+
+    def data(self, source: Source) -> bytes | None:
+        """A file as it may be downloaded, if it may."""
+        media_type = self.media_type(source)
+        # A PDF may read as text, and would not survive being treated as such.
+        if media_type != "application/pdf" and (text := self.text(source)) is not None:
+            return text.encode()
+        return self._archive.read(source.entry) if media_type else None
+
     def comments(self, source: Source | None) -> tuple[list[Comment], list[Comment]]:
         """The line comments that the reader may see, masked: all of them, and those on this file."""
         every = list(access.comments(self._reader, self._submission))
@@ -73,16 +94,16 @@ class Sources:
         return every, here
 
     def pack(self, into: IO[bytes]) -> None:
-        """Writes a zip of the masked text files. Binary files cannot be masked, so they are left out."""
+        """Writes a zip of the masked text files and any media. The rest cannot be masked, so is left out."""
         left_out = []
         with ZipFile(into, "w", ZIP_DEFLATED) as copy:
             for source in self.files.values():
-                if (text := self.text(source)) is None:
+                if (data := self.data(source)) is None:
                     left_out.append(source.path)
                     continue
                 entry = ZipInfo(source.path)
                 entry.external_attr = source.entry.external_attr
-                copy.writestr(entry, text, ZIP_DEFLATED)
+                copy.writestr(entry, data, ZIP_DEFLATED)
             if left_out:
                 copy.writestr(
                     LEFT_OUT, "\n".join(["These files are not text, so they were left out:", *left_out])

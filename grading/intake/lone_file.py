@@ -9,6 +9,7 @@ from grading.intake.entry_filter import Files
 from grading.text import decode
 
 PROSE_SUFFIXES = frozenset({".md", ".markdown", ".rst", ".txt", ".text"})
+PICTURES = frozenset({".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif"})
 LANGUAGE_SIGNS = {
     ".py": re.compile(
         r"^[ \t]{0,40}(def \w+\(|class \w+[:(]|import [\w., ]+$|from [\w.]+ import |print\()|\A#!.*python",
@@ -24,12 +25,14 @@ ES_MODULE = re.compile(r"^(export |import .{1,200} from ['\"])", re.M)
 FENCED = re.compile(r"```\w*\n(.*\n)```", re.S)
 
 
-def lone_file(data: bytes, name: str, *, prose: bool) -> Files:
+def lone_file(data: bytes, name: str, *, prose: bool, pictures: bool = False) -> Files:
     path = PurePosixPath(name.replace("\\", "/"))
     if is_document(data):
         return {PurePosixPath("document.pdf" if is_pdf(data) else "document.docx"): data}
     text = decode(data) or ""
     if data and (not text or "\0" in text):
+        if pictures and path.suffix.lower() in PICTURES:
+            return {PurePosixPath(f"picture{path.suffix.lower()}"): data}
         raise Refused("This file is not text, a document or an archive. Check which file you chose.")
     if not text.strip():
         raise Refused("The submission is empty. Check that you saved your work, and send it again.")
@@ -48,6 +51,8 @@ def _pasted(text: str) -> Files:
     text = text.replace("\r\n", "\n")
     if text.count("```") == 2 and (fenced := FENCED.fullmatch(text.strip())):
         text = fenced[1]
+    if re.match(r"\s*<(?:!doctype html|html)\b", text, re.IGNORECASE):
+        return _one("index.html", text)
     signs, suffix = max((len(sign.findall(text)), suffix) for suffix, sign in LANGUAGE_SIGNS.items())
     if not signs or text.startswith("```") or "\n```" in text:
         return _one("README.md", text)

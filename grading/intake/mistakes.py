@@ -35,7 +35,8 @@ def refuse_mistakes(files: Files, packet: Packet | None, problems: list[str]) ->
     handed_out = {_bare(path.read_bytes()) for path in packet.handed_out().values()} if packet else set()
     filled = {path: bare for path, data in files.items() if (bare := _bare(data))}
     own = {path: data for path, data in filled.items() if data not in handed_out}
-    work = {path: data for path, data in own.items() if _may_be_work(path, data)}
+    takes_pictures = bool(packet and packet.spec.project)
+    work = {path: data for path, data in own.items() if takes_pictures or _may_be_work(path, data)}
     review = packet is not None and packet.spec.kind == "review"
     links = {path for path, data in work.items() if is_only_a_link(path, data, review=review)}
     if any(not _is_cv(path, data) for path, data in work.items() if path not in links):

@@ -19,6 +19,7 @@ from grading.intake.mistakes import refuse_mistakes
 from grading.intake.names import Telling, unwrap
 from grading.intake.received import HistorySearch, Received
 from grading.packet import Packet
+from grading.packet.spec import Kind
 from grading.report import Commit
 from grading.text import counted, decode, listed, shortened
 
@@ -33,9 +34,9 @@ class Opened:
 
 def unpack(source: Path, into: Path, *, name: str | None = None, packet: Packet | None = None) -> Received:
     """`name` is the file name that the sender gave. Pasted text is a file with no name, or a .txt."""
-    prose = packet is not None and packet.spec.kind == "review"
+    kind = packet.spec.kind if packet else None
     with TemporaryDirectory(prefix="flagpanel-intake-") as scratch:
-        opened = _open(source, name or source.name, prose, Path(scratch))
+        opened = _open(source, name or source.name, kind, Path(scratch))
         files, wrappers = unwrap(opened.kept.files)
         problems = _convert_documents(files, packet, Path(scratch))
     telling = Telling([name or "", *opened.names, *wrappers], _public_words(packet))
@@ -70,8 +71,8 @@ def refuse_oversize(size: int) -> None:
         )
 
 
-def _open(source: Path, name: str, prose: bool, scratch: Path) -> Opened:
-    outer = _open_layer(source, name, prose, scratch)
+def _open(source: Path, name: str, kind: Kind | None, scratch: Path) -> Opened:
+    outer = _open_layer(source, name, kind, scratch)
     if len(outer.kept.files) != 1:
         return outer
     # People zip an archive to get it past a mail filter. One such layer is opened, and no more.
@@ -79,7 +80,7 @@ def _open(source: Path, name: str, prose: bool, scratch: Path) -> Opened:
     if archive_form(data) is Form.FILE or path.suffix.lower() in (".docx", ".jar"):
         return outer
     (scratch / "inner").write_bytes(data)
-    inner = _open_layer(scratch / "inner", path.name, prose, scratch)
+    inner = _open_layer(scratch / "inner", path.name, kind, scratch)
     inner.names += path.parts
     if ".git" in outer.kept.left_out:  # an archive that was committed and then zipped has two histories
         is_whole = inner.search.is_whole and outer.search.is_whole
@@ -87,7 +88,7 @@ def _open(source: Path, name: str, prose: bool, scratch: Path) -> Opened:
     return inner
 
 
-def _open_layer(source: Path, name: str, prose: bool, scratch: Path) -> Opened:
+def _open_layer(source: Path, name: str, kind: Kind | None, scratch: Path) -> Opened:
     if not source.is_dir():
         if not source.is_file():
             raise Refused("There is no such file or folder.")
@@ -97,7 +98,8 @@ def _open_layer(source: Path, name: str, prose: bool, scratch: Path) -> Opened:
         case Form.FILE:
             if source.stat().st_size > limits.MAX_KEPT_BYTES:
                 raise over_limit(limits.megabytes(limits.MAX_KEPT_BYTES))
-            return Opened(EntryFilter(lone_file(source.read_bytes(), name, prose=prose)))
+            files = lone_file(source.read_bytes(), name, prose=kind == "review", pictures=kind == "project")
+            return Opened(EntryFilter(files))
         case Form.BUNDLE:
             commit = git.clone_bundle(source, repository)
             kept = EntryFilter().take(git.exported_entries(repository, commit))

@@ -1,6 +1,5 @@
 """Work that only people judge. It says what was sent, and leaves the verdict at `needs-reading`."""
 
-from collections import Counter
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
@@ -13,14 +12,13 @@ from grading.report.checks import Check, Location, Status
 from grading.text import counted, listed
 
 HAS_FILES = "has-files"
-MOST_SUFFIXES = 3
 
 
 def examine(context: Context, report: Report) -> None:
     spec = context.packet.spec
     assert spec.project
     paths = [PurePosixPath(context.relative(path)) for path in layout.files(context.folder)]
-    report.summary = f"{counted(len(paths), 'file')}{_mostly(paths)}, for a person to read."
+    report.summary = f"{counted(len(paths), 'file')}, for a person to read."
     if spec.project.expects:
         report.checks.append(_has_files(spec.project.expects, paths))
     if context.practice and spec.own_tests:  # they are all that will be run, and hold nothing sealed
@@ -37,12 +35,6 @@ def prove(packet: Packet) -> Iterator[Check]:
         yield Check("people-decide", Status.FAIL, summary)
     else:
         yield Check("people-decide", Status.PASS, "Only the scorers' points decide the outcome.")
-
-
-def _mostly(paths: list[PurePosixPath]) -> str:
-    suffixes = Counter(path.suffix.lower() for path in paths if path.suffix[1:].isalnum())
-    counts = [f"{count:,} {suffix}" for suffix, count in suffixes.most_common(MOST_SUFFIXES)]
-    return f", among them {listed(counts)}" if counts and len(paths) > 1 else ""
 
 
 def _has_files(patterns: list[str], paths: list[PurePosixPath]) -> Check:

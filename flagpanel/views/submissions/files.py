@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse
+from django.utils.http import content_disposition_header
 from django.utils.safestring import SafeString
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
@@ -30,6 +31,7 @@ from flagpanel.views.common import StaffRequest
 
 MARKDOWN = (".md", ".markdown")
 RENDERED_CHARACTERS = 100_000
+MEDIA_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"  # an SVG has styles
 OPEN_TREE = 40  # files; a larger tree opens only the folders above the file being read
 
 MOST_LINES = 50_000
@@ -72,6 +74,8 @@ def file(request: StaffRequest, pk: int, path: str = "") -> HttpResponse:
     submission = get_object_or_404(access.submissions(request.user), pk=pk)
     with sources.opened(submission, request.user) as kept:
         source = kept.files.get(path) if path else _first_to_read(kept)
+        if source and "raw" in request.GET:
+            return _media(kept, source)
         form = CommentForm(request.POST or None)
         if source and form.is_valid():
             scoring.add_comment(submission, source.entry.filename, **form.cleaned_data, by=request.user)
@@ -80,11 +84,21 @@ def file(request: StaffRequest, pk: int, path: str = "") -> HttpResponse:
             **review.of_submission(request.user, submission),
             "source": source,
             "tree": _tree(kept.files, source.path if source else ""),
+            "media": ((source and kept.media_type(source)) or "").partition("/")[0],
             "form": form,
             "gets_upload": access.gets_original_upload(request.user, submission),
             **_contents(kept, source),
         }
     return render(request, "submissions/files/file.html", context, status=200 if source else 404)
+
+
+def _media(kept: Sources, source: Source) -> HttpResponse:
+    """Always an attachment: an <img> shows it all the same, and an SVG never becomes a page of ours."""
+    if not (media_type := kept.media_type(source)):
+        raise Http404
+    disposition = content_disposition_header(as_attachment=True, filename=source.name)
+    headers = {"Content-Disposition": disposition, "Content-Security-Policy": MEDIA_POLICY}
+    return HttpResponse(kept.data(source), media_type, headers=headers)
 
 
 def _first_to_read(kept: Sources) -> Source | None:
