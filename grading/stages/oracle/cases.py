@@ -56,7 +56,7 @@ class Invocation(Strict):
 
     @classmethod
     def of(cls, case: Case) -> "Invocation":
-        key = {list: "args", str: "stdin"}.get(type(case.input))
+        key = "args" if type(case.input) is list else "stdin" if type(case.input) is str else None
         return msgspec.convert({key: case.input} if key else case.input, cls)
 
     def __post_init__(self) -> None:
