@@ -11,12 +11,12 @@ from grading.code.setup import Setup, declared_in
 from grading.intake.received import HistorySearch
 from grading.languages import LANGUAGES, toolchains
 from grading.languages.base import Project
-from grading.languages.store import Installation
+from grading.languages.installation import Installation
 from grading.packet import Packet
 from grading.report import RUNTIMES, Resolved
 from grading.runtimes import Runtimes
 from grading.sandbox.budget import MULTIPLE, Budget
-from grading.sandbox.contents import SUBMISSION
+from grading.sandbox.contents import SUBMISSION, Contents
 
 if TYPE_CHECKING:
     from grading.sandbox.box import Sandbox
@@ -54,6 +54,11 @@ class Context:
         """What has been installed so far, for the report."""
         return (self._installation.versions or None) if "_installation" in vars(self) else None
 
+    @property
+    def installer_logs(self) -> dict[str, str]:
+        """The output of each installer that failed, by a title."""
+        return self._installation.logs if "_installation" in vars(self) else {}
+
     @cached_property
     def code(self) -> Project:
         """The files under `project`."""
@@ -81,8 +86,7 @@ class Context:
         # Imported on use: a review runs no code.
         from grading.sandbox.box import Sandbox
 
-        root, contents = self._installation.root, toolchains(self.code)
-        contents.hidden.append(self.packet.folder)
+        root, contents = self._installation.root, self._toolchains()
         for path in layout.files(self.folder):
             contents.add_file(f"{SUBMISSION}/{self.relative(path)}", path.read_bytes())
         contents.folders += (f"{SUBMISSION}/{self.relative(path)}" for path in layout.folders(self.folder))
@@ -91,6 +95,11 @@ class Context:
         for language in LANGUAGES.values():
             language.install(self._installation, contents, test_command)
         return Sandbox(contents, root=root, tools=tools, limits=limits, budget=self.budget)
+
+    def _toolchains(self) -> Contents:
+        contents = toolchains(self.code)
+        contents.hidden.append(self.packet.folder)
+        return contents
 
     @cached_property
     def _installation(self) -> Installation:
@@ -103,6 +112,9 @@ class Context:
             commands=f"{self.setup.run or ''}\n{self.setup.test or ''}",
             pinned=self.pinned or {},
             notices=self.notices,
+            toolchains=self._toolchains,
+            budget=self.budget,
+            announce=lambda step: self.step(step),
         )
 
     def _find_project(self) -> Path:

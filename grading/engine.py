@@ -11,7 +11,7 @@ from grading.context import Context
 from grading.errors import GraderError, Interrupted, NeedsSetup, OutOfTime, PacketError
 from grading.intake.received import Received
 from grading.packet import Packet
-from grading.report import FORMAT, RUNTIMES, Report, Resolved, Verdict, redacted
+from grading.report import FORMAT, RUNTIMES, Log, Report, Resolved, Verdict, redacted
 from grading.sandbox.budget import MULTIPLE
 from grading.stages import Stage, stages_of
 
@@ -40,6 +40,8 @@ def grade(
 
     def so_far() -> Report:
         report.dependencies, report.runtimes = context.dependencies, context.runtimes.used
+        failed = (Log(title, text) for title, text in context.installer_logs.items())
+        report.logs += [log for log in failed if log not in report.logs]
         report.notices = list(dict.fromkeys([*report.notices, *context.notices, *context.runtimes.changes()]))
         return redacted(report, secrets.mask) if secrets else report
 

@@ -21,14 +21,14 @@ from grading.text import read
 if TYPE_CHECKING:
     from tree_sitter import Tree
 
-    from grading.languages.store import Installation
+    from grading.languages.installation import Installation
 
 BUILD_FOLDER = "/opt/build"
 RESULTS = "/opt/runtime/results.xml"  # where a test run writes JUnit XML
 SERVER_SCRIPTS = ("start", "serve", "server", "run", "dev")
 # People put their set-up in the run command. It has been done, and there is no network to do it again.
 INSTALLED = "The dependencies are already installed."
-SKIP_INSTALL = f'case "$1" in install|i|ci|sync) echo "{INSTALLED}" >&2; exit;; esac\n'
+SKIP_INSTALL = f'case "$FLAGPANEL_INSTALLING$1" in install|i|ci|sync) echo "{INSTALLED}" >&2; exit;; esac\n'
 
 
 class Standing(IntEnum):
@@ -161,7 +161,10 @@ class Language:
         """Adds the toolchain to a sandbox, where the system's folders are not enough."""
 
     def install(self, installation: "Installation", contents: Contents, test_command: str) -> None:
-        """Adds a project's dependencies to a sandbox, and what `test_command` needs to write `RESULTS`."""
+        """Adds a project's dependencies to a sandbox, and what `test_command` needs to write `RESULTS`.
+
+        It is called for every sandbox. `installation.run` runs an installer, once.
+        """
 
     def parse(self, text: str) -> "Tree":
         import tree_sitter  # on use: most runs parse nothing

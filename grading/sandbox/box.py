@@ -7,10 +7,11 @@ import struct
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, Self
 
 from grading.errors import GraderError
-from grading.sandbox import memory_file, ports
+from grading.sandbox import export, memory_file, ports
 from grading.sandbox.bubblewrap import Launch, failure
 from grading.sandbox.budget import Budget
 from grading.sandbox.contents import SUBMISSION, Contents, runnable
@@ -183,6 +184,13 @@ class Sandbox:
             raise
         return connection
 
+    def listen(self, port: int) -> socket.socket:
+        """A socket that listens on a port inside, for the caller to serve from outside."""
+        listener = self._socket(socket.AF_INET, socket.SOCK_STREAM)
+        listener.bind(("127.0.0.1", port))
+        listener.listen(1024)
+        return listener
+
     def path(self, path: str) -> str:
         return posixpath.normpath(posixpath.join(self.root, path))
 
@@ -200,6 +208,15 @@ class Sandbox:
         for path in paths:
             if (data := self.read(path, self.limits.disk)) is not None:
                 self._contents.add_file(self.path(path), data)
+
+    def export(self, path: str, target: Path) -> bool:
+        """Copies a folder out to a new one, if there is such a folder. No command may be running."""
+        top = self.path(path)
+        if (listing := self._ask("listing", top)) is None:
+            return False
+        return export.write(
+            listing, top, target, lambda parts: self._ask("read_parts", parts), self.limits.disk
+        )
 
     def snapshot(self) -> dict[str, FileState]:
         """Every writable file, by absolute path. Compare two snapshots to see what a program wrote."""
@@ -253,9 +270,7 @@ class Sandbox:
     def _ask(self, *request: object, seconds: float = 0) -> Any:
         if not self._furnished:
             self._furnished = True
-            self._ask(
-                "write", self._contents.files, self._contents.links, [*self._contents.folders, self.root]
-            )
+            self._furnish()
         with self._connected() as launch:
             launch.channel.settimeout(PATIENCE_SECONDS)
             wire.send(launch.channel, request)
@@ -264,6 +279,15 @@ class Sandbox:
         if problem:
             raise GraderError(f"The sandbox could not carry out `{request[0]}`: {problem}.")
         return reply
+
+    def _furnish(self) -> None:
+        contents = self._contents
+        mounted = tuple(f"{place}/" for place in contents.mounts)  # what was built replaces what they sent
+        files = {path: file for path, file in contents.files.items() if not path.startswith(mounted)}
+        folders = [folder for folder in (*contents.folders, self.root) if not folder.startswith(mounted)]
+        self._ask("write", files, contents.links, folders)
+        for place, (original, as_links) in contents.copies.items():
+            self._ask("copy", original, place, as_links)
 
     def _await_reply(self, channel: socket.socket, seconds: float) -> None:
         deadline, poller = time.monotonic() + seconds, select.poll()

@@ -5,6 +5,7 @@ import site
 import sys
 from codecs import BOM_UTF8
 from dataclasses import dataclass, field
+from hashlib import sha256
 from pathlib import Path
 
 import grading
@@ -45,6 +46,8 @@ class Contents:
     files: dict[str, tuple[bytes, int]] = field(default_factory=dict)
     folders: list[str] = field(default_factory=lambda: list(STATE_FOLDERS))
     links: dict[str, str] = field(default_factory=dict)
+    # Writable copies of mounted folders: the original, and whether links to its files will do.
+    copies: dict[str, tuple[str, bool]] = field(default_factory=dict)
     path: list[str] = field(default_factory=lambda: [BIN])
     environment: dict[str, str] = field(default_factory=ENVIRONMENT.copy)
 
@@ -53,6 +56,12 @@ class Contents:
 
     def add_text(self, path: str, text: str) -> None:
         self.add_file(path, text.encode())
+
+    def fingerprint(self) -> str:
+        """The same for two sandboxes only if they hold the same."""
+        files = {path: (sha256(data).digest(), mode) for path, (data, mode) in self.files.items()}
+        held = self.mounts, files, self.folders, self.links, self.copies, self.path, self.environment
+        return sha256(ascii(held).encode()).hexdigest()
 
     def mount_in_place(self, *paths: Path) -> None:
         self.mounts |= {

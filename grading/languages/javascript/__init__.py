@@ -14,8 +14,8 @@ from grading.languages.base import (
     Project,
     Standing,
 )
+from grading.languages.installation import Installation
 from grading.languages.javascript import packages
-from grading.languages.store import Installation
 from grading.runtimes import Runtime
 from grading.runtimes.host import SYSTEM_PATH
 from grading.sandbox.contents import BIN, Contents
@@ -23,6 +23,7 @@ from grading.sandbox.contents import BIN, Contents
 NPM = r"(?:npm|yarn|pnpm) (?:run )?"
 # It restarts the service at every write of a JSON file, and so at every retry.
 NODEMON = r"(?:npx )?\bnodemon(?= [\w./][\w./-]*\.[cm]?js$)"
+NODE_FOR_TYPESCRIPT = ("node", "--import", f"{packages.TSX}/tsx/dist/loader.mjs")
 REPORTER = "/opt/runtime/reporter.cjs"
 WITH_RESULTS = {
     r" --test-(?:reporter(?:-destination)?|concurrency)[= ]\S+| --watch(?:All)?(?=\s|$)": "",
@@ -109,7 +110,7 @@ class JavaScript(Language):
         ),
         r'Unknown file extension "\.[cm]?ts"': "{runtime} cannot run TypeScript",
         r"Could not locate the bindings file|No native build was found|ERR_DLOPEN_FAILED": (
-            "A package needs its native part built, and install scripts are never run"
+            "The native part of a package could not be built"
         ),
         r"waits at the top level for input|ERR_USE_AFTER_CLOSE": (
             "It asks for input, and nobody is there to type it"
@@ -139,12 +140,7 @@ class JavaScript(Language):
     def install(self, installation: Installation, contents: Contents, test_command: str) -> None:
         if test_command:
             contents.add_file(REPORTER, Path(__file__).with_name("reporter.cjs").read_bytes())
-        if folder := installation.once("node", packages.install):
-            # At the top, every file's imports find it, as CommonJS or ESM. The links serve typed paths.
-            contents.mounts["/node_modules"] = folder
-            contents.path.append("/node_modules/.bin")
-            places = (f"/node_modules/{entry.name}" for entry in folder.iterdir())
-            contents.links |= {f"{installation.root}{place}": place for place in places}
+        packages.install(installation, contents, self.label(installation.project))
 
     def start_commands(self, project: Project) -> Iterator[tuple[Standing, str, str]]:
         scripts = npm_scripts(project)

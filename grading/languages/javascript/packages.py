@@ -1,131 +1,282 @@
-"""Reads package.json down to registry names with versions, and installs them with npm, scripts off."""
+"""Installs Node packages with the project's own manager: npm, pnpm or Yarn."""
 
 import json
 import re
-import shutil
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import replace
+from fnmatch import fnmatch
 from pathlib import Path
-from typing import Any
+from shlex import join, quote
+from typing import Any, NamedTuple
 
-from grading.errors import GraderError
-from grading.languages import store
-from grading.languages.store import Installation, Installed, Wanted
+from grading.languages.base import SKIP_INSTALL, Project
+from grading.languages.installation import Installation, Keep, Layer, Step
+from grading.languages.registries import ADDRESSES
 from grading.runtimes.versions import satisfies, version_in
-from grading.text import read
+from grading.sandbox.contents import BIN, Contents
 
-LOCKS = ("package-lock.json", "yarn.lock", "pnpm-lock.yaml")
+TSX = "/opt/tsx/node_modules"
 WELL_KNOWN = "body-parser|chai|dotenv|express|fastify|koa|lodash|sinon|supertest|vitest"
-COMMANDS = "jest|mocha|nodemon|tsx|vitest"
+COMMANDS = "jest|mocha|nodemon|vitest"
 SECTIONS = ("dependencies", "devDependencies", "optionalDependencies")
-NAME = re.compile(r"(@[a-z0-9][\w.-]{0,100}/)?[A-Za-z0-9][\w.-]{0,100}")
-# npm takes anything else for a path, a git address or a tarball.
-VERSIONS = re.compile(r"(?!.*\.(tgz|tar))([\dvx*^~<>=][\w.*^~<>=| +-]{0,100}|latest|next|)", re.IGNORECASE)
-NO_SUCH_PACKAGE = re.compile(r"code (E404|ETARGET|ENOVERSIONS|EALLOW\w+|ENOGIT|EUNSUPPORTEDPROTOCOL)")
-NAMED_IN_ERROR = re.compile(r"(?:'|found for |available for )(@?[\w./-]*\w)")
-FLAGS = (
-    *("--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier", "--include=dev"),
-    *("--prefix=.", "--cache=scratch/cache", "--fetch-retries=1", "--fetch-retry-mintimeout=1000"),
-    "--force",  # past quarrels between peers, as the candidate's own npm may have gone
-    # Dependencies of dependencies must come from the registry too. An older npm knows only the first.
-    *(
-        "--git=false",
-        "--allow-git=none",
-        "--allow-remote=none",
-        "--allow-file=none",
-        "--allow-directory=none",
-    ),
+INPUTS = (
+    r"package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|yarn\.lock|\.npmrc|\.yarnrc\.yml"
+    r"|\.pnpmfile\.cjs|(yarn|plugin)-.*\.c?js|.*\.patch"
 )
-MODULES = "node_modules/"
+HOOKS = ("preinstall", "install", "postinstall", "prepare")
+FROM_REGISTRY = re.compile(
+    r"(?!.*\.(tgz|tar))([\dvx*^~<>=][\w.*^~<>=| +-]{0,100}|latest|next|)", re.IGNORECASE
+)
+# Folders of node_modules that tools write to. Each is made a link to a writable one.
+SCRATCH = (".cache", ".tmp", ".vite", ".vite-temp", ".vitest", ".vitest-cache")
+MOST_PROJECTS, MOST_ALONE = 5, 100
+SETTINGS = {
+    **dict.fromkeys(("offline", "audit", "fund", "engine_strict"), "false"),
+    "fetch_retries": "0",  # the relay does that
+    "replace_registry_host": "always",
+    "python": f"{BIN}/python",
+}
+VARIABLES = {
+    **{f"npm_config_{name}": value for name, value in SETTINGS.items()},
+    **dict.fromkeys(("CFLAGS", "CXXFLAGS"), "-O0 -w"),  # SQLite compiles several times faster so
+    "JOBS": "2",
+}
+# The headers that node-gyp would download are beside Node.
+PRELUDE = 'export npm_config_nodedir="$(dirname "$(dirname "$(readlink -f "$(command -v node)")")")"\n'
+# Native parts, for when install scripts are off because some other one fails.
+REBUILD = (
+    "for gyp in $(find . -path '*/node_modules/*' -name binding.gyp); "
+    'do (cd "${gyp%/*}" && npm run --if-present install); done; true'
+)
 
 
-def _wanted_by(manifests: list[Path], notices: list[str]) -> Wanted:
-    wanted: Wanted = {}
-    for path in manifests:
-        try:
-            manifest = json.loads(read(path))
-            entries = [entry for section in SECTIONS for entry in (manifest.get(section) or {}).items()]
-        except (ValueError, AttributeError, RecursionError) as error:
-            notices.append(f"package.json could not be read, so its dependencies were not installed: {error}")
-            continue
-        usable = {
-            name: asked for name, asked in entries if NAME.fullmatch(name) and VERSIONS.fullmatch(str(asked))
-        }
-        notices += store.not_from_registry(
-            path, [f"{name}: {asked}" for name, asked in entries if name not in usable]
-        )
-        wanted = {name: str(asked) for name, asked in usable.items()} | wanted
-    return wanted
+class Manager(NamedTuple):
+    name: str
+    package: str  # that holds it, unless it comes with Node
+    locked: str  # installs just what the lock file says
+    loose: str
+    no_scripts: str = "--ignore-scripts"
+    env: dict[str, str] = {}
 
 
-def install(installation: Installation) -> Installed:
-    notices, pinned = installation.notices, installation.pinned.get("node", [])
-    wanted = _wanted_by([path for path in installation.files if path.name == "package.json"], notices)
+NPM = Manager("npm", "", "npm ci --force", "npm install --force")
+PNPM = Manager(
+    "pnpm",
+    "pnpm",
+    "pnpm install --frozen-lockfile --config.dangerously-allow-all-builds",
+    "pnpm install --no-frozen-lockfile --config.dangerously-allow-all-builds",
+    env={
+        "npm_config_manage_package_manager_versions": "false",
+        "pnpm_config_registry": ADDRESSES["npm"],
+        "pnpm_config_verify_deps_before_run": "false",
+    },
+)
+YARN_1 = Manager(
+    "yarn",
+    "yarn",
+    "yarn install --frozen-lockfile --ignore-engines",
+    "yarn install --ignore-engines",
+    env={"YARN_REGISTRY": ADDRESSES["npm"], "YARN_IGNORE_PATH": "1", "YARN_IGNORE_ENGINES": "true"},
+)
+YARN = Manager(
+    "yarn",
+    "@yarnpkg/cli-dist",
+    "yarn install --immutable",
+    "yarn install --no-immutable",
+    "--mode=skip-build",
+    {
+        "YARN_NODE_LINKER": "node-modules",
+        "YARN_UNSAFE_HTTP_WHITELIST": "127.0.0.1",
+        "YARN_IGNORE_PATH": "1",
+        "YARN_ENABLE_TELEMETRY": "0",
+        "YARN_ENABLE_SCRIPTS": "1",
+    },
+)
+
+
+def manifest(project: Project, folder: Path, section: str) -> dict[str, str]:
+    """One table of a folder's package.json, such as its scripts. Empty if that is missing or malformed."""
+    table = _manifest(project, folder).get(section)
+    entries = table.items() if isinstance(table, dict) else ()
+    return {name: value for name, value in entries if isinstance(value, str)}
+
+
+def dependencies(project: Project, folder: Path) -> dict[str, str]:
+    return {name: asked for section in SECTIONS for name, asked in manifest(project, folder, section).items()}
+
+
+def name_of(project: Project, folder: Path) -> str:
+    return str(_manifest(project, folder).get("name", ""))
+
+
+def install(installation: Installation, contents: Contents, runtime: str) -> None:
+    project = installation.project
+    folders = sorted({path.parent for path in installation.files if path.name == "package.json"})
+    for folder in folders:
+        whole = _manifest(project, folder)
+        is_readable = whole or project.read(folder / "package.json").strip() == "{}"
+        if not is_readable or not all(isinstance(whole.get(section) or {}, dict) for section in SECTIONS):
+            installation.note("package.json could not be read, so its dependencies were not installed.")
+    for top, members in list(_workspaces(project, folders))[:MOST_PROJECTS]:
+        _install_workspace(installation, contents, runtime, top, members)
     if code := installation.text(r".*\.[cm]?[jt]s"):
         imported = re.findall(rf"""(?:require\(|from |import[( ])['"]({WELL_KNOWN})['"/]""", code)
         commands = re.findall(rf"\b({COMMANDS})\b", installation.scripts())
-        wanted = installation.with_guesses(wanted, {*imported, *commands})
-    if not wanted:
-        return None, []
-    folder, versions = store.fetch("node", wanted, pinned, partial(_build, wanted, pinned))
-    installed = dict(pin.rsplit("@", 1) for pin in versions)
+        listed = {name for folder in folders for name in dependencies(project, folder)}
+        if unlisted := sorted({*imported, *commands} - listed):
+            installation.unlisted(unlisted)
+            # At the top, every file's imports find them.
+            _add(_fetched(installation, "node", runtime, "/", unlisted), contents)
+    if any(re.fullmatch(r".*(?<!\.d)\.[cm]?ts", path.name) for path in project.files):
+        _add(_fetched(installation, "tsx", runtime, TSX.removesuffix("/node_modules"), ["tsx@4"]), contents)
+
+
+def _manifest(project: Project, folder: Path) -> dict[str, Any]:
+    try:
+        return {**json.loads(project.read(folder / "package.json"))}
+    except (ValueError, TypeError, RecursionError):
+        return {}
+
+
+def _workspaces(project: Project, folders: list[Path]) -> Iterator[tuple[Path, list[Path]]]:
+    """Each folder in which to install, with the packages that this serves."""
+    taken: set[Path] = set()
+    for top in folders:
+        if top in taken:
+            continue
+        declared = _manifest(project, top).get("workspaces")
+        globs = re.findall(r"(?m)^\s*- *[\"']?([^\"'\s#]+)", project.read(top / "pnpm-workspace.yaml"))
+        globs += re.findall(r'"([^"]+)"', json.dumps(declared))
+        below = [folder for folder in folders if top in folder.parents]
+        members = [top, *(each for each in below if any(_matches(each.relative_to(top), it) for it in globs))]
+        taken.update(members)
+        if len(members) > 1 or dependencies(project, top):
+            yield top, members
+
+
+def _matches(folder: Path, glob: str) -> bool:
+    return fnmatch(folder.as_posix(), glob.removeprefix("./").rstrip("/"))
+
+
+def _manager(project: Project, top: Path) -> tuple[Manager, str, str]:
+    """The manager, its version, and the name of its lock file if there is one."""
+    declared = re.match(
+        r"(npm|pnpm|yarn)@(\d+\.\d+\.\d+)", str(_manifest(project, top).get("packageManager"))
+    )
+    name, version = declared.groups() if declared else ("", "")
+    pnpm_lock, yarn_lock = project.read(top / "pnpm-lock.yaml"), project.read(top / "yarn.lock")
+    npm_lock = next(
+        (each for each in ("npm-shrinkwrap.json", "package-lock.json") if project.read(top / each)), ""
+    )
+    is_pnpms = pnpm_lock or (project.read(top / "pnpm-workspace.yaml") and not (yarn_lock or npm_lock))
+    if name == "pnpm" or (not name and is_pnpms):
+        by_lock = {5: "7", 6: "8"}.get((*version_in(pnpm_lock), 0)[0], "10")
+        return PNPM, version or by_lock, "pnpm-lock.yaml" if pnpm_lock else ""
+    if name == "yarn" or (not name and yarn_lock and not npm_lock):
+        berry = re.search(r"__metadata:\s+version: (\d+)", yarn_lock)
+        version = version or ("1" if not berry else "3" if int(berry[1]) < 7 else "4")
+        return YARN_1 if version_in(version) < (2,) else YARN, version, "yarn.lock" if yarn_lock else ""
+    return NPM, "", npm_lock
+
+
+def _install_workspace(
+    installation: Installation, contents: Contents, runtime: str, top: Path, members: list[Path]
+) -> None:
+    project = installation.project
+    manager, version, lock = _manager(project, top)
+    tools: tuple[Layer, ...] = ()
+    prelude = PRELUDE
+    if manager.package:
+        home = f"/opt/managers/{manager.name}-{version}"
+        tools = (_fetched(installation, manager.name, runtime, home, [f"{manager.package}@{version}"]),)
+        tools[0].add_to(contents)
+        prelude += f'PATH="{home}/node_modules/.bin:$PATH"\n'
+        variables = join(f"{name}={value}" for name, value in manager.env.items())
+        run = f'exec env {variables} {home}/node_modules/.bin/{manager.name} "$@"'
+        contents.add_text(
+            f"{BIN}/{manager.name}", f"#!/bin/sh\n[ $# = 0 ] && set install\n{SKIP_INSTALL}{run}\n"
+        )
+    places = [f"{installation.place(member)}/node_modules" for member in members]
+    keep, files = dict.fromkeys(places, Keep.MOUNT), _inputs(installation, top, members)
+    step = Step("node", runtime, "", keep, files, VARIABLES | manager.env, installation.place(top), tools)
+
+    def attempt(command: str) -> Layer:
+        return installation.run(replace(step, command=f"{prelude}({command}) || exit\n{_scratch(places)}"))
+
+    asked = manager.locked if lock else manager.loose
+    first = layer = attempt(asked)
+    then = ""
+    if not layer.ok and lock:
+        layer, then = attempt(manager.loose), f"{lock} was brought up to date"
+    if not layer.ok:
+        layer, then = (
+            attempt(f"{manager.loose} {manager.no_scripts} && {{ {REBUILD}; }}"),
+            "scripts were left out",
+        )
+    if not first.ok:
+        installation.failed(
+            asked.partition(" -")[0], first, then if layer.ok else "its packages were installed one by one"
+        )
+    if not layer.ok:
+        wanted = {
+            name: asked for each in reversed(members) for name, asked in dependencies(project, each).items()
+        }
+        layer = _one_by_one(installation, runtime, installation.place(top), wanted)
+    _add(layer, contents)
+
+
+def _inputs(installation: Installation, top: Path, members: list[Path]) -> dict[str, bytes]:
+    """The manifests alone, which others may share, unless a script or a path needs the source."""
+    project = installation.project
+    has_hooks = any(manifest(project, each, "scripts").keys() & HOOKS for each in members)
+    asked = [asked for each in members for asked in dependencies(project, each).values()]
+    has_paths = any(re.match(r"file:|link:|portal:|\.|/", each) for each in asked)
+    has_commands = any("bin" in _manifest(project, each) for each in members[1:])  # linked only if they exist
+    files = installation.named(".*" if has_hooks or has_paths or has_commands else INPUTS)
+    if lock := files.get(place := f"{installation.place(top)}/yarn.lock"):
+        # Yarn 1 asks whichever host its lock file names.
+        files[place] = re.sub(rb'(?<=resolved ")https?://[^/]+(?=\S*/-/)', ADDRESSES["npm"].encode(), lock)
+    return files
+
+
+def _one_by_one(installation: Installation, runtime: str, folder: str, wanted: dict[str, str]) -> Layer:
+    """As much as can be had: each package as it was asked for, else at any version, else not at all."""
+    named = [(name, asked) for name, asked in wanted.items() if FROM_REGISTRY.fullmatch(asked)][:MOST_ALONE]
+    npm = f"{NPM.loose} --ignore-scripts --prefix . --"
+    lines = (f"{npm} {quote(f'{name}@{asked}')} || {npm} {quote(name)}" for name, asked in named)
+    place = f"{folder}/node_modules"
+    command = "\n".join([PRELUDE, *lines, REBUILD, _scratch([place])])
+    layer = installation.run(Step("node", runtime, command, {place: Keep.MOUNT}, env=VARIABLES, cwd=folder))
+    installed = [version.rpartition("@")[::2] for version in layer.versions]
     for name, asked in wanted.items():
-        if name in installed and not satisfies(version_in(installed[name]), asked):
-            notices.append(f"{name} {asked} is not in the registry, so {installed[name]} was used.")
-        if not (folder / name).is_dir():
-            notices.append(f"{name} was not installed: the registry does not have it, or all that it needs.")
-        elif (folder / name / "binding.gyp").exists() and not (folder / name / "prebuilds").exists():
-            notices.append(
-                f"{name} needs an install script to build it. Those are never run, so it may not load."
+        versions = [version for each, version in installed if each == name]
+        if not versions:
+            installation.note(
+                f"{name} was not installed: the registry does not have it, or all that it needs."
             )
-    installation.compare_locks(LOCKS, {name: installed[name] for name in wanted if name in installed})
-    return folder, versions
+        elif not any(satisfies(version_in(version), asked) for version in versions):
+            installation.note(f"{name} {asked} is not in the registry, so {versions[-1]} was used.")
+    return layer
 
 
-def _build(wanted: Wanted, pinned: list[str], folder: Path) -> tuple[list[str], bool]:
-    complete = store.settle(wanted, partial(_attempt, folder, pinned))
-    if not (folder / MODULES).is_dir():
-        return [], False
-    locked = json.loads((folder / "package-lock.json").read_bytes())["packages"]
-    pins = [_pin(place, package) for place, package in locked.items() if place and (folder / place).is_dir()]
-    (folder / MODULES).rename(folder / "packages")
-    return sorted(pins), complete
+def _fetched(installation: Installation, kind: str, runtime: str, folder: str, names: list[str]) -> Layer:
+    """Packages of our choosing, which all submissions share."""
+    place = f"{folder.rstrip('/')}/node_modules"
+    command = f"{NPM.loose} --ignore-scripts --prefix . {join(names)} && {_scratch([place])}"
+    layer = installation.run(Step(kind, runtime, command, {place: Keep.MOUNT}, env=VARIABLES, cwd=folder))
+    if not layer.ok:
+        installation.failed(f"npm install {' '.join(names)}", layer)
+    return layer
 
 
-def _attempt(folder: Path, pinned: list[str], wanted: Wanted) -> str | None:
-    npm = shutil.which("npm")
-    if not npm:
-        raise GraderError("The submission needs npm, which the worker lacks. Install nodejs and npm.")
-    tree = _tree(pinned)
-    tree[""]["dependencies"] = wanted | tree[""]["dependencies"]
-    (folder / "package.json").write_text(json.dumps(tree[""]))
-    (folder / "package-lock.json").write_text(json.dumps({"lockfileVersion": 3, "packages": tree}))
-    status, output = store.run([npm, "install", *FLAGS], folder)
-    if status == 0 and pinned:  # a rebuilt lock file does not list the commands to link
-        (folder / MODULES / ".package-lock.json").unlink(missing_ok=True)
-        status, output = store.run([npm, "rebuild", *FLAGS], folder)
-    if status == 0:
-        return None
-    errors = [
-        line.split(" ", 2)[2] for line in output.splitlines() if line.startswith(("npm error ", "npm ERR! "))
-    ]
-    if not NO_SUCH_PACKAGE.search(output):
-        raise store.registry_down("; ".join(errors[:2]))
-    return " ".join(NAMED_IN_ERROR.findall("\n".join(errors)))
+def _scratch(places: list[str]) -> str:
+    return (
+        f'for place in {join(places)}; do mkdir -p "$place"; for name in {" ".join(SCRATCH)}; do '
+        'rm -rf "$place/$name"; ln -s "/var/cache$place/$name" "$place/$name"; done; done'
+    )
 
 
-def _pin(place: str, package: dict[str, Any]) -> str:
-    """Such as `ms@2.0.0`, or `send/node_modules/ms@2.1.3` for a second version under another package."""
-    alias = f"npm:{package['name']}@" if "name" in package else ""
-    return f"{place.removeprefix(MODULES)}@{alias}{package['version']}"
-
-
-def _tree(pinned: list[str]) -> dict[str, dict[str, Any]]:
-    """A lock file's packages, in which each depends on exactly those nested under it."""
-    tree: dict[str, dict[str, Any]] = {"": {"dependencies": {}}}
-    for pin in sorted(pinned, key=lambda pin: pin.count(MODULES)):
-        place, asked = re.split(r"(?<!/)@", MODULES + pin, maxsplit=1)
-        parent, _, name = place.rpartition(MODULES)
-        alias, _, version = asked.removeprefix("npm:").rpartition("@")
-        tree[place] = {"name": alias or name, "version": version, "dependencies": {}}
-        tree[parent.rstrip("/")]["dependencies"][name] = asked
-    return tree
+def _add(layer: Layer, contents: Contents) -> None:
+    layer.add_to(contents)
+    contents.path += (f"{place}/.bin" for place in layer.folders)
+    contents.folders += (f"/var/cache{place}/{name}" for place in layer.folders for name in SCRATCH)

@@ -6,8 +6,8 @@ from pathlib import Path, PurePosixPath
 from shlex import quote
 
 from grading.languages.base import INSTALLED, SKIP_INSTALL, Language, Project, Standing
+from grading.languages.installation import Installation
 from grading.languages.python import packages
-from grading.languages.store import Installation
 from grading.runtimes.versions import dotted
 from grading.sandbox.contents import BIN, Contents
 
@@ -140,25 +140,26 @@ class Python(Language):
 
     def install(self, installation: Installation, contents: Contents, test_command: str) -> None:
         project, root = installation.project, installation.root
-        folders = [installation.once("python", packages.install)]
+        layers = packages.install(installation, self.label(project))
         if test_command and project.written_in(self):
             contents.add_file(f"{SITE_PACKAGES}/flagpanel_reporter.py", REPORTER.read_bytes())
             contents.add_text(f"{SITE_PACKAGES}/flagpanel_reporter.pth", WATCH_UNITTEST)
             contents.environment["PYTEST_PLUGINS"] = "flagpanel_reporter"
             contents.environment["PYTEST_ADDOPTS"] = "-p no:cacheprovider --tb=short"
-            if self._may_use_pytest(project, test_command) and not (
-                folders[0] and (folders[0] / "pytest").is_dir()
-            ):
-                folders.append(installation.once("pytest", packages.install_pytest))
-        places = {f"/opt/packages{number or ''}": folder for number, folder in enumerate(folders) if folder}
-        contents.mounts |= places
-        for place, folder in places.items():
-            for command in folder.glob("bin/*"):
-                contents.links.setdefault(f"{BIN}/{command.name}", f"{place}/bin/{command.name}")
+            has_pytest = any(version.startswith("pytest==") for layer in layers for version in layer.versions)
+            if self._may_use_pytest(project, test_command) and not has_pytest:
+                layers.append(packages.install_pytest(installation, self.label(project)))
+        places = [place for layer in layers for place in layer.folders]
+        for layer in layers:
+            layer.add_to(contents)
+            for place, name in packages.commands(layer):
+                if f"{BIN}/{name}" not in contents.files:
+                    contents.links.setdefault(f"{BIN}/{name}", f"{place}/bin/{name}")
         for name in re.findall(r"(?<![\w.$])(\.?venv|env)/bin/", installation.scripts()):
             if not (project.root / name).exists():  # left out of the upload, as is usual
                 contents.links[f"{root}/{name}"] = VENV
-        import_path = list(places)
+        # As site folders, so that the .pth files in them count.
+        import_path = [f"import site; site.addsitedir({place!r})" for place in places]
         if any((project.root / name).is_file() for name in ("pyproject.toml", "setup.py", "setup.cfg")):
             from grading.languages.python import manifests
 

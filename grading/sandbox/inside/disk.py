@@ -1,6 +1,6 @@
 """The sandbox's files. The init handles them from inside, where no link can lead to the host."""
 
-# ruff: noqa: PTH103, PTH108, PTH116, PTH120, PTH123, PTH211
+# ruff: noqa: PTH101, PTH103, PTH108, PTH112, PTH114, PTH115, PTH116, PTH120, PTH123, PTH211
 
 import os
 import stat
@@ -20,6 +20,54 @@ def write(files: dict[str, tuple[bytes, int]], links: dict[str, str], folders: l
     for path, target in links.items():
         _make_room(path)
         os.symlink(target, path)
+
+
+def copy(original: str, place: str, as_links: bool) -> None:
+    """Copies a folder with its times, by which build tools tell what is up to date."""
+    os.makedirs(place, exist_ok=True)
+    for name, mode, changed, size, target in listing(original) or ():
+        source, path = f"{original}/{name}", f"{place}/{name}"
+        if stat.S_ISDIR(mode):
+            os.makedirs(path, exist_ok=True)
+        elif os.path.lexists(path):
+            continue
+        elif target or as_links:
+            os.symlink(target or source, path)
+        else:
+            with open(source, "rb") as old, open(path, "wb") as new:
+                while size > 0 and (sent := os.sendfile(new.fileno(), old.fileno(), None, size)):
+                    size -= sent
+            os.chmod(path, stat.S_IMODE(mode))
+            os.utime(path, ns=(changed, changed))
+
+
+def listing(top: str) -> list[tuple[str, int, int, int, str]] | None:
+    """The name, mode, time, size and link target of all in a folder, each folder before its contents."""
+    if os.path.islink(top) or not os.path.isdir(top):
+        return None
+    found, folders = [], [top]
+    while folders:
+        for path, status in _entries(folders.pop()):
+            mode = status.st_mode
+            if stat.S_ISDIR(mode):
+                folders.append(path)
+            if stat.S_ISDIR(mode) or stat.S_ISREG(mode) or stat.S_ISLNK(mode):
+                target = os.readlink(path) if stat.S_ISLNK(mode) else ""
+                found.append((path[len(top) + 1 :], mode, status.st_mtime_ns, status.st_size, target))
+    return found
+
+
+def read_parts(parts: list[tuple[str, int, int]]) -> list[bytes]:
+    """For each path, offset and length, those bytes. A file that cannot be read gives none."""
+    found = []
+    for path, offset, length in parts:
+        try:
+            with open(_open_unnoticed(path), "rb") as file:
+                file.seek(offset)
+                found.append(file.read(length))
+        except OSError:
+            found.append(b"")
+    return found
 
 
 def _make_room(path: str) -> None:

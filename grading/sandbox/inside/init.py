@@ -9,7 +9,17 @@ from _signal import SIG_DFL, SIGCHLD, SIGINT, SIGKILL, SIGTERM, set_wakeup_fd, s
 from _socket import CMSG_LEN, MSG_CMSG_CLOEXEC, SCM_RIGHTS, SOL_SOCKET, socket
 
 from grading.sandbox.inside.command import Command
-from grading.sandbox.inside.disk import Reads, count, is_full, read, snapshot, write
+from grading.sandbox.inside.disk import (
+    Reads,
+    copy,
+    count,
+    is_full,
+    listing,
+    read,
+    read_parts,
+    snapshot,
+    write,
+)
 from grading.sandbox.inside.tree import Meter, describe, pids, signal_all
 from grading.sandbox.inside.wire import receive, send
 
@@ -21,6 +31,7 @@ STARVED = 1 / 30
 
 class Init:
     write, read, snapshot = staticmethod(write), staticmethod(read), staticmethod(snapshot)
+    copy, listing, read_parts = staticmethod(copy), staticmethod(listing), staticmethod(read_parts)
     processes = staticmethod(describe)
 
     def __init__(self, channel: socket, parcels: socket, limits: dict[str, int]) -> None:

@@ -5,24 +5,22 @@ from itertools import count
 
 import pytest
 
+from grading.languages import registries, relay
 from tests.grading.contexts import context_for
 from tests.grading.languages.packages.registry import Registry
 
 
 @pytest.fixture
 def use_registry(monkeypatch, tmp_path):
-    """Points both installers at an address, and away from the machine's own settings and cache."""
-    for name in [name for name in os.environ if name.lower().startswith(("uv_", "npm_"))]:
-        monkeypatch.delenv(name)
+    """Points the relay at an address for every registry, and away from the machine's own cache."""
     monkeypatch.setenv("FLAGPANEL_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    monkeypatch.setenv("UV_NO_CONFIG", "1")
-    monkeypatch.setenv("UV_HTTP_RETRIES", "0")
     monkeypatch.setenv("npm_config_userconfig", os.devnull)
+    monkeypatch.setattr(relay, "RETRY_PAUSES", ())
 
     def use(url):
-        monkeypatch.setenv("UV_DEFAULT_INDEX", f"{url}/simple")
-        monkeypatch.setenv("npm_config_registry", url)
+        for name in registries.PUBLIC:
+            monkeypatch.setenv(registries.setting(name), f"{url}/simple" if name == "pypi" else url)
 
     return use
 

@@ -33,8 +33,9 @@ class Registry(ThreadingHTTPServer):
                 archive.writestr(path, text)
         self._list(name, f"{name}-{version}-py3-none-any.whl", data.getvalue())
 
-    def source_package(self, name, setup):
-        self._list(name, f"{name}-1.0.tar.gz", tarball({f"{name}-1.0/setup.py": setup}))
+    def source_package(self, name, **files):
+        inside = {f"{name}-1.0/{path}": text for path, text in files.items()}
+        self._list(name, f"{name}-1.0.tar.gz", tarball(inside))
 
     def node_package(self, name, version="1.0.0", **fields):
         manifest = {"name": name, "version": version, "bin": {name.rpartition("/")[2]: "bin.js"}, **fields}
@@ -62,7 +63,7 @@ class Registry(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_HEAD(self):
         self.server.requests.append(self.path)
-        page = self.server.pages.get(self.path.replace("%2f", "/"))
+        page = self.server.pages.get(self.path.replace("%2F", "/"))
         self.send_response(404 if page is None and self.server.status == 200 else self.server.status)
         self.send_header("Content-Type", "text/html" if "/simple/" in self.path else "application/json")
         self.send_header("Content-Length", str(len(page or b"")))
@@ -74,6 +75,25 @@ class Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def buildable(name, first="pass"):
+    """The files of a Python package that is its own build backend, which runs `first` if it can."""
+    backend = f"""import zipfile
+def build_wheel(folder, *_, **__):
+    try:
+        {first}
+    except OSError:
+        pass
+    with zipfile.ZipFile(f"{{folder}}/{name}-1.0-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("{name}.py", "")
+        wheel.writestr("{name}-1.0.dist-info/METADATA", "Metadata-Version: 2.1\\nName: {name}\\nVersion: 1.0")
+        wheel.writestr("{name}-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true")
+        wheel.writestr("{name}-1.0.dist-info/RECORD", "")
+    return "{name}-1.0-py3-none-any.whl"
+"""
+    settings = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]'
+    return {"pyproject.toml": settings, "backend.py": backend}
 
 
 def tarball(files):

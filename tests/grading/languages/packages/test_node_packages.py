@@ -27,48 +27,57 @@ def test_packages_serve_commonjs_modules_and_commands(submit):
     assert (context.dependencies, context.notices) == ({"node": ["top@1.0.0", "under@1.0.0"]}, [])
 
 
-def test_no_script_runs_and_no_configuration_is_obeyed(submit, registry, tripwire, monkeypatch):
-    scripts = dict.fromkeys(("preinstall", "install", "postinstall", "prepare"), f"touch {tripwire}")
-    registry.node_package("hooked", scripts=scripts)
-    wanted = {"top": "*", "hooked": "*", "local": "./local", "repository": f"git+{registry.url}/theirs.git"}
+def test_scripts_run_in_the_sandbox_and_their_registry_is_not_used(submit, registry, tripwire):
+    registry.node_package("hooked", scripts={"install": f"touch {tripwire}; echo built >built"})
     context = submit(
         {
-            "package.json": json.dumps({"scripts": scripts, "dependencies": wanted}),
-            "local/package.json": json.dumps({"name": "local", "scripts": scripts}),
-            ".npmrc": f"ignore-scripts=false\ngit=./git.sh\nregistry={registry.url}/theirs",
-            "git.sh": f"#!/bin/sh\ntouch {tripwire}",
+            **needing(top="*", hooked="*", local="file:local"),
+            "local/package.json": json.dumps({"name": "local"}),
+            "local/index.js": "",
+            ".npmrc": f"registry={registry.url}/theirs",
         }
     )
-    (context.folder / "git.sh").chmod(0o755)
-    monkeypatch.chdir(context.folder)
-    assert run_in(context, f"{VERSIONS} && hooked").ok
-    assert "“local: ./local”, “repository: git+" in context.notices[0]
+    assert run_in(context, f"{VERSIONS} && node -r local -e 0 && cat node_modules/hooked/built").ok
+    assert context.notices == []
     assert not [path for path in registry.requests if "theirs" in path]
 
 
-def test_a_package_that_needs_a_repository_is_left_out(submit, registry):
-    registry.node_package("sly", dependencies={"inner": f"git+{registry.url}/theirs.git"})
-    context = submit(needing(sly="*", top="*"))
+def test_a_script_that_fails_does_not_cost_the_packages(submit):
+    context = submit({"package.json": '{"scripts": {"prepare": "exit 1"}, "dependencies": {"top": "*"}}'})
     assert run_in(context, VERSIONS).ok
-    assert context.notices[0].startswith("sly was not installed")
+    assert context.notices[0].startswith("`npm install` failed, so scripts were left out")
+
+
+@pytest.mark.slow
+def test_a_package_that_cannot_be_had_costs_only_itself(submit, registry):
+    registry.node_package("sly", dependencies={"inner": f"{registry.url}/theirs.tgz"})
+    context = submit(needing(sly="*", top="^7"))
+    assert run_in(context, VERSIONS).ok
+    assert context.notices[1].startswith("sly was not installed")
+    assert context.notices[2:] == ["top ^7 is not in the registry, so 1.0.0 was used."]
     assert not [path for path in registry.requests if "theirs" in path]
 
 
-def test_a_package_that_does_not_exist_costs_only_itself(submit, registry):
-    registry.node_package("broken", dependencies={"gone": "1"})
-    context = submit(needing(absent="^2", broken="*", top="*"))
-    assert run_in(context, VERSIONS).ok
-    assert [notice.split()[0] for notice in context.notices] == ["absent", "broken"]
-
-
-def test_a_version_other_than_the_one_asked_for_or_locked_is_named(submit):
-    lock = json.dumps({"packages": {"node_modules/top": {"version": "7.2.0"}}})
-    context = submit({**needing(top="^7"), "package-lock.json": lock})
-    assert run_in(context, VERSIONS).ok
-    assert context.notices == [
-        "top ^7 is not in the registry, so 1.0.0 was used.",
-        "package-lock.json was not followed, and these were used: top 1.0.0.",
-    ]
+def test_a_workspace_gets_its_locked_versions_whichever_mirror_they_came_from(submit, registry):
+    registry.node_package("under", "1.1.0")
+    api = {"name": "api", "dependencies": {"under": "^1"}}
+    mirrored = "https://mirror.invalid/npm/remote/under/-/under-1.0.0.tgz"
+    locked = {
+        "": {"workspaces": ["packages/*"]},
+        "packages/api": api,
+        "node_modules/api": {"resolved": "packages/api", "link": True},
+        "node_modules/under": {"version": "1.0.0", "resolved": mirrored},
+    }
+    context = submit(
+        {
+            "package.json": json.dumps(locked[""]),
+            "package-lock.json": json.dumps({"lockfileVersion": 3, "packages": locked}),
+            "packages/api/package.json": json.dumps(api),
+            "packages/api/index.js": "console.log(require('under').version)",
+        }
+    )
+    outcome = run_in(context, "touch node_modules/.cache/written && node -r api -e 0")
+    assert (outcome.log, context.notices) == ("1.0.0", [])
 
 
 def test_a_second_submission_is_served_from_the_cache(submit, registry):
@@ -90,7 +99,7 @@ def test_a_regrade_gets_the_same_tree_on_another_worker(submit, registry, tmp_pa
     regrade = submit(files, pinned=first.dependencies)
     assert run_in(regrade, "top").log == "1.0.0"
     assert regrade.dependencies == first.dependencies
-    assert "top/node_modules/under@1.0.0" in first.dependencies["node"]
+    assert {"under@1.0.0", "under@2.0.0"} < set(first.dependencies["node"])
 
 
 @pytest.mark.parametrize("manifest", ["{", "[]", '{"dependencies": ["top"]}'])

@@ -1,15 +1,12 @@
 import pytest
 
 from grading.languages.python import manifests
-from tests.grading.contexts import write
-
-FLASK = {"flask": ">=3"}
+from tests.grading.contexts import run_in, write
 
 
-def read(folder, files):
-    notices = []
-    first = write(folder, files) / next(iter(files))
-    return manifests.wanted_by([first], folder, notices), notices
+def asked_for(folder, files):
+    paths = [write(folder, files) / name for name in files]
+    return [line.lower().replace(" ", "") for line in manifests.requirements(paths[0], paths)]
 
 
 @pytest.mark.parametrize(
@@ -19,58 +16,40 @@ def read(folder, files):
         {"requirements.txt": "Flask>=3\r\n".encode("utf-16")},
         {"requirements.txt": "flask>=3\r\n".encode("utf-8-sig")},
         {"requirements.txt": "flask>=3 \\\n  --hash=sha256:00\n"},
-        {"requirements.txt": "flask>=3\npywin32; sys_platform == 'win32'\nsqlite3\nruff\n-e ."},
+        {"requirements.txt": "flask>=3\n--no-binary :all:\n-e ."},
         {"requirements.txt": "-r more\\base.txt", "more/base.txt": "flask>=3\n-r ../requirements.txt"},
         {"pyproject.toml": '[project]\ndependencies = ["flask>=3"]'},
         {"pyproject.toml": '[dependency-groups]\ndev = ["flask>=3", {include-group = "x"}]'},
-        {"pyproject.toml": '[tool.poetry.dependencies]\npython = "^3.11"\nflask = ">=3"'},
-        {"Pipfile": '[packages]\nflask = {version = ">=3"}'},
-        {"setup.cfg": "[options]\ninstall_requires =\n  flask>=3"},
-        {"setup.py": "setup(install_requires=['flask>=3'])"},
     ],
 )
 def test_every_way_to_write_it_reads_the_same(tmp_path, files):
-    assert read(tmp_path, files) == (FLASK, [])
-
-
-@pytest.mark.parametrize(
-    ("written", "meant"),
-    [
-        ("^3.1", "==3.*,>=3.1"),
-        ("^0.9", "==0.9.*,>=0.9"),
-        ("~3.1", "==3.1.*,>=3.1"),
-        ("3.1", "==3.1"),
-        ("*", ""),
-    ],
-)
-def test_poetry_versions(tmp_path, written, meant):
-    files = {"pyproject.toml": f'[tool.poetry.dependencies]\nflask = "{written}"'}
-    assert read(tmp_path, files) == ({"flask": meant}, [])
-
-
-@pytest.mark.parametrize(
-    "line", ["./dir", "git+file:///x", "x @ file:///x", "--no-binary :all:", "x.whl", "x.tar.gz"]
-)
-def test_only_registry_names_are_taken(tmp_path, line):
-    wanted, [notice] = read(tmp_path, {"requirements.txt": f"{line}\nflask>=3"})
-    assert (wanted, f"“{line}”" in notice) == (FLASK, True)
+    assert asked_for(tmp_path, files) == ["flask>=3"]
 
 
 def test_an_include_cannot_leave_the_submission(tmp_path):
     (tmp_path / "planted.txt").write_text("planted")
     files = {"requirements.txt": f"-r ../planted.txt\n-r {tmp_path}/planted.txt"}
-    assert read(tmp_path / "submission", files)[0] == {}
+    assert asked_for(tmp_path / "submission", files) == []
 
 
 @pytest.mark.parametrize(
     "files",
     [
-        {"pyproject.toml": "[project"},
-        {"pyproject.toml": "project = 1"},
-        {"setup.py": "("},
-        {"setup.cfg": "x"},
+        {"requirements.txt": "Top\r\n".encode("utf-16")},
+        {"requirements.txt": "top\npywin32; sys_platform == 'win32'"},
+        {"pyproject.toml": '[project]\nname = "a"\nversion = "1"\noptional-dependencies.test = ["top"]'},
+        {"pyproject.toml": '[dependency-groups]\ndev = ["top"]'},
+        {"pyproject.toml": '[project]\nname = "a"\nversion = "1"\n[tool.uv]\ndev-dependencies = ["top"]'},
     ],
 )
-def test_a_broken_manifest_is_a_notice(tmp_path, files):
-    wanted, [notice] = read(tmp_path, files)
-    assert (wanted, "could not be read" in notice) == ({}, True)
+def test_every_way_to_write_it_installs_the_same(submit, registry, files):
+    registry.wheel("top")
+    context = submit(files)
+    assert (run_in(context, "top").log, context.notices) == ("1.0", [])
+
+
+@pytest.mark.parametrize("text", ["[project", "project = 1"])
+def test_a_broken_manifest_is_a_notice(submit, text):
+    context = submit({"pyproject.toml": text})
+    assert run_in(context, "true").ok
+    assert context.notices[0].startswith("pyproject.toml could not be read")

@@ -3,11 +3,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from grading.languages import store
-from grading.languages.python.packages import PYTHON_VERSION
-from tests.grading.contexts import run_in, write
+from grading.languages import installation
+from grading.sandbox.outcome import MB, Limits
+from tests.grading.contexts import run_in
+from tests.grading.languages.packages.registry import buildable
 
-TOO_LARGE = "No Python dependency was installed: they pass the limit of 300 packages or {:,} MB."
 VERSIONS = "python -c 'import top, under; print(top.VERSION, under.VERSION)'"
 
 
@@ -23,43 +23,41 @@ def test_packages_and_their_commands_are_installed_and_recorded(submit):
     assert (context.dependencies, context.notices) == ({"python": ["top==1.0", "under==1.0"]}, [])
 
 
-def test_no_code_of_theirs_or_of_a_package_runs_outside(submit, registry, tripwire):
-    trip = f"import os; open({str(tripwire)!r}, 'w')"
-    registry.source_package("built", setup=trip)
-    registry.wheel("hooked", files={"hook.pth": trip, "sitecustomize.py": trip, "compileall.py": trip})
-    lines = ["./local", "-e ./local", "-e .", "local @ file:///local", "built", "hooked", "top"]
-    context = submit({"requirements.txt": "\n".join(lines), "local/setup.py": trip, "setup.py": trip})
-    assert run_in(context, VERSIONS).ok
-    assert context.notices == [
-        "Left out of requirements.txt, as only packages named in the registry are installed: "
-        "“./local”, “-e ./local”, “local @ file:///local”.",
-        f"built was not installed: the registry has no wheel of that name for Python {PYTHON_VERSION}.",
-    ]
+def test_a_source_package_and_a_local_one_are_built_in_the_sandbox(submit, registry, tripwire):
+    registry.source_package("built", **buildable("built", first=f"open({str(tripwire)!r}, 'w')"))
+    local = {f"local/{name}": text for name, text in buildable("local").items()}
+    context = submit({"requirements.txt": "built\n./local", **local})
+    assert run_in(context, "python -c 'import built, local'", cwd="/tmp").ok
+    assert (context.dependencies, context.notices) == ({"python": ["built==1.0", "local==1.0"]}, [])
 
 
-def test_their_configuration_is_not_obeyed(submit, registry, monkeypatch, tmp_path):
-    monkeypatch.delenv("UV_NO_CONFIG")
-    for name in ("XDG_CONFIG_HOME", "XDG_CONFIG_DIRS"):
-        monkeypatch.setenv(name, str(write(tmp_path / "settings", {"uv/uv.toml": ""})))
+def test_an_index_or_an_address_of_their_own_is_out_of_reach(submit, registry):
     theirs = f"{registry.url}/theirs"
+    registry.wheel("sly", requires=[f"inner @ {theirs}/inner-1.0.tar.gz"])
     context = submit(
         {
-            "requirements.txt": f"--extra-index-url {theirs}\n-f {theirs}\ntop",
+            "requirements.txt": f"--extra-index-url {theirs}\n-f {theirs}\nsly\nunder @ {theirs}/u.zip\ntop",
             "uv.toml": f'extra-index-url = ["{theirs}"]',
-            "pyproject.toml": f'[tool.uv.sources]\ntop = {{ url = "{theirs}/top.whl" }}',
         }
     )
-    monkeypatch.chdir(context.folder)
     assert run_in(context, VERSIONS).ok
+    assert context.notices[1].startswith("sly was not installed")
     assert not [path for path in registry.requests if "theirs" in path]
 
 
-def test_a_package_that_needs_an_address_is_left_out(submit, registry, tripwire):
-    registry.source_package("built", setup=f"open({str(tripwire)!r}, 'w')")
-    registry.wheel("sly", requires=[f"built @ {registry.url}/files/built-1.0.tar.gz"])
-    context = submit({"requirements.txt": "sly\ntop"})
-    assert run_in(context, VERSIONS).ok
-    assert context.notices[0].startswith("sly was not installed")
+def test_uvs_lock_file_is_followed(submit, registry):
+    registry.wheel("under", "2.0")
+    package = '[[package]]\nname = "{}"\nversion = "1.0"\nsource = {{ {} }}\ndependencies = [{}]\n'
+    pypi = 'registry = "https://pypi.org/simple"'
+    lock = [
+        'version = 1\nrequires-python = ">=3.9"\n',
+        package.format("gate", 'virtual = "."', '{ name = "top" }'),
+        package.format("top", pypi, '{ name = "under" }'),
+        package.format("under", pypi, ""),
+    ]
+    manifest = '[project]\nname = "gate"\nversion = "1.0"\ndependencies = ["top"]'
+    context = submit({"pyproject.toml": manifest, "uv.lock": "".join(lock)})
+    assert (run_in(context, VERSIONS).log, context.notices) == ("1.0 1.0", [])
 
 
 def test_a_second_submission_is_served_from_the_cache(submit, registry):
@@ -73,7 +71,7 @@ def test_two_workers_at_once_install_once(submit, tmp_path):
     contexts = [submit({"requirements.txt": "top"}) for _ in range(2)]
     with ThreadPoolExecutor() as pool:
         assert all(pool.map(lambda context: run_in(context, VERSIONS).ok, contexts))
-    assert len(list(tmp_path.glob("cache/*/*/*/packages"))) == 1
+    assert len(list(tmp_path.glob("cache/installs/*/*/"))) == 1
 
 
 def test_a_regrade_gets_the_same_versions_on_another_worker(submit, registry, tmp_path):
@@ -89,6 +87,7 @@ def test_a_package_that_does_not_exist_costs_only_itself(submit):
     context = submit({"requirements.txt": "absent==3\ntop\nabsent-too"})
     assert run_in(context, VERSIONS).ok
     assert [notice.split(":")[0] for notice in context.notices] == [
+        "`uv pip install` failed, so its packages were installed one by one",
         "absent==3 was not installed",
         "absent-too was not installed",
     ]
@@ -97,7 +96,7 @@ def test_a_package_that_does_not_exist_costs_only_itself(submit):
 def test_a_version_with_no_wheel_gives_way_to_one_that_has(submit):
     context = submit({"requirements.txt": "top==0.1"})
     assert run_in(context, VERSIONS).ok
-    assert context.notices[0].endswith("so 1.0 was used.")
+    assert context.notices[1].endswith("so 1.0 was used.")
 
 
 def test_a_well_known_import_is_installed_though_unlisted(submit, registry):
@@ -114,20 +113,13 @@ def test_a_project_works_as_if_installed(submit):
     assert run_in(context, "serve").log == "up"
 
 
-def test_too_many_packages_are_refused_before_any_is_fetched(submit, registry):
-    context = submit({"requirements.txt": "\n".join(f"p{n}" for n in range(store.MOST_PACKAGES + 1))})
+def test_an_install_past_the_limit_is_stopped_and_not_kept(submit, registry, monkeypatch, tmp_path):
+    monkeypatch.setattr(installation, "LIMITS", Limits(disk=MB))
+    registry.wheel("large", files={"large/data": "0" * 2 * MB})
+    context = submit({"requirements.txt": "large"})
     assert run_in(context, "true").ok
-    assert (context.notices, registry.requests) == ([TOO_LARGE.format(store.MOST_BYTES >> 20)], [])
-
-
-def test_too_many_bytes_are_refused_and_not_kept(submit, monkeypatch, tmp_path):
-    monkeypatch.setattr(store, "MOST_BYTES", 100)
-    context = submit({"requirements.txt": "top"})
-    assert run_in(context, "true").ok
-    assert (context.notices, list(tmp_path.glob("cache/*/*/*/"))) == (
-        [TOO_LARGE.format(store.MOST_BYTES >> 20)],
-        [],
-    )
+    assert context.notices[-1].startswith("large was not installed")
+    assert not list(tmp_path.glob("cache/installs/**/data"))
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import os
 import time
+from hashlib import sha256
 
 import pytest
 
@@ -46,7 +47,8 @@ def test_a_registry_that_refuses_is_our_error_and_is_not_remembered(submit, regi
 def test_a_package_that_does_not_exist_is_not_our_error(submit, files):
     report = grade(submit(files))
     assert report.verdict is Verdict.NEEDS_SETUP
-    assert report.notices[0].startswith("top was not installed")
+    assert report.notices[1].startswith("top was not installed")
+    assert [log for log in report.logs if log.title.startswith("Installing with")]
 
 
 def test_a_cache_that_cannot_be_written_names_the_setting(submit, tmp_path):
@@ -58,12 +60,13 @@ def test_a_cache_that_cannot_be_written_names_the_setting(submit, tmp_path):
 def cached(name, *, hours_ago=0, complete=True):
     """The folder of an install of almost 1 MB, made to look last used that long ago."""
 
-    def build(folder):
-        (folder / "packages").mkdir()
-        (folder / "packages" / name).write_bytes(bytes(MB - 1000))
-        return [name], complete
+    def make(folder):
+        entry = store.Entry(folder, complete, "")
+        entry.path("/packages").mkdir()
+        (entry.path("/packages") / name).write_bytes(bytes(MB - 1000))
+        return entry
 
-    packages, _ = store.fetch("python", {name: ""}, [], build)
+    packages = store.made_once(sha256(name.encode()).hexdigest(), make).path("/packages")
     if hours_ago:
         for folder in packages.parents[:2]:
             os.utime(folder, (then := time.time() - hours_ago * 3600, then))
@@ -89,7 +92,7 @@ def test_eviction_spares_what_a_run_may_be_using_and_what_is_not_ours(monkeypatc
 
 
 def test_an_install_that_was_tried_again_does_not_pile_up(monkeypatch):
-    monkeypatch.setattr(store, "INCOMPLETE_SECONDS", 0)
+    monkeypatch.setattr(store, "FAILED_SECONDS", 0)
     first = cached("partial", hours_ago=5, complete=False)
     second = cached("partial", complete=False)
     third = cached("partial", complete=False)
