@@ -40,7 +40,7 @@ def main() -> int:
     if isinstance(sys.stdout, TextIOWrapper):  # a candidate's text need not fit the terminal's encoding
         sys.stdout.reconfigure(errors="replace")
     try:
-        return int(options.pop("command")(**options))
+        return int(options.pop("run")(**options))
     except (Refused, PacketError, GraderError) as problem:
         print(f"flagpanel: {problem}", file=sys.stderr)
         return OUR_FAULT if isinstance(problem, GraderError) else WRONG_CALL
@@ -61,27 +61,33 @@ def _parser() -> argparse.ArgumentParser:
         commands.add_parser(name, help=purpose)
 
     grade = commands.add_parser("grade", help="grade one submission")
-    grade.set_defaults(command=_grade)
+    grade.set_defaults(run=_grade)
     grade.add_argument("packet", metavar="PACKET", help=PACKET_HELP)
     grade.add_argument("path", metavar="PATH", type=Path, help="a folder, an archive or one file")
     grade.add_argument("--json", dest="as_json", action="store_true", help="print the report as JSON")
 
     handout = commands.add_parser("handout", help="write exactly what a candidate receives")
-    handout.set_defaults(command=_handout)
+    handout.set_defaults(run=_handout)
     handout.add_argument("packet", metavar="PACKET", help=PACKET_HELP)
     handout.add_argument("folder", metavar="DIR", type=Path)
 
     verify = commands.add_parser("verify", help="prove a packet with its samples and fairness checks")
-    verify.set_defaults(command=_verify)
+    verify.set_defaults(run=_verify)
     verify.add_argument("packet", metavar="PACKET", help=PACKET_HELP)
 
     new = commands.add_parser("new", help="write a packet that is ready to use")
-    new.set_defaults(command=_new)
+    new.set_defaults(run=_new)
     new.add_argument("folder", metavar="DIR", type=Path)
     new.add_argument("--kind", choices=get_args(Kind))
     new.add_argument("--cases", metavar="FILE", type=Path, help="an oracle's cases, as JSON Lines")
     new.add_argument("--call", metavar="NAME", help="with --cases: call this function with each input")
     new.add_argument("--command-line", action="store_true", help="with --cases: run a program for each one")
+    new.add_argument("--starter", metavar="FOLDER", type=Path, help="the repository that candidates get")
+    new.add_argument(
+        "--tests", metavar="FOLDER", type=Path, help="only the hidden files, at their paths in it"
+    )
+    new.add_argument("--solution", metavar="FOLDER", type=Path, help="the repository, finished")
+    new.add_argument("--command", help="with --starter: what runs the tests, if that is not found by itself")
     new.add_argument("--from", metavar="PACKET", dest="source", help="a packet to copy")
     new.add_argument("--seed", metavar="N", type=int, help="with --from flag-engine: make a fresh variant")
     return parser

@@ -9,11 +9,12 @@ from msgspec import UNSET
 from grading.report import Report
 from grading.report.checks import Check, Status
 from grading.report.oracle import Cluster
+from grading.report.suite import SuiteEvidence, TestStatus
 from grading.report.writing import ClaimFound
 
 MARKS = {Status.PASS: "pass", Status.FAIL: "FAIL", Status.INCONCLUSIVE: "?"}
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-LOG_LINES = 15
+LOG_LINES, MESSAGE_LINES = 15, 6
 
 
 def show_report(report: Report) -> None:
@@ -25,6 +26,8 @@ def show_report(report: Report) -> None:
         _say(
             f"\n{report.oracle.unreached:,} never reached, and not counted\n    {report.oracle.why_unreached}"
         )
+    if report.suite:
+        _show_suite(report.suite)
     for claim in report.writing.account.claims if report.writing and report.writing.account else []:
         _show_claim(claim)
     for notice in report.notices:
@@ -48,6 +51,21 @@ def _show_cluster(cluster: Cluster) -> None:
     for number, call in enumerate(cluster.smallest.sequence if cluster.smallest else [], 1):
         if call.input is not UNSET:
             _say(f"      {number}. {call.id}  {json.dumps(call.input, ensure_ascii=False)}")
+
+
+def _show_suite(suite: SuiteEvidence) -> None:
+    for title, tests in suite.grouped:
+        _say(f"\n{title}")
+        for test in tests:
+            _say(f"    {test.id}")
+            for line in (
+                [] if test.status is TestStatus.NOT_RUN else test.message.splitlines()[:MESSAGE_LINES]
+            ):
+                _say(f"        {line}")
+    if suite.changes:
+        _say("\nChanged from the starter")
+    for change in suite.changes:
+        _say(f"    {change.kind:<7}  {change.path}  +{change.added} -{change.removed}")
 
 
 def _show_claim(claim: ClaimFound) -> None:

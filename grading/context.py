@@ -48,16 +48,29 @@ class Context:
         declared, problems = declared_in(self.project, self.folder)
         self.setup = self.entered.over(declared)
         self.notices += problems
+        self._derived: list[Context] = []
+
+    def over(self, folder: Path, setup: Setup) -> "Context":
+        """The same run, on a folder that a stage has made from the submission."""
+        derived = Context(self.packet, folder, setup, self.pinned, self.practice)
+        derived.budget, derived.notices, derived.runtimes = self.budget, self.notices, self.runtimes
+        derived.step = self.step
+        self._derived.append(derived)
+        return derived
 
     @property
     def dependencies(self) -> Resolved | None:
         """What has been installed so far, for the report."""
-        return (self._installation.versions or None) if "_installation" in vars(self) else None
+        return {kind: found for each in self._installed for kind, found in each.versions.items()} or None
 
     @property
     def installer_logs(self) -> dict[str, str]:
         """The output of each installer that failed, by a title."""
-        return self._installation.logs if "_installation" in vars(self) else {}
+        return {title: log for each in self._installed for title, log in each.logs.items()}
+
+    @property
+    def _installed(self) -> list[Installation]:
+        return [each._installation for each in (self, *self._derived) if "_installation" in vars(each)]
 
     @cached_property
     def code(self) -> Project:

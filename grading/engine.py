@@ -62,7 +62,8 @@ def grade(
             summary=secrets.mask(failure),
             checks=[],
         )
-    if report.verdict is Verdict.NEEDS_SETUP and (newer := context.runtimes.upgrades(report.summary)):
+    cause = (report.check("starts") or report).summary
+    if report.verdict is Verdict.NEEDS_SETUP and (newer := context.runtimes.upgrades(cause)):
         # They named no version, and the host's proved too old for what they wrote.
         return grade(
             packet,

@@ -12,7 +12,7 @@ from grading.packet import BUNDLED, SPEC_FILE, Packet, load
 from grading.packet.spec import Kind
 from grading.packet.tables import FUNCTION_NAME, SEALED_CASES, OracleSpec
 from grading.stages.oracle.cases import as_lines, read_cases
-from grading.text import decode
+from grading.text import decode, listed
 
 STARTERS = BUNDLED / "starters"
 NOT_COPIED = shutil.ignore_patterns(".git", "__pycache__")
@@ -28,10 +28,17 @@ def new(
     command_line: bool = False,
     source: str | Path | None = None,
     seed: int | None = None,
+    starter: Path | None = None,
+    tests: Path | None = None,
+    solution: Path | None = None,
+    command: str | None = None,
 ) -> Packet:
     """Raises PacketError for any wrong call, and then leaves nothing behind."""
     _refuse_wrong_call(folder, kind, cases, source, seed)
     _refuse_wrong_interface(cases, call, command_line)
+    if starter or tests or solution or command:
+        _refuse_wrong_take_home(starter, tests, solution, kind, cases or source)
+        kind = "hidden-tests"
     with TemporaryDirectory(prefix="flagpanel-new-") as scratch:
         draft = Path(scratch) / "packet"
         if source is not None and seed is not None:
@@ -46,6 +53,10 @@ def new(
             _rename(draft, folder.resolve().name)
         if cases:
             _add_cases(draft, cases, OracleSpec(call=call, command_line=command_line))
+        if starter and tests and solution:
+            from grading.authoring.take_home import write_take_home  # only this needs a sandbox
+
+            write_take_home(draft, starter, tests, solution, command)
         spec = load(draft).spec
         try:
             shutil.copytree(draft, folder, dirs_exist_ok=True)
@@ -77,6 +88,16 @@ def _refuse_wrong_interface(cases: Path | None, call: str | None, command_line: 
         raise PacketError(f"{option} says how cases are asked. Add --cases FILE.")
     if call is not None and (iskeyword(call) or not re.match(FUNCTION_NAME, call)):
         raise PacketError(f"“{call}” is not a function's name. Give the bare name, such as split_bill.")
+
+
+def _refuse_wrong_take_home(
+    starter: Path | None, tests: Path | None, solution: Path | None, kind: Kind | None, other: object
+) -> None:
+    given = {"--starter": starter, "--tests": tests, "--solution": solution}
+    if missing := [option for option, folder in given.items() if not folder]:
+        raise PacketError(f"A hidden-tests packet is made from three folders. Add {listed(missing)}.")
+    if other or kind not in (None, "hidden-tests"):
+        raise PacketError("--starter makes a hidden-tests packet. Leave out --kind, --cases and --from.")
 
 
 def _add_cases(draft: Path, cases: Path, spec: OracleSpec) -> None:

@@ -117,6 +117,14 @@ class Language:
     reads_input = r"(?i)stdin"
     serves = r"\b(?:run|serve)\("
 
+    # What a candidate cannot change under hidden tests
+    test_files = r"(?:.*/)?(?:tests?|spec|t)/.*"  # the paths of tests, and of what only they use
+    runner_files = ""  # the names of files that configure the test runner, or would be loaded in its place
+    runner_code = ""  # what makes a file of tests take over the runner
+    # The parts of each manifest that configure the runner. In JSON and TOML these are dotted keys, which may
+    # hold a *; from a table named with a final +, only missing entries are put back. Elsewhere, patterns.
+    runner_settings: dict[str, tuple[str, ...]] = {}
+
     def __init_subclass__(cls) -> None:
         Language.kinds.append(cls)
 

@@ -7,7 +7,7 @@ Everything else is put down to the sandbox or left open, and told by its real ca
 import re
 from collections.abc import Iterable
 from enum import IntEnum, auto
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from grading.languages import LANGUAGES, language_of, languages_of
@@ -31,6 +31,9 @@ WRONG_PLACE = (
     r"|Could not find or load main class|requireStack: \[\]|sh: \d+: \./?: Permission denied"
 )
 READS_SETTINGS = r"\bargv\b|\bargs\[|\bos\.Args|\benviron\b|(?i:getenv)|process\.(?:env|version)|version_info"
+MISSING_MODULE = r"No module named '([\w.]+)'|package ([\w./-]+)(?: does not exist|;| is not in std)"
+# Their code ended the runner's own process.
+LEFT_THE_RUNNER = r"System\.exit called|Test Executor \d+' finished with non-zero exit"
 MOST_ERRORS = 50  # kinds of error that are looked into
 CRASH = r"(?:Error|Exception)\b|panic:"
 LINE = r'(?:"?, line |:)\d'
@@ -123,6 +126,41 @@ def unfair(project: Project, errors: Iterable[str], *, wrong: bool) -> str | Non
             return f"{reason}: it stops with `{error_line(error)}`."
     reason = versions.newer_feature(project) if wrong else None
     return reason and f"{reason}."
+
+
+def cause_in_tests(
+    project: Project, errors: list[str], output: str, expected: list[PurePath], *, is_reached: bool
+) -> Cause:
+    """Whose fault it is that tests of ours did not pass, given that they pass here on a right solution.
+
+    `errors` are those of the tests that failed, and `output` is the runner's if some never ran. `expected`
+    are the files of that solution and of the tests: a module among them is the candidate's to write.
+    `is_reached` says that the runner is known to have come as far as their code.
+    """
+    paths = [*expected, *(PurePath(project.relative(path)) for path in project.files)]
+    own = {name for path in paths if language_of(path) for name in (path.stem, *path.parts[:-1])}
+
+    def unless_own(missing: re.Match[str]) -> str:
+        name = missing[1].partition(".")[0] if missing[1] else re.split(r"[./]", missing[2])[-1]
+        return "" if name in own else missing[0]
+
+    kinds = list({re.sub(r"\d+", "", error): error for error in errors}.values())[:MOST_ERRORS]
+    texts = [re.sub(MISSING_MODULE, unless_own, text) for text in (output, *kinds)]
+    reasons = (obstacle(project, text) for text in texts)
+    if reason := next(filter(None, reasons), None) or versions.newer_feature(project):
+        return Cause(Blame.SANDBOX, reason)
+    named = [path for path in project.files if language_of(path) and path.name in output]
+    for language in languages_of(project.files) if output else ():
+        if newer := versions.newer_declared(project, language):
+            return Cause(Blame.SANDBOX, newer)
+        # Only an interpreter's complaint may be about newer syntax. A compiler's is as often about a type.
+        is_syntax = re.search(r"SyntaxError(?!: (?:The requested module|Named export))", output)
+        cause = _in_source(project, language, output, named) if is_syntax else None
+        if cause and cause.blame is Blame.SANDBOX:
+            return cause
+    is_named = any(language_of(path) and path.name in output for path in paths)
+    is_theirs = is_reached or is_named or re.search(LEFT_THE_RUNNER, output)
+    return Cause(Blame.CODE if is_theirs else Blame.UNKNOWN)
 
 
 def endless_prompt(project: Project, output: str) -> str | None:

@@ -11,6 +11,7 @@ from grading.packet.strict import Slug, Strict
 from grading.packet.tables import (
     USUAL_SECONDS,
     FlagsSpec,
+    HiddenTestsSpec,
     OracleSpec,
     OwnTestsSpec,
     ProjectSpec,
@@ -23,8 +24,14 @@ from grading.text import listed, suggestion
 
 Mistake = tuple[list[str | int], str]
 
-VERDICT_TABLES = {"oracle": ["oracle", "flags"], "service": ["service"], "review": [], "project": ["project"]}
-Kind = Literal["oracle", "service", "review", "project"]
+VERDICT_TABLES = {
+    "oracle": ["oracle", "flags"],
+    "service": ["service"],
+    "review": [],
+    "project": ["project"],
+    "hidden-tests": ["hidden_tests"],
+}
+Kind = Literal["oracle", "service", "review", "project", "hidden-tests"]
 Minutes = Annotated[int, Meta(ge=1, le=10_080, description="a whole number from 1 to 10080, which is a week")]
 Title = Annotated[str, Meta(min_length=1, max_length=200, description="text of 1 to 200 characters")]
 
@@ -84,6 +91,7 @@ class Spec(Strict):
     flags: FlagsSpec | None = None
     oracle: OracleSpec | None = None
     service: ServiceSpec | None = None
+    hidden_tests: HiddenTestsSpec | None = None
     project: ProjectSpec | None = None
     repository: RepositorySpec | None = None
     own_tests: OwnTestsSpec | None = None
@@ -93,7 +101,7 @@ class Spec(Strict):
     def time_limit(self) -> float:
         """The seconds that a run's budget is a multiple of. A longer limit for their tests raises it."""
         tests = self.own_tests.seconds if self.own_tests else 0
-        if cases := self.flags or self.oracle:
+        if cases := self.flags or self.oracle or self.hidden_tests:
             return max(cases.seconds, tests if tests > USUAL_SECONDS else 0)
         service = self.service.start_seconds + self.service.waiting_seconds if self.service else 0
         return max(service, tests) or USUAL_SECONDS

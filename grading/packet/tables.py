@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from grading.packet.strict import InnerPath, Strict
+from grading.packet.strict import InnerPath, Slug, Strict
 
 RECIPE = r"^(md5|sha1|sha256|sha512)\(([^()]*USER_ID[^()]*)\)\[(:8|-8:)\]$"
 FUNCTION_NAME = r"\A[A-Za-z_][A-Za-z0-9_]{0,99}\Z"
@@ -54,6 +54,20 @@ class OracleSpec(Strict):
 
 class ProjectSpec(Strict):
     expects: list[InnerPath] = []  # patterns for the files that the brief asks for
+
+
+HIDDEN_TESTS = "private/tests"
+TEST_LIST = "private/tests.txt"
+
+
+class HiddenTestsSpec(Strict):
+    command: Annotated[str, Meta(min_length=1)]
+    seconds: Annotated[int, Meta(ge=1, le=1800)] = 120  # for one run of the tests
+    partial_share: Annotated[float, Meta(gt=0, le=1)] = 0.75
+    solution: Slug = "solution"  # the sample that passes every test
+    # Patterns of paths, beyond what each language knows to be a test or to configure its runner.
+    protected: list[str] = []  # the starter's copy is always used
+    editable: list[str] = []  # the candidate's is
 
 
 USUAL_SECONDS = 60

@@ -10,6 +10,7 @@ from grading.report.checks import Check, Status
 from grading.report.oracle import OracleEvidence
 from grading.report.own_tests import OwnTestsEvidence
 from grading.report.service import ServiceEvidence
+from grading.report.suite import SuiteEvidence
 from grading.report.writing import WritingEvidence
 
 FORMAT = 1
@@ -68,6 +69,7 @@ class Report(Struct, omit_defaults=True, kw_only=True):
     runtimes: dict[str, str] = {}  # the version of each toolchain, such as "node"
     oracle: OracleEvidence | None = None
     service: ServiceEvidence | None = None
+    suite: SuiteEvidence | None = None
     writing: WritingEvidence | None = None
     own_tests: OwnTestsEvidence | None = None
 
@@ -104,7 +106,7 @@ class Report(Struct, omit_defaults=True, kw_only=True):
 
 
 # Other code looks these up, so they stay as they are even if someone is called Pass.
-IDENTIFIERS = frozenset({"packet", "verdict", "status", "id", "cause", "blame"})
+IDENTIFIERS = frozenset({"packet", "verdict", "status", "id", "cause", "blame", "kind"})
 
 
 def redacted(report: Report, blot: Callable[[str], str]) -> Report:

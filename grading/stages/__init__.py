@@ -47,6 +47,13 @@ def _oracle() -> Code:
     return Code(stage.examine, proof.prove)
 
 
+@_register("hidden_tests", "Running the tests")
+def _hidden_tests() -> Code:
+    from grading.stages.hidden_tests import proof, stage
+
+    return Code(stage.examine, proof.prove)
+
+
 @_register("service", "Checking their service")
 def _service() -> Code:
     from grading.stages.service import stage

@@ -124,6 +124,18 @@ class JavaScript(Language):
     reads_input = r"stdin|read(?:File)?Sync\(\s*0|prompt-sync|readline-sync"
     serves = r"\.listen\(|\b(?:run|serve)\(|HttpServer"
 
+    test_files = (
+        r"(?:.*/)?(?:(?:tests?|spec|__tests__|__snapshots__)/.*"
+        r"|(?:(?:[^/]*[._-])?test|test-[^/]*|[^/]*[.-]spec)\.[cm]?[jt]sx?)"
+    )
+    runner_files = (
+        r"(?:jest|vitest|vite|ava)[.-](?:config|setup|workspace)\.[\w.]+|\.(?:mocharc|taprc)[\w.]*|__mocks__/.*"
+        r"|(?:setupTests|tests?[.-]setup|setup[.-]tests?)\.\w+|node\.config\.json"
+    )
+    runner_settings = {
+        "package.json": ("scripts.*test*", "jest", "mocha", "ava", "tap", "devDependencies+"),
+    }
+
     def provide(self, contents: Contents, project: Project) -> None:
         settings = {"offline": "true", "update_notifier": "false", "logs_max": "0"}
         contents.environment |= {f"npm_config_{name}": value for name, value in settings.items()}
@@ -216,6 +228,8 @@ class TypeScript(Language):
     nodes = JavaScript.nodes
     grammar = "tree_sitter_typescript:language_typescript"
     version_files, additions = JavaScript.version_files, JavaScript.additions
+    imports, test_files = JavaScript.imports, JavaScript.test_files
+    runner_files, runner_settings = JavaScript.runner_files, JavaScript.runner_settings
 
     def obstacle(self, error: str, project: Project) -> str | None:
         return JavaScript().obstacle(error, project)

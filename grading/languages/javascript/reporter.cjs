@@ -2,37 +2,51 @@
 // and Node's writes only at the end, which a failed test that leaves its server open never reaches.
 
 const { appendFileSync } = require("node:fs");
-const { relative } = require("node:path");
+const { relative, resolve } = require("node:path");
 const { Transform } = require("node:stream");
 
 const quoted = (text) =>
   `"${text.replace(/\x1b\[[\d;]*m|[\0-\b\v\f\x0e-\x1f]/g, "").replace(/["&<\n]/g, (mark) => `&#${mark.charCodeAt(0)};`)}"`;
 
-function note(name, result, message = "") {
+const seen = new Map();
+
+// `titles` are the test's own, after those of its parents. With none, the result is that of the whole file.
+function note(file, titles, result, message = "", isLeaf = titles.length > 0) {
+  const name = titles.at(-1) ?? relative("/submission", file);
+  let id = [relative(process.cwd(), file), titles.join(" > ")].filter(Boolean).join("::");
+  seen.set(id, (seen.get(id) ?? 0) + 1);
+  if (seen.get(id) > 1) id += ` #${seen.get(id)}`;
+  const names = `name=${quoted(name)} id=${quoted(id)} leaf="${isLeaf ? "yes" : "no"}"`;
   const inside = { passed: "", failed: `<failure message=${quoted(message.slice(0, 1000))}/>` }[result] ?? "<skipped/>";
-  appendFileSync(process.env.FLAGPANEL_RESULTS, `<testcase name=${quoted(name)}>${inside}</testcase>\n`);
+  appendFileSync(process.env.FLAGPANEL_RESULTS, `<testcase ${names}>${inside}</testcase>\n`);
 }
 
 module.exports = class extends Transform {
+  open = []; // the titles of the tests that have started, by depth
+
   constructor() {
     super({ writableObjectMode: true });
   }
 
   // Node's
   _transform({ type, data }, _, done) {
+    if (type === "test:start") this.open.splice(data.nesting, Infinity, data.name);
     if ((type === "test:pass" || type === "test:fail") && data.details.type !== "suite") {
       const error = data.details.error?.cause ?? data.details.error ?? "";
       const result = data.skip || data.todo ? "skipped" : type === "test:pass" ? "passed" : "failed";
-      note(data.name.replace("/submission/", ""), result, `${error}`);
+      const file = (data.file ?? data.name).replace(/^file:\/\//, "");
+      const titles = [...this.open.slice(0, data.nesting), data.name].filter((title) => resolve(title) !== file);
+      const hasSubtests = this.open.length > data.nesting + 1;
+      note(file, titles, result, `${error}`, titles.length > 0 && !hasSubtests);
     }
     done();
   }
 
   // Jest's
   onTestResult(_, { testResults, testExecError, testFilePath }) {
-    if (testExecError) note(relative("/submission", testFilePath), "failed", testExecError.message);
-    for (const { title, status, failureMessages } of testResults) {
-      note(title, status, failureMessages[0]?.split(/\n +at /)[0]);
+    if (testExecError) note(testFilePath, [], "failed", testExecError.message);
+    for (const { ancestorTitles, title, status, failureMessages } of testResults) {
+      note(testFilePath, [...ancestorTitles, title], status, failureMessages[0]?.split(/\n +at /)[0]);
     }
   }
 };

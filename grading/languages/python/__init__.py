@@ -48,6 +48,18 @@ JSON_TYPES = ("NoneType", "bool", "int", "float", "str", "bytes", "list", "tuple
 LACKING = (
     r"(?:module|type object) '([\w.]+)' has no attribute '(\w+)'|'([\w.]+)' object has no attribute '(\w+)'"
 )
+# Everyday modules, each with the only names that some version from 3.10 to 3.14 has and another lacks.
+SETTLED = {
+    **dict.fromkeys(("abc", "bisect", "collections", "dataclasses", "fractions", "json", "textwrap"), ""),
+    "contextlib": "chdir",
+    "copy": "replace",
+    "datetime": "UTC",
+    "decimal": "IEEEContext IEEE_CONTEXT_MAX_BITS",
+    "functools": "Placeholder",
+    "itertools": "batched",
+    "math": "cbrt exp2 fma sumprod",
+    "statistics": "kde kde_random",
+}
 OTHER_SIGNATURE = r"(\w+)\(\) (?:got an unexpected|takes no) keyword|invalid keyword argument for (\w+)\("
 MAGIC = r"(?m)^[ \t]*(?:\w+ *= *)?(?:!|%%?)[a-z]{2}"
 NOTEBOOK = "It was written for a notebook, which a script cannot stand in for"
@@ -120,6 +132,16 @@ class Python(Language):
     reads_input = r"stdin|\binput\(|fileinput|\bopen\(0"
     serves = r"serve_forever|(?:\.listen|\brun(?:_app|_simple)?|\bserve)\("
     serves += r"|start_server|make_server|HTTPServer|TCPServer"
+
+    test_files = r"(?:.*/)?(?:tests?/.*|test_[^/]*\.py|[^/]*_test\.py|tests?\.py)"
+    runner_files = (
+        r"conftest\.py|\.?pytest\.(?:ini|toml)|tox\.ini|noxfile\.py|[^/]*\.dist-info/.*"
+        r"|(?:_?pytest|pluggy|unittest|(?:site|user)customize|flagpanel_reporter)(?:\.py|/.*)"
+    )
+    runner_settings = {
+        "pyproject.toml": ("tool.pytest", "project.entry-points.pytest11", "tool.poetry.plugins.pytest11"),
+        "setup.cfg": (r"(?m)^\[tool:pytest\](?:\n(?!\[).*)*",),
+    }
 
     def provide(self, contents: Contents, project: Project) -> None:
         runtime = self.mount(contents, project)
@@ -239,7 +261,8 @@ class Python(Language):
         imports = re.findall(r"cannot import name '(\w+)' from '([\w.]+)'", error)
         lacking = [tuple(filter(None, groups)) for groups in re.findall(LACKING, error)]
         for owner, name in [*lacking, *(pair[::-1] for pair in imports)]:
-            if owner.rpartition(".")[2] not in theirs:
+            is_unknown_to_all = owner in SETTLED and name not in SETTLED[owner].split()
+            if owner.rpartition(".")[2] not in theirs and not is_unknown_to_all:
                 return f"It uses `{owner}.{name}`, which is not there under {self.label(project)}"
         for name in map("".join, re.findall(OTHER_SIGNATURE, error)):
             if name not in theirs:

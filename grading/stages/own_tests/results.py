@@ -28,6 +28,17 @@ class Reported(msgspec.Struct):
     key: str
     result: Result
     message: str = ""
+    id: str = ""  # with its file or class, its parents and its parameters, so that no other test has it
+    is_leaf: bool = True  # false for a whole file, or a test that holds others
+
+
+def cases_in(junit: bytes, output: str) -> list[Reported]:
+    """Every result, in order."""
+    cases = list(_junit(junit)) or list(_tap(output))
+    # Go reports a test that has subtests as well as each of them.
+    subtests = (case.id for case in cases if re.match(r"Test\w*/", case.key))
+    parents = {each[:at] for each in subtests for at, mark in enumerate(each) if mark == "/"}
+    return [case for case in cases if case.id not in parents]
 
 
 def results_in(junit: bytes, output: str) -> dict[str, Reported]:
@@ -38,7 +49,7 @@ def results_in(junit: bytes, output: str) -> dict[str, Reported]:
     found: dict[str, Reported] = {}
     seen: Counter[str] = Counter()
     weight = [Result.SKIPPED, Result.PASSED, Result.FAILED].index
-    for reported in list(_junit(junit)) or _tap(output):
+    for reported in cases_in(junit, output):
         key = reported.key if "::" in reported.key else key_for(reported.key, seen)
         if weight(reported.result) > weight(found.setdefault(key, reported).result):
             found[key] = reported
@@ -68,16 +79,28 @@ def _junit(data: bytes) -> Iterator[Reported]:
         cases = list(TestSuite.fromstring(f"<testsuite>{text}</testsuite>"))
     except (SyntaxError, RecursionError):  # as both of the library's parsers say "malformed"
         return
+    seen: Counter[str] = Counter()
     for case in cases:
         failures = [each for each in case.result if not isinstance(each, Skipped)]
         result = Result.FAILED if failures else Result.SKIPPED if case.is_skipped else Result.PASSED
         message = "".join(
             each.message or (each.text or "").partition("\n    at ")[0] for each in failures[:1]
         )
-        yield Reported(case.name or "", result, message)
+        name, owner = case.name or "", (case.classname or "").removeprefix("/submission/")
+        if own_id := case._elem.get("id"):  # from a reporter of ours
+            yield Reported(name, result, message, " ".join(own_id.split()), case._elem.get("leaf") != "no")
+        elif name == owner:  # a file or package that did not load
+            yield Reported(name, result, message, name, is_leaf=False)
+        else:
+            yield Reported(name, result, message, _numbered(f"{owner}::{name}", seen))
+
+
+def _numbered(test_id: str, seen: Counter[str]) -> str:
+    return key_for(" ".join(test_id.split()), seen).replace("\n", " #")
 
 
 def _tap(output: str) -> Iterator[Reported]:
+    seen: Counter[str] = Counter()
     for failed, number, description, details in TAP.findall(output):
         if "type: 'suite'" in details or description.endswith("{"):
             continue
@@ -85,6 +108,5 @@ def _tap(output: str) -> Iterator[Reported]:
         title = re.sub(r"\\(.)", r"\1", TAP_DIRECTIVE.sub("", description)).strip() or f"test {number}"
         result = Result.SKIPPED if directive and directive[1] else Result.FAILED if failed else Result.PASSED
         message = TAP_MESSAGE.search(details)
-        yield Reported(
-            title.removeprefix("/submission/"), result, (message[1] or message[2]) if message else ""
-        )
+        title = title.removeprefix("/submission/")
+        yield Reported(title, result, (message[1] or message[2]) if message else "", _numbered(title, seen))

@@ -1,0 +1,1 @@
+"""Grades a changed starter by tests that the candidate has not seen."""
