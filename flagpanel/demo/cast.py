@@ -8,7 +8,7 @@ from django.utils.text import slugify
 from flagpanel.models import Decision, User
 
 DOMAIN = "demo.invalid"
-ENGINE, GATE, REVIEW = PACKETS = ("flag-engine", "retry-gate", "flag-review")
+ENGINE, GATE, REVIEW, STOCK = PACKETS = ("flag-engine", "retry-gate", "flag-review", "stock-holds")
 ADVANCE, HOLD, DECLINE = Decision.Call
 
 
@@ -73,8 +73,9 @@ STORIES = [
             Part(ENGINE, "correct", IVY, SAM, snapshots=("three-faults", "first-match-wins")),
             Part(GATE, "correct", PAT, LEE),
             Part(REVIEW, "excellent", PAT, SAM),
+            Part(STOCK, "solution", IVY, LEE),
         ],
-        (ADVANCE, "Strong on all three. Told stale rows from bugs, and the tests can really fail."),
+        (ADVANCE, "Strong on all four. Told stale rows from bugs, and the tests can really fail."),
         has_feedback=True,
     ),
     Story(
@@ -83,6 +84,7 @@ STORIES = [
             Part(ENGINE, "first-match-wins", LEE, SAM, awaits=(IVY,)),
             Part(GATE, "never-read", PAT, SAM),
             Part(REVIEW, "other-words", PAT, LEE),
+            Part(STOCK, "late-deadline", SAM, awaits=(IVY,)),
         ],
     ),
     Story(
@@ -112,7 +114,11 @@ STORIES = [
     ),
     Story(
         "Gus Imaginary",
-        [Part(ENGINE, "lookup-table", PAT, LEE), Part(REVIEW, "trusts-green", IVY, LEE)],
+        [
+            Part(ENGINE, "lookup-table", PAT, LEE),
+            Part(REVIEW, "trusts-green", IVY, LEE),
+            Part(STOCK, "rewrites-a-test", PAT, SAM),
+        ],
         (DECLINE, "The published answers were looked up, not derived."),
     ),
     Story(
@@ -140,7 +146,10 @@ STORIES = [
         "Max Unreal",
         [Part(GATE, "temporary-folder", awaits=(IVY, SAM)), Part(REVIEW, "rewrite", awaits=(IVY, PAT))],
     ),
-    Story("Nia Trial", [Part(ENGINE, "three-faults", awaits=(IVY, SAM))]),
+    Story(
+        "Nia Trial",
+        [Part(ENGINE, "three-faults", awaits=(IVY, SAM)), Part(STOCK, "line-by-line", awaits=(IVY, PAT))],
+    ),
     Story("Oli Makebelieve", [Part(GATE, "no-server", awaits=(PAT, LEE))]),
     Story("Pia Fable", [Part(REVIEW, "kill-switch-only", awaits=(PAT, SAM), then_late="excellent")]),
     Story("Quin Figment", [Part(REVIEW)], withdraws=True),

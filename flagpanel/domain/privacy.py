@@ -21,8 +21,9 @@ from flagpanel import names
 from flagpanel.domain import audit, guards, storage
 from flagpanel.models import Candidate, Cycle, Submission, User
 
-# The export is for handing over, and a report quotes sealed cases. A run's verdict and summary stay.
-NOT_THEIRS = {"token_hash", "report_json"}
+# The export is for handing over, and a report quotes sealed cases and hidden tests.
+# A run's verdict and summary stay.
+NOT_THEIRS = {"token_hash", "report_json", "failed_tests"}
 
 ERASED = "[erased]"
 # Another person's own name, address and work. Their uploads are never edited, and a report quotes those.

@@ -52,6 +52,7 @@ class ComparisonFilter(FilterForm):
     sort = forms.ChoiceField(required=False)
     cause = forms.SlugField(required=False, widget=forms.HiddenInput)
     failed = forms.SlugField(required=False, widget=forms.HiddenInput)
+    test = forms.SlugField(required=False, widget=forms.HiddenInput)
 
     def __init__(
         self, data: QueryDict, *, user: User, exercises: list[Exercise], submitted_only: bool = False

@@ -66,7 +66,7 @@ class SetupForm(EditForm):
         applies = {
             "root": spec.runs_code,
             "entry": spec.flags or (spec.oracle and spec.oracle.call),
-            "run": spec.gives_verdict,
+            "run": spec.gives_verdict and not spec.hidden_tests,
             "port": spec.service,
             "test": spec.own_tests,
             "narration": narrates,

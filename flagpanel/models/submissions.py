@@ -91,6 +91,8 @@ class Run(Job):
     summary = models.TextField(blank=True)
     causes = models.JSONField(default=list, blank=True)
     failed_checks = models.JSONField(default=list, blank=True)
+    total_tests = models.PositiveIntegerField(null=True, blank=True)  # hidden ones, if they gave the verdict
+    failed_tests = models.JSONField(default=list, blank=True)  # their positions in the packet's list, as text
 
     def __str__(self) -> str:
         return f"Run {self.pk}"
@@ -98,6 +100,10 @@ class Run(Job):
     @cached_property
     def report(self) -> Report | None:
         return msgspec.convert(self.report_json, Report | None)
+
+    @property
+    def passed_tests(self) -> int | None:
+        return None if self.total_tests is None else self.total_tests - len(self.failed_tests)
 
     @property
     def setup(self) -> Setup:

@@ -19,6 +19,7 @@ from flagpanel.queries import lists, results
 from flagpanel.queries.results import Result, Row
 from flagpanel.queries.stages import NOT_GRADED
 from grading.report import Verdict
+from grading.stages.hidden_tests.stage import listed_tests
 
 NEARLY_EVERYONE = 0.75
 FEWEST_TO_BLAME_THE_BRIEF = 5
@@ -30,7 +31,7 @@ COLUMNS = [
     *("candidate", "email", "stage", "decision", "decision_reason"),
     *("exercise", "packet_version", "verdict", "causes", "panel_outcome", "agreement"),
     *("scorecard", "scorer", "total", "out_of", "outcome", "misses"),
-    "spread",
+    *("spread", "hidden_tests_passed", "hidden_tests_total"),
 ]
 
 Line = dict[str, object]
@@ -49,6 +50,7 @@ class Selection:
     verdict: str = ""
     cause: str = ""
     failed: str = ""  # a check's id
+    test: str = ""  # a hidden test that did not pass, by its position
     outcome: str = ""
     decision: str = ""
     sort: str = ""  # blank for by name, "newest", or an exercise's id, with "-" for highest first
@@ -68,6 +70,8 @@ class Selection:
             yield Q(run__causes__icontains=f'"{self.cause}"')  # SQLite cannot look inside a JSON list
         if self.failed:
             yield Q(run__failed_checks__icontains=f'"{self.failed}"') & ~Q(run__verdict__in=NOT_GRADED)
+        if self.test:
+            yield Q(run__failed_tests__icontains=f'"{self.test}"', run__version=F("exercise__version"))
         if self.outcome:
             yield self._came_to(self.outcome)
         if self.submitted_only or self.exercise:
@@ -112,6 +116,7 @@ class Share:
     key: str
     count: int
     out_of: int
+    title: str = ""  # where the key is no check's id
 
     @property
     def is_nearly_everyone(self) -> bool:
@@ -123,6 +128,7 @@ class Tallies:
     verdicts: list[Share]
     causes: list[Share]
     failed_checks: list[Share]
+    failed_tests: list[Share]
     on_another_version: int
 
 
@@ -136,14 +142,17 @@ def spread(user: User, exercise: Exercise) -> list[Counter[str]]:
 
 
 def tallies(exercise: Exercise) -> Tallies:
-    """Counts the candidates by verdict, cause and failed check. Older packet versions are counted apart."""
+    """Counts the candidates by verdict, cause, failed check and failed test. Older versions count apart."""
     verdicts: Counter[str] = Counter()
     causes: Counter[str] = Counter()
     failed_checks: Counter[str] = Counter()
+    failed_tests: Counter[str] = Counter()
     on_another_version = 0
     runs = exercise.assignments.filter(run__isnull=False).order_by()
-    grouped = runs.values_list("run__version", "run__verdict", "run__causes", "run__failed_checks")
-    for version_id, verdict, proven, failed, count in grouped.annotate(Count("pk")):
+    grouped = runs.values_list(
+        "run__version", "run__verdict", "run__causes", "run__failed_checks", "run__failed_tests"
+    )
+    for version_id, verdict, proven, failed, tests, count in grouped.annotate(Count("pk")):
         if version_id != exercise.version_id:
             on_another_version += count
             continue
@@ -151,11 +160,14 @@ def tallies(exercise: Exercise) -> Tallies:
         if verdict not in NOT_GRADED:
             causes.update(dict.fromkeys(proven, count))
             failed_checks.update(dict.fromkeys(failed, count))
+            failed_tests.update(dict.fromkeys(tests, count))
     graded = verdicts.total() - sum(verdicts[verdict] for verdict in NOT_GRADED)
+    names = [each.split("::", 1)[-1] for each in listed_tests(exercise.packet)] if failed_tests else []
     return Tallies(
         [Share(verdict, verdicts[verdict], verdicts.total()) for verdict in Verdict if verdicts[verdict]],
         _shares(causes, graded),
         _shares(failed_checks, graded),
+        [Share(at, count, graded, names[int(at)]) for at, count in failed_tests.most_common()],
         on_another_version,
     )
 
@@ -206,6 +218,8 @@ def _exercise(result: Result) -> Line:
         "packet_version": str(result.exercise.version),
         "verdict": run and run.verdict,
         "causes": run and " ".join(run.causes),
+        "hidden_tests_passed": run and run.passed_tests,
+        "hidden_tests_total": run and run.total_tests,
         "panel_outcome": result.outcome,
         "agreement": compared and compared.agreement,
         "spread": compared and compared.spread,

@@ -1,7 +1,7 @@
 """A first draft of feedback, for a person to edit.
 
 It is built only from what a candidate is told anyway: the rubric's row titles and what the brief asks for.
-It quotes no cause, sealed case, level, mark or note, as those would give the exercise away.
+It quotes no cause, sealed case, hidden test, level, mark or note, as those would give the exercise away.
 """
 
 from collections.abc import Iterator
@@ -20,6 +20,11 @@ ORACLE_RESULTS = {
     Verdict.PASS: "Your program got right every case that we hold it to.",
     Verdict.PARTIAL: "Your program got most of our cases right, but not all of them.",
     Verdict.FAIL: "Your program did not give the answers that we expected for many of our cases.",
+}
+SUITE_RESULTS = {
+    Verdict.PASS: "Your work passed all of our tests.",
+    Verdict.PARTIAL: "Your work passed most of our tests, but not all of them.",
+    Verdict.FAIL: "Your work did not pass enough of our tests.",
 }
 
 
@@ -46,6 +51,8 @@ def _from_the_run(result: Result) -> Iterator[str]:
         return
     if report.oracle:
         yield from _of_oracle(report, spec)
+    if report.suite:
+        yield SUITE_RESULTS[report.verdict]
     if report.service:
         yield from _of_service(report, spec)
     review = report.writing and report.writing.review

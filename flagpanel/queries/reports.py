@@ -116,6 +116,8 @@ def _compared_parts(report: Report) -> dict[str, str]:
         for name, tally in (("published", oracle.published), ("sealed", oracle.sealed)):
             if tally.total:
                 findings[f"{name}-cases"] = f"{tally.passed:,} of {tally.total:,}"
+    if suite := report.suite:
+        findings["hidden-tests"] = f"{suite.passed:,} of {suite.total:,}"
     return findings | {"causes": ", ".join(sorted(report.causes)) or "none"}
 
 

@@ -49,6 +49,8 @@ CHECK_TITLES = {  # where the id does not read well by itself
     "tests-catch-limit": "Tests notice a changed limit",
     "tests-catch-counted-refusal": "Tests notice a counted refusal",
     "tests-catch-amnesia": "Tests notice lost state",
+    "starter-tests": "The starter's tests",
+    "tests-untouched": "Tests left as given",
     "no-transcript": "No chat transcript",
     "within-word-cap": "Within the word cap",
 }

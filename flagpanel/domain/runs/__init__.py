@@ -24,6 +24,7 @@ from grading.errors import Interrupted
 from grading.intake.received import Received
 from grading.report import FORMAT, Commit, Report, Verdict
 from grading.report.checks import Status
+from grading.report.suite import TestStatus
 
 LANES = {
     Submission.Purpose.PRACTICE.value: Job.Lane.PRACTICE,
@@ -161,6 +162,7 @@ def _finish(run: Run, report: Report) -> None:
     # Or a manager who chooses this version just now would miss the report, and we would miss their choice.
     owner = Submission.objects.filter(pk=run.submission_id).values("assignment")
     list(Assignment.objects.filter(pk__in=owner).select_for_update(no_key=True))
+    tests = report.suite.tests if report.suite and report.verdict != Verdict.NEEDS_SETUP else []
     leases.finish(
         run,
         report_json=msgspec.to_builtins(report),
@@ -168,6 +170,8 @@ def _finish(run: Run, report: Report) -> None:
         summary=report.summary,
         causes=report.causes,
         failed_checks=[check.id for check in report.checks if check.status == Status.FAIL],
+        total_tests=len(tests) or None,
+        failed_tests=[str(at) for at, test in enumerate(tests) if test.status != TestStatus.PASS],
     )
     submission = run.submission
     Assignment.objects.filter(submission=submission).update(run=submission.shown_run())

@@ -37,7 +37,10 @@ def groups_of(tests: list[HiddenTest]) -> list[Group]:
 
     def by_word(test: HiddenTest) -> Iterator[str]:
         if passing:  # else every word would seem to matter
-            yield from (f"Every test with “{word}” in its name" for word in sorted(_words(test) - passing))
+            yield from (
+                f"“{word}” is in their names, and in no passing test's"
+                for word in sorted(_words(test) - passing)
+            )
 
     groups: list[Group] = []
     for sharing, fewest in ((_not_run, 1), (_error, 2), (by_word, 2), (_parent, 2)):
@@ -85,7 +88,7 @@ def _parent(test: HiddenTest) -> Iterator[str]:
 
 
 def _words(test: HiddenTest) -> set[str]:
-    name = test.id.partition("::")[2] or test.id
+    name = re.split("::| > ", test.id)[-1]
     return {word.lower() for word in re.findall(r"[A-Z]?[a-z]{3,}", name) if len(word) > 3} - SMALL_WORDS
 
 

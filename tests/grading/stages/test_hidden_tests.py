@@ -219,7 +219,7 @@ def test_failures_are_grouped_by_an_error_then_a_word_then_a_parent():
     tests = [HiddenTest(name, Status.FAIL if text else Status.PASS, text) for name, text in messages.items()]
     assert [(group.title, group.positions) for group in groups_of(tests)] == [
         ("The same kind of error: `KeyError: …`", [0, 1]),
-        ("Every test with “refund” in its name", [2, 3]),
+        ("“refund” is in their names, and in no passing test's", [2, 3]),
         ("2 of the 3 tests in `c::test_split`", [4, 5]),
         ("One test by itself", [7]),
     ]
