@@ -93,8 +93,8 @@ class Score:
         if self.breaks_data_rule:
             return Outcome.FAIL, "A process miss fails the exercise, as the data rule was acknowledged."
         if self.unmet:
-            check = f"a check that {_titles(self.unmet)} needs"
-            return Outcome.FAIL, f"It cannot pass while {check} {self._unmet_because}."
+            rows = _titles(self.unmet)
+            return Outcome.FAIL, f"It cannot pass while a check {self._unmet_because} under {rows}."
         if self.total >= pass_mark:
             return Outcome.PASS, f"It reaches the pass mark of {pass_mark}."
         if not self.turns_on_wording:
@@ -116,7 +116,7 @@ class Score:
         if self.outcome not in (Outcome.PASS, Outcome.PROCEED):
             return ""
         if doubted := self._needing(Status.INCONCLUSIVE):
-            return f"A check that {_titles(doubted)} needs is inconclusive. Write down what you saw instead."
+            return f"A check under {_titles(doubted)} is inconclusive. Write down what you saw instead."
         if zeros := [row for row in self.rubric.rows if self.marks.points.get(row.id) == 0]:
             return f"Write down why it should go forward with a zero for {_titles(zeros)}."
         return ""
@@ -141,4 +141,4 @@ class Score:
 
 
 def _titles(rows: list[Row]) -> str:
-    return listed([row.title for row in rows])
+    return listed([f"“{row.title}”" for row in rows])

@@ -159,7 +159,7 @@ class Visitor(requests.Session):
 
     def verdict(self, submission_url):
         """Waits as the page does."""
-        wait_until(lambda: "hx-trigger" not in self.get(f"{submission_url}evidence/").text)
+        wait_until(lambda: 'hx-trigger="every' not in self.get(f"{submission_url}evidence/").text)
         report = re.search(r'href="([^"]+report.json)"', self.get(f"{submission_url}runs/").text)[1]
         return self.get(report).json()["verdict"]
 

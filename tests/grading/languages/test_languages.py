@@ -50,7 +50,8 @@ def test_one_new_module_adds_a_language(tmp_path):
     new(tmp_path / "packet", cases=tmp_path / "cases.jsonl")
     grade = """
 from pathlib import Path
-from grading import engine, packet, received
+from grading import engine, packet
+from grading.intake import received
 report = engine.grade(packet.load("../packet"), received.Received(Path("../sent").resolve()))
 print(report.verdict, report.attempts[0].what)
 """

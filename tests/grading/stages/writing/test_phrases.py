@@ -102,5 +102,5 @@ def test_the_built_in_terms_are_sound_and_each_is_defined_once():
         for name, phrases in english().items()
     }
     check_phrases([], renamed)
-    topics = (files("grading.stages.writing") / "english").iterdir()
+    topics = (files("grading.prose") / "english").iterdir()
     assert sum(len(msgspec.toml.decode(each.read_bytes())) for each in topics) == len(english())
