@@ -96,7 +96,8 @@ def _parser() -> argparse.ArgumentParser:
 def _grade(packet: str, path: Path, as_json: bool) -> int:
     loaded = load(packet)
     with TemporaryDirectory(prefix="flagpanel-") as scratch:
-        report = engine.grade(loaded, unpack(path, Path(scratch, "submission"), packet=loaded))
+        into, takes_starter = Path(scratch, "submission"), bool(loaded.spec.hidden_tests)
+        report = engine.grade(loaded, unpack(path, into, packet=loaded, takes_starter=takes_starter))
     if as_json:
         sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
     else:

@@ -3,6 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
+from grading.code import layout
 from grading.errors import Refused
 from grading.intake.documents import DOCUMENT_SUFFIXES, UNREADABLE_SUFFIXES
 from grading.intake.entry_filter import Files
@@ -30,11 +31,14 @@ NO_CODE = (
 )
 
 
-def refuse_mistakes(files: Files, packet: Packet | None, problems: list[str]) -> None:
+def refuse_mistakes(files: Files, packet: Packet | None, problems: list[str], takes_starter: bool) -> None:
     """`problems` are the reasons why documents could not be read."""
     handed_out = {_bare(path.read_bytes()) for path in packet.handed_out().values()} if packet else set()
     filled = {path: bare for path, data in files.items() if (bare := _bare(data))}
     own = {path: data for path, data in filled.items() if data not in handed_out}
+    is_cut = packet and packet.spec.hidden_tests and not _starter_of(packet) <= set(filled.values())
+    if not own and (is_cut or takes_starter):  # to delete files of a starter is to change it
+        own = filled
     takes_pictures = bool(packet and packet.spec.project)
     work = {path: data for path, data in own.items() if takes_pictures or _may_be_work(path, data)}
     review = packet is not None and packet.spec.kind == "review"
@@ -48,6 +52,11 @@ def refuse_mistakes(files: Files, packet: Packet | None, problems: list[str]) ->
     if not own:
         raise Refused(UNCHANGED if filled else EMPTY)
     raise Refused(NO_REVIEW if review else NO_CODE)
+
+
+def _starter_of(packet: Packet) -> set[bytes]:
+    """Its code, which no way of packing leaves out."""
+    return set(filter(None, (_bare(path.read_bytes()) for path in layout.code_files(packet.handout))))
 
 
 def _bare(data: bytes) -> bytes:

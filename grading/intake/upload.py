@@ -32,8 +32,18 @@ class Opened:
     names: list[str] = field(default_factory=list)  # what the sender called it, and anything it was packed in
 
 
-def unpack(source: Path, into: Path, *, name: str | None = None, packet: Packet | None = None) -> Received:
-    """`name` is the file name that the sender gave. Pasted text is a file with no name, or a .txt."""
+def unpack(
+    source: Path,
+    into: Path,
+    *,
+    name: str | None = None,
+    packet: Packet | None = None,
+    takes_starter: bool = False,
+) -> Received:
+    """`name` is the file name that the sender gave. Pasted text is a file with no name, or a .txt.
+
+    The unchanged handout is refused as a slip, unless `takes_starter`.
+    """
     kind = packet.spec.kind if packet else None
     with TemporaryDirectory(prefix="flagpanel-intake-") as scratch:
         opened = _open(source, name or source.name, kind, Path(scratch))
@@ -46,7 +56,7 @@ def unpack(source: Path, into: Path, *, name: str | None = None, packet: Packet 
             " ".join(["The submission is empty: it holds no files.", *notices, "Check it and send it again."])
         )
     files = {path: recoded(path, data) for path, data in files.items()}
-    refuse_mistakes(files, packet, problems)
+    refuse_mistakes(files, packet, problems, takes_starter)
     write_files(telling.hide(files), into)
     _make_folders(opened.kept.folders, PurePosixPath(*wrappers), telling, into)
     secrets = [
@@ -124,7 +134,11 @@ def _convert_documents(files: Files, packet: Packet | None, scratch: Path) -> li
 
 
 def _public_words(packet: Packet | None) -> str:
-    return f"{packet.spec.name} {packet.spec.title}" if packet else ""
+    if not packet:
+        return ""
+    # Hidden tests find a starter's files by their names, so those must never be changed.
+    starter = packet.handed_out() if packet.spec.hidden_tests else ()
+    return " ".join([packet.spec.name, packet.spec.title, *starter])
 
 
 def _notices(kept: EntryFilter, telling: Telling) -> list[str]:

@@ -30,6 +30,7 @@ STATUSES = {
     Result.FAILED: TestStatus.FAIL,
     Result.SKIPPED: TestStatus.SKIPPED,
 }
+NO_RESULT = "No result came"
 MOST_NAMED = 3
 LONGEST_MESSAGE = 1000
 
@@ -84,7 +85,7 @@ def _result_of(test_id: str, run: TestRun) -> HiddenTest:
 
 def _why_unfinished(run: TestRun) -> str:
     if run.outcome.ended_by is not Ending.EXIT or run.outcome.ok:
-        return f"The run {run.outcome.ending} and gave no result for this test."
+        return f"{NO_RESULT}: the run {run.outcome.ending}."
     return error_in("\n".join(run.unloaded.values()) or run.outcome.log) or f"The run {run.outcome.ending}."
 
 
@@ -135,6 +136,8 @@ def _record(report: Report, command: str, run: TestRun) -> None:
 
 def _stopped(run: TestRun, tests: list[HiddenTest]) -> str:
     message = next((test.message for test in tests if test.status is not TestStatus.PASS), "")
+    if message.startswith(NO_RESULT):
+        return message.removesuffix(".")
     line = error_in(message or "\n".join(run.unloaded.values()) or run.outcome.log)
     return f"The tests stop with `{line}`" if line else f"The run {run.outcome.ending}"
 

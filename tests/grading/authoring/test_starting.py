@@ -9,7 +9,7 @@ from grading.packet import load
 from tests.grading.uploads import contents, write
 
 
-@pytest.mark.parametrize("kind", ["oracle", "service", "review", "project"])
+@pytest.mark.parametrize("kind", ["oracle", "service", "review", "hidden-tests", "project"])
 def test_a_new_packet_of_each_kind_passes_verify(tmp_path, kind):
     new(tmp_path / "Our Exercise", kind=kind)
     packet = load(tmp_path / "Our Exercise")

@@ -56,3 +56,8 @@ def test_a_packet_may_expect_starts_to_fail_where_nothing_starts(tmp_path):
     text = (folder / "packet.toml").read_text().replace("[[samples]]", f"{sample}[[samples]]", 1)
     write(folder, {"packet.toml": text, "samples/empty/README.md": "To follow."})
     assert [check for check in verify(load(folder)) if check.status != "pass"] == []
+
+
+@pytest.mark.slow
+def test_the_bundled_take_home_is_proven():
+    assert [check for check in verify(load("stock-holds")) if check.status != "pass"] == []

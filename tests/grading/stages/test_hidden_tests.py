@@ -7,7 +7,8 @@ import pytest
 from grading.authoring import new
 from grading.authoring.verify import verify
 from grading.engine import grade
-from grading.errors import PacketError
+from grading.errors import PacketError, Refused
+from grading.intake import unpack
 from grading.intake.received import Received
 from grading.packet import Packet
 from grading.packet.tables import HiddenTestsSpec
@@ -130,6 +131,19 @@ def test_nested_tests_in_node_are_counted_by_leaf_and_a_changed_script_is_not_ru
         ("test/sums.test.js::of 3 > doubles", "fail"),
     ]
     assert [each.path for each in suite.set_aside] == ["package.json"]
+
+
+def test_an_upload_may_only_delete_tests_and_keeps_the_starters_file_names(packet, tmp_path):
+    def received(files):
+        write(tmp_path, {"sums.zip": zipped(files)})
+        return contents(
+            unpack(tmp_path / "sums.zip", tmp_path / "work", name="sums.zip", packet=packet).folder
+        )
+
+    cut = {path: text for path, text in STARTER.items() if not path.startswith("tests")}
+    assert set(received(cut)) == set(cut)
+    with pytest.raises(Refused, match="the handout, unchanged"):
+        received(STARTER)
 
 
 UNITTEST = "import unittest, sums\nclass T(unittest.TestCase):\n    def test_a(self): assert {}\n"
