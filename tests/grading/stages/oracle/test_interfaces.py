@@ -10,6 +10,7 @@ from grading.authoring.verify import verify
 from grading.engine import grade
 from grading.errors import PacketError
 from grading.intake import unpack
+from grading.packet import load
 from tests.grading.uploads import write
 
 SHARES = [([total, 2], [total - total // 2, total // 2]) for total in range(12)]
@@ -146,6 +147,16 @@ def test_a_command_line_gets_arguments_input_and_files_of_its_own(head):
     assert (report.verdict, report.check("starts").summary[:16]) == ("pass", "`python head.py`"), (
         report.summary
     )
+
+
+def test_a_hang_or_a_crash_costs_a_command_line_only_its_own_case(tmp_path):
+    packet = packet_of(tmp_path, [([n], f"{n}") for n in range(4)], command_line=True)
+    spec = packet.folder / "packet.toml"
+    spec.write_text(spec.read_text().replace("seconds = 60", "seconds = 2"))
+    script = "[ $1 = 1 ] && sleep 60; [ $1 = 2 ] && exit 3; echo $1"
+    report = graded(load(packet.folder), {"echo.sh": script, "flagpanel.toml": 'run = "sh echo.sh"'})
+    errors = {example.id: example.error for cluster in report.oracle.clusters for example in cluster.examples}
+    assert errors == {"1": "It ran past the time limit on this case", "2": "It exited with status 3"}
 
 
 def test_a_wrong_output_and_a_wrong_status_are_shown(head):
