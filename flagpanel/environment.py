@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
 
 IMPLICIT_TLS_PORT = 465
 STARTTLS_PORTS = (25, 587, 2525, 2587)
@@ -47,3 +48,21 @@ def email_settings(url: str) -> dict[str, Any]:
     if port == IMPLICIT_TLS_PORT or (scheme == "smtps" and port not in STARTTLS_PORTS):
         config |= {"EMAIL_USE_SSL": True, "EMAIL_USE_TLS": False}
     return config
+
+
+def git_hosts(text: str) -> list[str]:
+    """The hosts in a list that commas or spaces divide, each perhaps written as a URL. `none` is no host."""
+    hosts = (re.sub(r"^(https?://)?(www\.)?|(:443)?/*$", "", each) for each in _items(text.lower()))
+    return [host for host in hosts if host != "none"]
+
+
+def git_tokens(text: str) -> dict[str, str]:
+    """The tokens in a list of HOST=TOKEN, by host."""
+    pairs = [each.partition("=") for each in _items(text)]
+    if not all(host and token for host, _, token in pairs):
+        raise ImproperlyConfigured("FLAGPANEL_GIT_TOKENS must name each token's host: github.com=TOKEN")
+    return {host: token for written, _, token in pairs for host in git_hosts(written)}
+
+
+def _items(text: str) -> list[str]:
+    return text.replace(",", " ").split()

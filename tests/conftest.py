@@ -13,6 +13,7 @@ from redis import RedisError
 from flagpanel.domain import packets, runs
 from flagpanel.workers import processes
 from tests.support import factories, graded_once
+from tests.support.git_host import GitHost
 from tests.support.mail_server import MailServer
 from tests.support.waiting import wait_until
 
@@ -97,6 +98,18 @@ def smtp(settings, monkeypatch):
     server.start()
     yield server
     server.stop()
+
+
+@pytest.fixture
+def git_host(settings, monkeypatch, tmp_path_factory):
+    """The only host that links are fetched from. Ask for it before `worker`, which then uses it too."""
+    with GitHost(folder := tmp_path_factory.mktemp("git-host")) as server:
+        server.authority.cert_pem.write_to_path(folder / "authority.pem")
+        monkeypatch.setenv("SSL_CERT_FILE", str(folder / "authority.pem"))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setenv("FLAGPANEL_GIT_HOSTS", server.host)
+        settings.GIT_HOSTS = [server.host]
+        yield server
 
 
 @pytest.fixture

@@ -16,7 +16,8 @@ os.environ["DATABASE_URL"] = os.environ.get(
     "FLAGPANEL_TEST_DATABASE_URL", f"sqlite:///{os.environ['FLAGPANEL_DATA_DIR']}/flagpanel.sqlite3"
 )
 os.environ["FLAGPANEL_RUNTIMES"] = "host"  # a test that wants a download says so
-for inherited in ("REDIS_URL", "EMAIL_URL", "FLAGPANEL_URL"):
+os.environ["FLAGPANEL_GIT_HOSTS"] = "127.0.0.1:1"  # so that no test can reach a real host
+for inherited in ("REDIS_URL", "EMAIL_URL", "FLAGPANEL_URL", "FLAGPANEL_GIT_TOKENS"):
     os.environ.pop(inherited, None)
 
 from flagpanel.settings import *  # noqa: E402, F403

@@ -46,9 +46,13 @@ def clone_bundle(bundle: Path, repository: Path) -> str:
     return tip
 
 
-def exported_entries(repository: Path, commit: str) -> Iterator[Entry]:
+def export_everything(repository: Path) -> None:
     (repository / "info").mkdir(exist_ok=True)
     (repository / "info" / "attributes").write_text(ATTRIBUTES)
+
+
+def exported_entries(repository: Path, commit: str) -> Iterator[Entry]:
+    export_everything(repository)
     with bounded("git", "--git-dir", repository, "archive", commit, env=ENVIRONMENT) as process:
         assert process.stdout
         yield from tar_stream_entries(process.stdout)
@@ -71,7 +75,7 @@ def history_in(git_files: Files, repository: Path) -> list[Commit]:
 
 
 def history(repository: Path, commit: str) -> list[Commit]:
-    log = _git(repository, "log", "--reverse", f"--max-count={MAX_COMMITS}", f"--format={LOG_FORMAT}", commit)
+    log = read(repository, "log", "--reverse", f"--max-count={MAX_COMMITS}", f"--format={LOG_FORMAT}", commit)
     rows = [[part.strip() for part in line.split("\0")] for line in log.split("\n") if line.count("\0") == 4]
     authors = sorted({word for row in rows for word in re.findall(r"[^\W\d_]{3,}", row[3])})
     secrets = Secrets(secret for row in rows for secret in secrets_in("", row[4]))
@@ -83,7 +87,7 @@ def history(repository: Path, commit: str) -> list[Commit]:
 
 
 def paths_of_objects(repository: Path) -> dict[str, str]:
-    lines = _git(repository, "rev-list", "--objects", "--all", "--ignore-missing").splitlines()
+    lines = read(repository, "rev-list", "--objects", "--all", "--ignore-missing").splitlines()
     return {name: path for name, _, path in (line.partition(" ") for line in lines)}
 
 
@@ -108,11 +112,12 @@ def _without(names: list[str], subject: str) -> str:
 def _tip(repository: Path) -> str:
     """HEAD, or the newest branch where a bundle was made without one."""
     newest = ["for-each-ref", "--count=1", "--sort=-committerdate", "--format=%(objectname)"]
-    head = _git(repository, "rev-parse", "--verify", "--quiet", "HEAD^{commit}")
-    return head or _git(repository, *newest, "refs/heads") or _git(repository, *newest)
+    head = read(repository, "rev-parse", "--verify", "--quiet", "HEAD^{commit}")
+    return head or read(repository, *newest, "refs/heads") or read(repository, *newest)
 
 
-def _git(repository: Path, *arguments: str) -> str:
+def read(repository: Path, *arguments: str) -> str:
+    """What git prints, or nothing if it fails."""
     output = output_of("git", "--git-dir", repository, *arguments, env=ENVIRONMENT)
     return (output or b"").decode(errors="replace").strip("\n")
 

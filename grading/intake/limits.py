@@ -24,6 +24,10 @@ MAX_HISTORY_FILES = 50_000
 MAX_COMMITS = 200
 MAX_SEARCHED_BYTES = 20 * MB  # of a history once unpacked, in the search for secrets
 
+MAX_LOOK_UP_SECONDS = 10  # for a host to say which commit a link means, while its sender waits
+MAX_REFS_BYTES = 5 * MB
+MAX_FETCH_SECONDS = 120
+
 MAX_DOCUMENTS = 5
 MAX_DOCUMENT_PAGES = 50
 MAX_DOCUMENT_TEXT_BYTES = 1 * MB
