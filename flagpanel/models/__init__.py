@@ -11,7 +11,7 @@ from flagpanel.models.regrades import Preview, Regrade, Regraded
 from flagpanel.models.scoring import CalibrationCard, Card, Comment, Scorecard, Standing
 from flagpanel.models.staff import Press, User
 from flagpanel.models.storage import Installation, LooseFile
-from flagpanel.models.submissions import Run, Submission
+from flagpanel.models.submissions import Fetch, Run, Submission
 
 __all__ = [
     "Assignment",
@@ -26,6 +26,7 @@ __all__ = [
     "Draft",
     "Exercise",
     "Feedback",
+    "Fetch",
     "Installation",
     "Interview",
     "Job",

@@ -114,3 +114,25 @@ class Run(Job):
         """Changes whenever there is something new to show."""
         checks, step = (len(self.report.checks), slugify(self.report.step)) if self.report else (0, "")
         return f"{self.pk}-{self.state}-{checks}-{step}"
+
+
+class Fetch(Job):
+    """A repository's link, pinned when it was sent, which is `created_at`. It becomes a submission.
+
+    The link names its owner, so it is kept here, out of the scorers' sight.
+    """
+
+    assignment = models.ForeignKey(Assignment, models.CASCADE, related_name="fetches")
+    purpose = models.CharField(max_length=10, choices=Submission.Purpose, default=Submission.Purpose.ANSWER)
+    by = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
+    link = models.TextField()
+    commit = models.CharField(max_length=64)
+    path = models.TextField(blank=True)  # the folder or file that the link leads to
+    submission = models.ForeignKey(Submission, models.CASCADE, null=True, blank=True, related_name="fetches")
+    problem = models.TextField(blank=True)
+
+    class Meta:
+        verbose_name_plural = "fetches"
+
+    def __str__(self) -> str:
+        return f"Fetch {self.pk}"
