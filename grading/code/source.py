@@ -212,7 +212,10 @@ class Node:
     @property
     def statements(self) -> list["Node"]:
         """Those of a block, or of the one statement that stands for a block."""
-        return self.children if self.role == "block" else [self]
+        if self.role != "block":
+            return [self]
+        inner = self.children
+        return inner[0].children if inner and inner[0].type == "statement_list" else inner  # as in Go
 
     def field(self, *names: str) -> "Node | None":
         """The first of these fields that it has, since grammars name them differently."""

@@ -13,8 +13,9 @@ JS_TEST = re.compile(r"(?:t\.)?(?:test|it)(?:\.(?:only|skip|todo|concurrent))?")
 CAN_FAIL = re.compile(
     r"(?i)assert|\bexpect\w*\(|\braises\(|\.fail\(|\bthrow\b|\braise\b|\bshould\b|\bt\.(?:equal|ok|is|deep|same|err|fat)"
     r"|Test::|Test2::|\bexit\(? ?1|\bdie\b"
+    r"|\b(?:t|tb)\.fail|\brequire\.|\bfail\(|\bverify\(|andExpect|expected *=|panic|\.unwrap|\)\?[;.]"
 )
-INLINE_TESTS = re.compile(rb"\bTestCase\)|^def test_\w+\(\)|node:test", re.MULTILINE)
+INLINE_TESTS = re.compile(rb"\bTestCase\)|^def test_\w+\(\)|node:test|#\[(?:\w+::)?test\b", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class WrittenTest:
 
 
 def tests_in(sources: list[Source]) -> list[WrittenTest]:
-    finders = {"python": _python, "javascript": _javascript}
+    finders = {"python": _python, "javascript": _javascript, "go": _go, "java": _java, "rust": _rust}
     holders = (
         source for source in sources if source.is_test or INLINE_TESTS.search(source.file.read_bytes())
     )
@@ -81,3 +82,23 @@ def _javascript(source: Source) -> Iterator[WrittenTest]:
             name = re.sub(r"\\(.)", r"\1", title.text[1:-1])
             if not any(part.type == "template_substitution" for part in title.children):  # made as it runs
                 yield WrittenTest(call, name, name)
+
+
+def _go(source: Source) -> Iterator[WrittenTest]:
+    for function in source.find("function"):
+        if re.match(r"func Test(?!Main\b|[a-z])\w*\(", function.code):
+            yield WrittenTest(function, function.name, f"::{function.name}")
+
+
+def _java(source: Source) -> Iterator[WrittenTest]:
+    for method in source.find("function"):
+        marks = "".join(child.code for child in method.children if child.type == "modifiers")
+        if method.owner and re.search(r"@[\w.]*(?:Test|TestFactory)\b", marks):
+            yield WrittenTest(method, method.name, f"{method.owner.name}::{method.name}")
+
+
+def _rust(source: Source) -> Iterator[WrittenTest]:
+    for function in source.find("function"):
+        marks = re.split(r"[{};]", source.code[max(function.start - 400, 0) : function.start])[-1]
+        if re.search(r"#\[(?:\w+::)?test\b", marks):
+            yield WrittenTest(function, function.name, f"::{function.name}")

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from importlib import import_module
+from itertools import islice
 from pathlib import Path
 from shlex import quote
 from typing import TYPE_CHECKING, ClassVar
@@ -15,7 +16,7 @@ from grading.languages import needs
 from grading.runtimes import Runtime, Runtimes, hosts
 from grading.runtimes.host import SYSTEM_PATH
 from grading.runtimes.versions import Version
-from grading.sandbox.contents import Contents
+from grading.sandbox.contents import BIN, Contents
 from grading.text import read
 
 if TYPE_CHECKING:
@@ -74,6 +75,11 @@ class Project:
     def written_in(self, language: "Language") -> list[Path]:
         """Its files in a language, tests included."""
         return [path for path in self.files if path.suffix.lower() in language.suffixes]
+
+    def folder_with(self, name: str, path: Path) -> Path | None:
+        """The nearest folder above a file, up to the root, that holds a file of this name."""
+        within = (folder for folder in path.parents if folder.is_relative_to(self.root))
+        return next((folder for folder in within if (folder / name).is_file()), None)
 
     def code(self, language: "Language") -> str:
         return "\n".join(map(self.read, self.written_in(language)))
@@ -220,6 +226,12 @@ class Language:
         """Those that a manifest gives or implies, each after its standing and the manifest's name."""
         yield from ()
 
+    def programs(self, project: Project) -> Iterator[tuple[Standing, str, str]]:
+        """As `start_commands`, for a language whose `main` is often far from the code that serves."""
+        for path in filter(project.sources.__contains__, project.written_in(self)):
+            for command in islice(self.run_file(project, path), 1):
+                yield Standing.GUESS, "the source", command
+
     def simplified(self, command: str, project: Project) -> str:
         """A server's command without wrappers that would get in the way of a restart."""
         return command
@@ -239,3 +251,11 @@ class Language:
     def test_variables(self, project: Project, files: list[Path], root: str) -> dict[str, str]:
         """For a command that we chose: they allow for whichever folder the tests were run from."""
         return {}
+
+
+def reporting(contents: Contents, tool: str) -> str:
+    """Adds reporter.py to a sandbox. Gives the words that, before a tool's test command, fill `RESULTS`."""
+    contents.add_file(
+        place := "/opt/runtime/reporter.py", Path(__file__).with_name("reporter.py").read_bytes()
+    )
+    return f"{BIN}/python -IS {place} {RESULTS} {tool}"

@@ -47,6 +47,11 @@ class Layer:
                 contents.mounts[f"{ORIGINALS}{place}"] = folder
                 contents.copies[place] = f"{ORIGINALS}{place}", keep is Keep.LINK
 
+    def read(self, place: str, name: str) -> bytes | None:
+        """A plain file at the top of a kept folder."""
+        path = self.folders[place][0] / name if place in self.folders else None
+        return path.read_bytes() if path and not path.is_symlink() and path.is_file() else None
+
 
 @dataclass(frozen=True)
 class Step:

@@ -18,12 +18,6 @@ class Notebook(Language):
         return f"`{name}` is a notebook, which cannot be run until it is exported as a script"
 
 
-class Rust(Language):
-    name, suffixes = "rust", (".rs",)
-    tools = {"cargo": "Rust", "rustc": "Rust"}
-    compiler, commands = r"rustc .+", r"cargo run"
-
-
 class C(Language):
     name, suffixes = "c", (".c", ".cc", ".cpp", ".h")
     grammar = "tree_sitter_c"

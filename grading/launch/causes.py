@@ -35,12 +35,14 @@ MISSING_MODULE = r"No module named '([\w.]+)'|package ([\w./-]+)(?: does not exi
 # Their code ended the runner's own process.
 LEFT_THE_RUNNER = r"System\.exit called|Test Executor \d+' finished with non-zero exit"
 MOST_ERRORS = 50  # kinds of error that are looked into
-CRASH = r"(?:Error|Exception)\b|panic:"
+CRASH = r"(?:Error|Exception)\b|panic:|panicked at"
 LINE = r'(?:"?, line |:)\d'
 PROMPT = r"""[(,]\s*f?["'`](?:\\n)?([^"'`{$\\\n]{1,80}[:?>] ?)["'`]|\binput\(\s*f?["']([^"'{\\\n]{3,80})"""
 ENDLESSLY = 100  # times in a log
 # The first pattern that matches picks the line: a compiler's first complaint, or the last exception.
 ERROR_LINES = (
+    (r"^\S+\.go:\d+:\d+: .*|^error\[E\d+\]: .*|^error: .*(?=\n +--> )|^\[ERROR\] \S+\.java:\[.*", 0),
+    (r"^\[ERROR\] (?:Failed to execute|Plugin |Non-resolvable).*|(?<=What went wrong:\n).*", 0),
     (r"^\S+:\d+(?::\d+)?: (?:fatal )?error.*|^\S+\(\d+,\d+\): error.*", 0),
     (r'^(?:E +|# |Uncaught |Exception in thread "\w+" )?([\w.$]{0,200}(?:Error|Exception)\b.*)', -1),
     (r"^\S.*(?:(?i:error|exception|panic)\b| line \d+|not found|No such file).*", -1),

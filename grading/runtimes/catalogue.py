@@ -17,7 +17,7 @@ class Tool:
     marker: str = ""  # a file in the folder above its `bin`, which tells an installation from a shim
     parts: tuple[str, ...] = (".",)  # what a sandbox needs of that folder
     version_argument: str = "--version"
-    alone: bool = False  # it runs on the project's Node or Java, so its package's own is left out
+    alone: bool = False  # it runs on the project's Java, so its package's own is left out
 
     @property
     def versions(self) -> list[Version]:
@@ -46,22 +46,6 @@ TOOLS = {
             parts=("lib/node_modules/npm", "include/node"),
         ),
         Tool(
-            *("pnpm", "pnpm", "pnpm", "pnpm"),
-            pins="7.28.0 10.33.0",
-            default="10",
-            oldest="9",
-            marker="dist/pnpm.cjs",
-            alone=True,
-        ),
-        Tool(
-            *("yarn", "Yarn", "yarn", "yarn"),
-            pins="1.22.22 3.8.7 4.13.0",
-            default="1",
-            oldest="1.22",
-            marker="lib/cli.js",
-            alone=True,
-        ),
-        Tool(
             *("go", "Go", "go", "go-nocgo"),
             pins="1.24.13 1.25.10 1.26.3",
             default="1.26",
@@ -88,8 +72,9 @@ TOOLS = {
             *("maven", "Maven", "mvn", "maven"),
             pins="3.9.16",
             default="3.9",
-            oldest="3.8",
+            oldest="3.9",  # before it, the default plugins know neither JUnit 5 nor `release`
             marker="bin/m2.conf",
+            parts=("bin", "boot", "lib", "conf/logging"),  # its settings may hold a password
             alone=True,
         ),
         Tool(
@@ -98,6 +83,7 @@ TOOLS = {
             default="8",
             oldest="8",
             marker="lib/plugins",
+            parts=("bin", "lib"),
             alone=True,
         ),
     )

@@ -51,8 +51,10 @@ def rows(
 
 
 def _ending_match(key: str, tests: Mapping[str, WrittenTest]) -> str:
-    """Some runners put the names of a test's groups before its own."""
-    return max((title for title in tests if key.endswith(f" {title}")), key=len, default="")
+    """Some runners put the names of a test's groups, or of its package, before its own."""
+    endings = {title: title.partition("\n")[0] if title.startswith("::") else f" {title}" for title in tests}
+    fitting = (title for title, ending in endings.items() if key.endswith(ending))
+    return max(fitting, key=lambda title: len(endings[title]), default="")
 
 
 def _written_row(test: WrittenTest, weaknesses: Weaknesses) -> OwnTest:

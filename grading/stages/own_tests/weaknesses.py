@@ -19,6 +19,7 @@ REQUESTS = {"get", "post", "fetch", "request", "urlopen", "inject"}
 SET_UP = {"setUp", "setUpClass", "setup_method"}
 STARTS_A_PROGRAM = re.compile(
     r"subprocess|child_process|localhost|127\.0\.0\.1|\bimportlib\b|runpy|os\.system"
+    r"|CARGO_BIN_EXE|cargo_bin|exec\.Command|ProcessBuilder|@SpringBootTest"
 )
 
 # An assertion of a type or a presence, and of no value.
@@ -72,6 +73,9 @@ class Weaknesses:
     def reaches_their_code(self) -> bool:
         """Whether any test file imports, starts or calls on the submission at all."""
         names = {name for source in self._theirs for name in (source.file.stem, source.file.parent.name)}
+        # In these, a test need not name the file that it uses.
+        sharing = (source for source in self._theirs if source.language in ("go", "java", "rust"))
+        names |= _names(node for source in sharing for node in source.find("function", "class"))
         text = "\n".join(source.uncommented for source in self._sources if source.is_test)
         imports_a_folder = re.search(r"""["'](?:\.\./?)+["']""", text)
         is_inline = any(not test.source.is_test for test in self._tests)
@@ -124,7 +128,7 @@ class Weaknesses:
         return not (_names(self._helpers) - seen).isdisjoint(re.findall(r"\w+", test.node.code))
 
     def _support(self, test: WrittenTest) -> list[Node]:
-        """The fixtures and helpers that a test may use. In JavaScript, that is the rest of its file."""
+        """The fixtures and helpers that a test may use. Outside Python, that is the rest of its file."""
         if test.source.language != "python":
             return self._rest_of(test.source)
         words = SET_UP.union(re.findall(r"\w+", test.node.uncommented))

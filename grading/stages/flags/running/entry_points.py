@@ -41,7 +41,10 @@ def _detected(context: Context) -> Iterator[Command]:
     for path in ranking.sort(scopes):
         yield Command(context.relative(path), module=path, set_aside=ranking.set_aside(path))
     readers = {path: 0 for path in project.sources if FLAGS_FILE in project.read(path)}
-    for path in ranking.sort({path: 0 for path in readers if commands.running(project, path)}):
+    programs = {path: 0 for path in readers if commands.running(project, path)}
+    if readers and not programs:  # their `main` leaves the reading to another file
+        programs = {path: 0 for path in project.sources if commands.running(project, path)}
+    for path in ranking.sort(programs):
         for text in commands.running(project, path):
             yield Command(text, set_aside=ranking.set_aside(path), second_chance=path in scopes)
 

@@ -31,6 +31,7 @@ NOT_A_STORE = re.compile(
 )
 SERVER = re.compile(r"\b(?:Flask|FastAPI|Starlette|Bottle|Application|\w*Server|express|[Ff]astify|Koa)\(")
 TAKES_A_KEY = re.compile(r"(?i)\b(?:key|k|req|request)\b")
+THEIR_TYPE = re.compile(r"\b(?!\w*(?:Map|Error)\b|Result|Option|Box|Vec|String|File|Path)[A-Z]|\*\w+\b(?!\.)")
 NOT_AN_APP = ("Promise", "Error", "Map", "Response")
 
 
@@ -40,6 +41,8 @@ def mutations(sources: list[Source]) -> Iterator[Mutation]:
         "javascript": _javascript,
         "perl": _perl,
         "java": _java,
+        "go": _go,
+        "rust": _rust,
     }
     files = {
         sandbox_path(source): source.edited(hooks[source.language](source.root)).encode()
@@ -170,6 +173,38 @@ def _java(program: Node) -> Iterator[Edit]:
         )
         if (function.name == "main" or makes_a_store) and (body := function.field("body")):
             yield Edit(body.start + 1, body.start + 1, forget)
+
+
+def _go(file: Node) -> Iterator[Edit]:
+    functions = (node for node in file.children if node.type == "function_declaration")
+    bodies = [body for node in functions if _opens_a_store(node) and (body := node.field("body"))]
+    if bodies:
+        package = file.children[0]
+        yield Edit(package.end, package.end, '; import amnesia "os/exec"')
+        yield from (
+            Edit(body.start + 1, body.start + 1, f'amnesia.Command("{FORGET}").Run();') for body in bodies
+        )
+
+
+def _rust(file: Node) -> Iterator[Edit]:
+    tests_begin = len(file.source.text.partition("#[cfg(test)]")[0])
+    for function in file.find("function"):
+        is_plain = function.start < tests_begin and not re.search(r"\bconst fn|\bself\b", _heading(function))
+        if is_plain and _opens_a_store(function) and (body := function.field("body")):
+            yield Edit(
+                body.start + 1, body.start + 1, f'let _ = std::process::Command::new("{FORGET}").status();'
+            )
+
+
+def _opens_a_store(function: Node) -> bool:
+    """Whether it is `main`, or makes an object of one of their types from a place on disk."""
+    made = function.field("result", "return_type")
+    is_object = made and THEIR_TYPE.search(made.code)
+    is_named = BUILDER_NAME.match(function.name) or function.name.startswith(("from_", "with_"))
+    from_disk = re.search(r"(?i)path|file|\bdir|\bfs::|sql", function.uncommented)
+    return function.name == "main" or bool(
+        is_object and is_named and from_disk and not _takes_a_key(function)
+    )
 
 
 def _is_store(definition: Node) -> bool:

@@ -66,7 +66,7 @@ def _raised(sites: Iterable[Site]) -> Mutation:
 
 
 def _sites(source: Source, limit: int) -> Iterator[Site]:
-    text = source.uncommented
+    text = source.uncommented.partition("#[cfg(test)]")[0]  # Rust keeps its tests at the end of the file
     for number in NUMBER.finditer(text):
         value, (start, end) = int(number[0]), number.span()
         if abs(value - limit) > 1:

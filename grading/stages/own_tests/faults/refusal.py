@@ -11,6 +11,7 @@ from grading.stages.own_tests.faults.limit import LIMIT_WORD
 ANSWERS = re.compile(
     r"(?i)^(?:return|raise|throw|break|continue)\b|\b20\d\b|^(?:res|response|reply|ctx)\.(?!locals)|wfile"
     r"|(?:send|respond|reply|answer)\w*\(|end_headers|\b(?:status|ok|allowed|granted) *="
+    r"|^w\.|^write\w*\(w\b|^c\.(?:JSON|Status)|NewEncoder\(w\)|^defer\b"
 )
 AT_THE_LIMIT = re.compile(r"(?<![=-])>|==|<= *0|< *1\b|^\(?(?:not |!)")
 SQL_GUARD = re.compile(r"(?is)\bupdate\b[^;]{0,200}?\+ *1\b[^;]{0,200}?\b([\w.]+ *<)")
@@ -20,6 +21,7 @@ LIKELY_RANK = 4
 def mutations(sources: list[Source], limit: int) -> Iterator[Mutation]:
     for source in sources:
         yield from (from_edits({source: [edit]}, likely=False) for edit in _guarded_in_sql(source))
+        yield from (from_edits({source: [edit]}, likely=False) for edit in _in_a_switch(source))
     guards = [guard for source in sources for guard in source.find("if") if _rank(guard, limit)]
     for guard in sorted(guards, key=lambda guard: -_rank(guard, limit)):
         rank, branches = _rank(guard, limit), (_then(guard), _otherwise(guard))
@@ -42,6 +44,21 @@ def _guarded_in_sql(source: Source) -> Iterator[Edit]:
             yield Edit(call.start, call.end, changed)
 
 
+def _in_a_switch(source: Source) -> Iterator[Edit]:
+    """Go may choose by a `switch` of conditions, where the last case grants."""
+    nodes = source.root.walk() if source.language == "go" and source.root else ()
+    for case in (node for node in nodes if node.type == "expression_case" and node.following):
+        condition, refusing, granting = case.children[0], case.children[-1], case.following[-1].children[-1:]
+        if (
+            AT_THE_LIMIT.search(condition.code)
+            and LIMIT_WORD.search(condition.code)
+            and refusing.role == "block"
+        ):
+            texts = (_copied(statement) for block in granting for statement in block.statements)
+            if counting := [text for text in texts if not ANSWERS.search(text)]:
+                yield refusing.statements[0].preceded_by(counting)
+
+
 def _rank(guard: Node, limit: int) -> int:
     """How much an `if` looks like the one that enforces the limit."""
     condition = _condition(guard)
@@ -51,7 +68,7 @@ def _rank(guard: Node, limit: int) -> int:
 
 
 def _says_429(guard: Node) -> bool:
-    return any("429" in statement.uncommented for statement in _then(guard))
+    return any(re.search(r"(?i)429|too_?many_?requests", statement.uncommented) for statement in _then(guard))
 
 
 def _condition(guard: Node) -> str:
@@ -65,7 +82,8 @@ def _then(guard: Node) -> list[Node]:
 
 def _otherwise(guard: Node) -> list[Node]:
     """What runs when the condition does not hold: its `else`, or failing that the rest of its block."""
-    branches = [*guard.children[2:], *(node for node in guard.following if node.role == "else")]
+    rest = guard.children[2 + bool(guard.field("initializer")) :]  # Go may declare before the condition
+    branches = [*rest, *(node for node in guard.following if node.role == "else")]
     if branches:
         branch = branches[0].value if branches[0].role == "else" else branches[0]
         return branch.statements if branch and branch.type not in ("elif_clause", "elsif") else []
@@ -77,6 +95,8 @@ def _otherwise(guard: Node) -> list[Node]:
 
 def _copied(statement: Node) -> str:
     """A statement as `preceded_by` takes it. Of a promise, only the write: what follows is the answer."""
+    if statement.source.language == "rust" and not statement.code.endswith((";", "}")):
+        return ""  # the block's value
     text = statement.uncommented.strip().rstrip(";").replace(f"\n{statement.margin}", "\n")
     write, then, _ = text.partition(".then(")
     return f"await {write.removeprefix('return ')}" if then else write

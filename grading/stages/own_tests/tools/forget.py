@@ -16,6 +16,12 @@ HERE = os.path.dirname(__file__)
 FIRST_SEEN, FORGOTTEN = f"{HERE}/first-seen", f"{HERE}/forgotten"
 BEGAN = os.stat(__file__).st_mtime_ns
 NOT_STATE_FOLDERS = ("node_modules", "__pycache__", ".pytest_cache", ".npm", ".hypothesis", "jest_rs")
+# What Go, Cargo, Maven and Gradle write while their tests run.
+BUILD_FOLDERS = (
+    *("/target/debug", "/target/release", "/target/classes", "/target/test-classes", "/target/surefire"),
+    *("/build/classes", "/build/resources", "/build/test-results", "/.gradle"),
+    *("/opt/go", "/opt/cargo", "/opt/gradle", "/opt/build", "/tmp/go-build", "/tmp/surefire"),
+)
 NOT_STATE = (
     *(".py", ".js", ".mjs", ".cjs", ".ts", ".pl", ".pm", ".t", ".sh", ".java", ".class", ".jar", ".md"),
     *(".toml", ".ini", ".cfg", ".env", ".lock", ".pid", "config.json", "package.json", ".coverage"),
@@ -29,6 +35,7 @@ def files(folder: str) -> Iterator[str]:
     for entry in os.scandir(folder):
         if entry.is_dir(follow_symlinks=False):
             is_ours = entry.path in (HERE, "/opt/runtime", "/etc") or entry.name in NOT_STATE_FOLDERS
+            is_ours = is_ours or any(part in entry.path for part in BUILD_FOLDERS)
             if not is_ours and not os.path.ismount(entry.path) and os.access(entry.path, os.R_OK | os.X_OK):
                 yield from files(entry.path)
         elif entry.is_file(follow_symlinks=False) and not entry.name.endswith(NOT_STATE):
