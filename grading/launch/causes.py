@@ -34,6 +34,8 @@ READS_SETTINGS = r"\bargv\b|\bargs\[|\bos\.Args|\benviron\b|(?i:getenv)|process\
 MISSING_MODULE = r"No module named '([\w.]+)'|package ([\w./-]+)(?: does not exist|;| is not in std)"
 # Their code ended the runner's own process.
 LEFT_THE_RUNNER = r"System\.exit called|Test Executor \d+' finished with non-zero exit"
+# Go's tests share their names with the package, and nobody can avoid a name that they have not seen.
+NAME_CLASH = r"_test\.go:\S+\s+(?:(\w+) redeclared|other declaration of (\w+))"
 MOST_ERRORS = 50  # kinds of error that are looked into
 CRASH = r"(?:Error|Exception)\b|panic:|panicked at"
 LINE = r'(?:"?, line |:)\d'
@@ -151,6 +153,8 @@ def cause_in_tests(
     reasons = (obstacle(project, text) for text in texts)
     if reason := next(filter(None, reasons), None) or versions.newer_feature(project):
         return Cause(Blame.SANDBOX, reason)
+    if clash := re.search(NAME_CLASH, output):
+        return Cause(Blame.UNKNOWN, f"Their code and the tests both declare `{clash[1] or clash[2]}`")
     named = [path for path in project.files if language_of(path) and path.name in output]
     for language in languages_of(project.files) if output else ():
         if newer := versions.newer_declared(project, language):

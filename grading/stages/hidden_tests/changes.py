@@ -47,4 +47,5 @@ def _diff(before: bytes, after: bytes, mask: Callable[[str], str]) -> list[str]:
     old, new = lines_of(before), lines_of(after)
     if old is None or new is None:
         return []
-    return list(unified_diff(*(mask("\n".join(lines)).splitlines() for lines in (old, new)), lineterm=""))[2:]
+    old, new = (mask("\n".join(lines)).splitlines() for lines in (old, new))
+    return list(unified_diff(old, new, lineterm=""))[2:]

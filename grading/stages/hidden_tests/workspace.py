@@ -95,7 +95,9 @@ class Composer:
         self.exercise, self.placement = exercise, placement
         self.theirs = placement.placed(sent)
         self.ours = exercise.starter | exercise.hidden
-        self.languages = languages_of(exercise.hidden) or languages_of(exercise.starter)
+        self.languages = languages_of(exercise.hidden) or languages_of(
+            filter(layout.is_test, exercise.starter)
+        )
         self.settings = {
             name: parts for each in self.languages for name, parts in each.runner_settings.items()
         }

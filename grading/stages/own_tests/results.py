@@ -89,7 +89,7 @@ def _junit(data: bytes) -> Iterator[Reported]:
         name, owner = case.name or "", (case.classname or "").removeprefix("/submission/")
         if own_id := case._elem.get("id"):  # from a reporter of ours
             yield Reported(name, result, message, " ".join(own_id.split()), case._elem.get("leaf") != "no")
-        elif name == owner:  # a file or package that did not load
+        elif name == owner and result is Result.FAILED:  # a file or package that did not load
             yield Reported(name, result, message, name, is_leaf=False)
         else:
             yield Reported(name, result, message, _numbered(f"{owner}::{name}", seen))
