@@ -1,6 +1,7 @@
 """What every stage is given."""
 
 import posixpath
+import threading
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -42,6 +43,7 @@ class Context:
         # Shows the report as it stands, with what is being done next, such as "Running their tests".
         self.step: Callable[[str], None] = lambda step: None
         self.runtimes = Runtimes((pinned or {}).get(RUNTIMES, ()), lambda step: self.step(step))
+        self.thread = threading.current_thread()  # the only one that may call `step`
         self.notices: list[str] = []  # about flagpanel.toml and the dependencies, for the report
         self.entered = setup or Setup()  # staff's entries alone
         self.project = self._find_project()  # where commands run: `folder`, or a folder nested in it
@@ -75,9 +77,7 @@ class Context:
     @cached_property
     def code(self) -> Project:
         """The files under `project`."""
-        return Project(
-            self.project, layout.files(self.project), layout.source_files(self.project), self.runtimes
-        )
+        return Project(self.project, layout.files(self.project), layout.programs(self.project), self.runtimes)
 
     def relative(self, path: Path) -> str:
         """A file's path as reports give it."""

@@ -8,7 +8,7 @@ from grading.languages import LANGUAGES, language_of
 from grading.text import read as read
 
 MANIFESTS = {"flagpanel.toml", "Procfile", *(name for each in LANGUAGES.values() for name in each.manifests)}
-NOT_THEIRS = {".git", ".venv", "node_modules", "__pycache__", "__MACOSX"}
+NOT_THEIRS = {".git", ".venv", "node_modules", "__pycache__", "__MACOSX", ".ipynb_checkpoints"}
 TEST_FOLDERS = {"test", "tests", "__tests__", "spec", "specs", "t", "e2e"}
 ASIDES = TEST_FOLDERS | {"doc", "docs", "example", "examples"}
 PARTS_OF_A_PROJECT = ASIDES | {"src", "lib", "app", "bin", "scripts"}
@@ -46,9 +46,10 @@ def code_files(folder: Path) -> list[Path]:
     return [path for path in files(folder) if language(path)]
 
 
-def source_files(folder: Path) -> list[Path]:
-    """The code that is not tests."""
-    return [path for path in code_files(folder) if not is_test(path.relative_to(folder))]
+def programs(folder: Path) -> list[Path]:
+    """The source files, then those that wrap their code, as notebooks do."""
+    found = (path for path in files(folder) if language_of(path) and not is_test(path.relative_to(folder)))
+    return sorted(found, key=lambda path: not language(path))
 
 
 def test_files(folder: Path) -> list[Path]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from shlex import quote
 from typing import TYPE_CHECKING, ClassVar
 
-from grading.languages import needs
+from grading.languages import needs, notebooks
 from grading.runtimes import Runtime, Runtimes, hosts
 from grading.runtimes.host import SYSTEM_PATH
 from grading.runtimes.versions import Version
@@ -54,10 +54,11 @@ class Project:
         self._texts: dict[Path, str] = {}
 
     def read(self, name: str | Path) -> str:
-        """The text of a file, named from the root. Empty if there is no such file."""
+        """The text of a file, or a notebook's code, named from the root. Empty if there is no such file."""
         path = self.root / name
         if path not in self._texts:
-            self._texts[path] = read(path) if path.is_file() else ""
+            text = read(path) if path.is_file() else ""
+            self._texts[path] = notebooks.script(text) if path.suffix == notebooks.SUFFIX else text
         return self._texts[path]
 
     def relative(self, path: Path) -> str:

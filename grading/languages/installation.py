@@ -151,7 +151,7 @@ class Installation:
 
     def _make(self, step: Step, contents: Contents, cwd: str, pinned: list[str], folder: Path) -> store.Entry:
         # Imported on use: the cache usually answers.
-        from grading.languages.relay import Relay, down
+        from grading.languages.relay import Relay
         from grading.sandbox.box import Sandbox
 
         self.announce("Installing its dependencies")
@@ -160,10 +160,7 @@ class Installation:
         ) as box:
             with Relay({name: box.listen(port) for name, port in registries.PORTS.items()}, pinned) as relay:
                 outcome = box.run(step.command, timeout=SECONDS)
-                if relay.failure:
-                    raise relay.failure
-                if outcome.ended_by is Ending.TIMEOUT and relay.is_waiting:
-                    raise down(step.kind, f"had not answered after {SECONDS} seconds")
+                relay.check(outcome)
             if outcome.ended_by is not Ending.EXIT:
                 return store.Entry(folder, False, f"{outcome.log}\nError: the installer {outcome.ending}.")
             entry = store.Entry(folder, outcome.ok, outcome.log)

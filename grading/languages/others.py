@@ -5,17 +5,24 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from grading.languages.base import Language, Project
+from grading.languages.python import Python
 from grading.sandbox.contents import Contents
 
 
 class Notebook(Language):
+    """Python puts its code beside it in the sandbox, as a script."""
+
     name = "notebook"
     suffixes = (".ipynb",)
     is_source = False
+    reads_input, serves = Python.reads_input, Python.serves
 
-    def unsupported(self, project: Project) -> str | None:
-        name = project.relative(project.written_in(self)[0])
-        return f"`{name}` is a notebook, which cannot be run until it is exported as a script"
+    def run_file(self, project: Project, path: Path) -> Iterator[str]:
+        if project.read(path):
+            yield f"python {project.argument(path)}.py"
+
+    def obstacle(self, error: str, project: Project) -> str | None:
+        return Python().obstacle(error, project)
 
 
 class C(Language):

@@ -30,12 +30,13 @@ from packaging.utils import canonicalize_name
 from grading.errors import GraderError
 from grading.languages import registries, store
 from grading.languages.registries import ADDRESSES
-from grading.sandbox.outcome import MB
+from grading.sandbox.outcome import MB, Ending, Outcome
 
 FRESH_SECONDS = 600  # for a list of versions. A release never changes
 PATIENCE_SECONDS = 30
 RETRY_PAUSES = (0.2, 1)
-MOST_CONNECTIONS = 64
+STALLED_SECONDS = 20  # some installers give up soon after
+MOST_CONNECTIONS = 128
 MOST_BYTES = 3072 * MB
 MOST_REQUESTS = 20_000
 
@@ -45,7 +46,7 @@ NPM_TARBALL = re.compile(rb'("tarball": ?")[^"]*/-/')
 NPM_BRIEF = "application/vnd.npm.install-v1+json"
 PYPI_LINK = re.compile(r"""<a\s([^>]*?)href=["']([^"']+)["']([^>]*)>""")
 PYPI_VERSION = re.compile(r"[^-]+-([^-]+)-.*\.whl|.*-([^-]+?)\.(?:tar\.\w+|zip|tgz)")
-CHANGES = re.compile(r"/@v/list$|/@latest$|/maven-metadata\.xml|-SNAPSHOT/")
+CHANGES = re.compile(r"/@v/list$|/@v/(?!v\d+\.\d+\.)[^/]+$|/@latest$|/maven-metadata\.xml|-SNAPSHOT/")
 PIN = re.compile(r"(?:.*node_modules/)?(?:.+@npm:)?(.+)(?:==|@)(.+)")
 JSON, HTML, BYTES = "application/json", "text/html", "application/octet-stream"
 
@@ -62,12 +63,12 @@ class Missing(Exception):
 class Relay:
     """Serves listening sockets, by registry, within `with`. It lists no other version of a `pinned` package.
 
-    Afterwards `served` names the packages that were downloaded, and `failure` is set if a registry failed.
+    Afterwards `served` names the packages that were downloaded.
     """
 
     def __init__(self, listeners: Mapping[str, socket.socket], pinned: list[str]) -> None:
         self.served: set[str] = set()
-        self.failure: GraderError | None = None
+        self._failure: GraderError | None = None
         self._listeners = listeners
         self._pins: dict[str, set[str]] = defaultdict(set)
         for pin in filter(None, map(PIN.fullmatch, pinned)):
@@ -79,7 +80,7 @@ class Relay:
         for scheme in ("http://", "https://"):
             self._session.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=MOST_CONNECTIONS))
         self._requests = self._bytes = 0
-        self._under_way: set[int] = set()
+        self._under_way: dict[int, tuple[str, float]] = {}  # by thread: the registry, and since when
         self._closed = False
 
     def __enter__(self) -> Self:
@@ -97,10 +98,14 @@ class Relay:
         for each in (self._woken, *self._listeners.values()):
             each.close()
 
-    @property
-    def is_waiting(self) -> bool:
-        """Whether a registry has yet to finish an answer."""
-        return bool(self._under_way)
+    def check(self, outcome: Outcome) -> None:
+        """Raises GraderError if a registry failed, or may be why the installer did."""
+        if self._failure:
+            raise self._failure
+        patience = {Ending.EXIT: STALLED_SECONDS, Ending.TIMEOUT: 0}.get(outcome.ended_by)
+        for name, since in list(self._under_way.values()):
+            if not outcome.ok and patience is not None and time.monotonic() - since >= patience:
+                raise _down(name, "was too slow to answer")
 
     def _accept(self) -> None:
         with selectors.DefaultSelector() as selector:
@@ -124,18 +129,18 @@ class Relay:
         self._requests += 1
         if not SAFE_PATH.fullmatch(path):
             return HTTPStatus.NOT_FOUND
-        if self.failure or self._closed or self._requests > MOST_REQUESTS or self._bytes > MOST_BYTES:
+        if self._failure or self._closed or self._requests > MOST_REQUESTS or self._bytes > MOST_BYTES:
             return HTTPStatus.FAILED_DEPENDENCY  # which no installer asks again
         try:
             return self._reply(name, path, accept)
         except Missing:
             return HTTPStatus.NOT_FOUND
         except GraderError as error:
-            self.failure = self.failure or error
+            self._failure = self._failure or error
         except OSError as error:
-            self.failure = self.failure or store.unwritable(error)
+            self._failure = self._failure or store.unwritable(error)
         except (ValueError, LookupError, TypeError):
-            self.failure = self.failure or down(name, "gave an answer that cannot be read")
+            self._failure = self._failure or _down(name, "gave an answer that cannot be read")
         return HTTPStatus.FAILED_DEPENDENCY
 
     def _reply(self, name: str, path: str, accept: str) -> Reply:
@@ -248,11 +253,11 @@ class Relay:
         address = upstream + place if place.startswith("/") else place
         file = store.download(f"{accept} {address}")
         if not store.is_fresh(file, FRESH_SECONDS if changes else None):
-            self._under_way.add(threading.get_ident())
+            self._under_way[threading.get_ident()] = name, time.monotonic()
             try:
                 self._download(name, address, accept, file)
             finally:
-                self._under_way.remove(threading.get_ident())
+                del self._under_way[threading.get_ident()]
         self._bytes += file.stat().st_size
         return file
 
@@ -276,8 +281,8 @@ class Relay:
                     may_pass = response.status_code >= 500 or response.status_code == 429
             except requests.RequestException as error:  # its text is left out, as it can hold a password
                 cause, may_pass = f"could not be reached: {type(error).__name__}", True
-            if pause is None or not may_pass or self.failure:
-                raise down(name, cause)
+            if pause is None or not may_pass or self._failure:
+                raise _down(name, cause)
             time.sleep(pause)
         return None
 
@@ -297,7 +302,6 @@ class Handler(BaseHTTPRequestHandler):
 
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
-    timeout = 20  # frees the slot of an idle connection
 
     def __init__(self, connection: socket.socket, answer: Callable[[str, str], Reply | HTTPStatus]) -> None:
         self._answer = answer
@@ -321,7 +325,7 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-def down(name: str, cause: str) -> GraderError:
+def _down(name: str, cause: str) -> GraderError:
     return GraderError(
         f"The dependencies could not be fetched: the {name} registry {cause}. Check that the worker reaches "
         f"its package registry, which {registries.setting(name)} can name, then grade again."

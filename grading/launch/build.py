@@ -2,13 +2,17 @@
 
 import re
 import shlex
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from grading.context import Context
 from grading.languages import COMPILERS, LANGUAGES
 from grading.languages.base import Project
 from grading.sandbox.box import Sandbox
+from grading.sandbox.budget import Budget
 
-SECONDS = 120
+SECONDS = 300
 SEPARATOR = re.compile(r"(&&|;|\n)")
 SCRIPT = re.compile(r"(?:(?:ba)?sh +|\./)([\w./-]+)(?: .*)?")
 # Steps that may stand before a compiler. The first kind serves the run too, and the second only the build.
@@ -27,8 +31,9 @@ def built(context: Context, box: Sandbox, command: str) -> str:
     if not (parts := _split(context.code.read(script) if script else command, context.code)):
         return command
     build, run = parts
-    context.step("Building it")
-    with context.budget.paused():
+    if threading.current_thread() is context.thread:  # faults are built side by side, within one step
+        context.step("Building it")
+    with _off_the_clock(box):
         before = box.snapshot()
         if script:  # in its own place, since a script may find its folder by its name
             box.write(script, build.encode())
@@ -40,6 +45,16 @@ def built(context: Context, box: Sandbox, command: str) -> str:
             box.write(script, run.encode())
         box.keep(name for name, state in box.snapshot().items() if before.get(name) != state)
     return command if script else run
+
+
+@contextmanager
+def _off_the_clock(box: Sandbox) -> Iterator[None]:
+    """For this sandbox alone, since others may be spending the run's budget meanwhile."""
+    budget, box.budget = box.budget, Budget(checkpoint=box.budget.checkpoint)
+    try:
+        yield
+    finally:
+        box.budget = budget
 
 
 def _split(text: str, project: Project) -> tuple[str, str] | None:

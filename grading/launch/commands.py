@@ -12,7 +12,7 @@ from shlex import quote
 from grading.code import layout
 from grading.context import Context
 from grading.errors import NeedsSetup
-from grading.languages import LANGUAGES, language_of, languages_of
+from grading.languages import COMPILERS, LANGUAGES, language_of, languages_of
 from grading.languages.base import SERVER_SCRIPTS, Project, Standing
 from grading.launch import readme
 from grading.launch.attempts import Command
@@ -154,9 +154,22 @@ def _wrappers(project: Project, paths: list[Path]) -> Iterator[Command]:
             yield Command(f"{runner}{quote(str(path))}", "a shell script")
     if target := re.search(rf"^({'|'.join(SERVER_SCRIPTS)}):", project.read("Makefile"), re.MULTILINE):
         yield Command(f"make {target[1]}", "Makefile")
-    if found := re.search(r"^(?:CMD|ENTRYPOINT) +(.+)", project.read("Dockerfile"), re.MULTILINE):
-        words = re.findall(r'"([^"]*)"', found[1]) if found[1][0] == "[" else [found[1]]
-        yield Command(" ".join(words), "Dockerfile")
+    if command := _from_dockerfile(project.read("Dockerfile").replace("\\\n", " ")):
+        yield Command(command, "Dockerfile")
+
+
+def _from_dockerfile(text: str) -> str | None:
+    """What its image would run, after the steps that build it, with paths from the project's root."""
+    said = dict(re.findall(r"(?m)^(CMD|ENTRYPOINT|WORKDIR) +(.*\S)", text))
+    parts = [said[name] for name in ("ENTRYPOINT", "CMD") if name in said]
+    if not parts:
+        return None
+    words = (map(quote, re.findall(r'"([^"]*)"', part)) if part[0] == "[" else [part] for part in parts)
+    steps = (step.strip() for line in re.findall(r"(?m)^RUN +(.+)", text) for step in line.split("&&"))
+    builds = [step for step in steps if re.fullmatch(COMPILERS, step)]
+    command = " && ".join([*builds, " ".join(word for part in words for word in part)])
+    folder = said.get("WORKDIR", "").rstrip("/")
+    return re.sub(rf"(?<![\w./]){re.escape(folder)}/", "./", command) if folder.startswith("/") else command
 
 
 def _from_source(context: Context) -> Iterator[Command]:

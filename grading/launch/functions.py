@@ -8,6 +8,8 @@ from pathlib import Path
 
 from grading import languages
 from grading.code import layout
+from grading.languages import notebooks
+from grading.languages.javascript import NODE_FOR_TYPESCRIPT
 
 LOADERS = {"flagpanel_loader.py": "python/loader.py", "loader.mjs": "javascript/loader.mjs"}
 IN_JAVASCRIPT = (
@@ -22,25 +24,30 @@ DEFINITIONS = {
 COMMANDS = {
     "python": ["python", "/tools/call.py"],
     "javascript": ["node", "/tools/call.mjs"],
+    "typescript": [*NODE_FOR_TYPESCRIPT, "/tools/call.mjs"],
 }
 
 
 def can_be_called(path: Path) -> bool:
-    return layout.language(path) in COMMANDS and not path.name.endswith(".d.ts")
+    return _language(path) in COMMANDS and not path.name.endswith(".d.ts")
 
 
 def defines(path: Path, text: str, name: str) -> bool:
     """`name` is a pattern, matched in any case."""
-    definition = DEFINITIONS[str(layout.language(path))].format(name=name)
+    definition = DEFINITIONS[_language(path)].format(name=name)
     return bool(re.search(definition, text, re.IGNORECASE | re.MULTILINE))
 
 
 def command_for(path: Path) -> list[str]:
     """Starts the harness for this file's language, in a sandbox that was given `tools`."""
-    return COMMANDS[str(layout.language(path))]
+    return COMMANDS[_language(path)]
 
 
 def tools(harness: Path) -> dict[str, bytes]:
     paths = {name: Path(languages.__file__).parent / place for name, place in LOADERS.items()}
     paths |= {name: harness / name for name in ("call.py", "call.mjs")}
     return {name: path.read_bytes() for name, path in paths.items()}
+
+
+def _language(path: Path) -> str:
+    return "python" if path.suffix == notebooks.SUFFIX else layout.language(path) or ""

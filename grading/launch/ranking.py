@@ -38,7 +38,7 @@ class Ranking:
     def __init__(self, context: Context) -> None:
         self._project, self._handout = context.project, context.packet.handout
         self._texts = texts = {
-            path: context.code.read(path) for path in context.code.files if layout.language(path)
+            path: context.code.read(path) for path in context.code.files if language_of(path)
         }
         notes = [*layout.readmes(context.folder)[:1], *context.project.glob("package.json")]
         self._said: dict[Path, list[str]] = defaultdict(list)

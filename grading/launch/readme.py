@@ -1,7 +1,9 @@
 """Picks the start commands out of a README of any shape, each with the steps that come before it."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,6 +38,8 @@ NOTATION = {
     r"\.\\": "./",
     **{written: meant for language in LANGUAGES.values() for written, meant in language.notation.items()},
 }
+IMPORTS = re.compile(r"""\b(?:import|require|from)\b[ (]*["']$""")
+MODULE_SUFFIXES = (".js", ".mjs", ".cjs", ".ts")
 BLANK = re.compile(r"<(\w[\w.-]*)>|/?path/to/")
 MOST_CHARACTERS, MOST_LINES = 500, 2000
 
@@ -112,13 +116,28 @@ def _preparation(part: str, project: Path) -> str | None:
 def _command(part: str, project: Path) -> str | None:
     for written, meant in NOTATION.items():
         part = re.sub(written, meant, part)
-    if not (match := START.search(part)):
+    if not (match := START.search(part)) or _is_an_import(part, match, project):
         return None
     rest = PROSE.split(part[match.end() :])[0]
     if not LEADS_IN.search(part[: match.start()]) and (arguments := ARGUMENTS.match(rest)):
         rest = arguments[0]
     command = (re.sub(r"(?<=[^ ])\.+$", "", match[0]) + rest).rstrip(" &")
     return None if NOT_A_START.search(command) or _is_a_sentence(command, project) else command
+
+
+def _is_an_import(part: str, match: re.Match[str], project: Path) -> bool:
+    """Whether `./name` is a module, a folder or a data file that the README speaks of, and no program."""
+    if not match[0].startswith("./"):
+        return False
+    path = project / match[0].rstrip(".")
+    if IMPORTS.search(part[: match.start()]) or ".." in match[0]:
+        return True
+    with suppress(OSError):  # a name too long for a file
+        if path.is_file():
+            with path.open("rb") as file:
+                return path.suffix not in ("", ".sh") and not file.read(8).lstrip(BOM_UTF8).startswith(b"#!")
+        return path.is_dir() or any(Path(f"{path}{suffix}").is_file() for suffix in MODULE_SUFFIXES)
+    return True
 
 
 def _is_a_sentence(command: str, project: Path) -> bool:

@@ -1,26 +1,24 @@
 """JavaScript and TypeScript, run by Node."""
 
-import json
 import re
+import shlex
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 from grading.languages.base import (
     RESULTS,
-    SERVER_SCRIPTS,
     SKIP_INSTALL,
     Language,
     Project,
     Standing,
 )
 from grading.languages.installation import Installation
-from grading.languages.javascript import packages
+from grading.languages.javascript import packages, scripts
 from grading.runtimes import Runtime
 from grading.runtimes.host import SYSTEM_PATH
 from grading.sandbox.contents import BIN, Contents
 
-NPM = r"(?:npm|yarn|pnpm) (?:run )?"
 # It restarts the service at every write of a JSON file, and so at every retry.
 NODEMON = r"(?:npx )?\bnodemon(?= [\w./][\w./-]*\.[cm]?js$)"
 NODE_FOR_TYPESCRIPT = ("node", "--import", f"{packages.TSX}/tsx/dist/loader.mjs")
@@ -117,10 +115,13 @@ class JavaScript(Language):
         ),
     }
 
-    compiler = r"(?:npx )?tsc\b(?!.*(?:-w|--watch)).*|(?:npm|pnpm|yarn) (?:run )?build"
+    compiler = scripts.COMPILER
     interpreter = "node"
-    commands = r"(?:npm|yarn|pnpm) (?:start|run \S+)|npx \S+|(?:node|tsx) \S*[\w./-]"
-    imports = r"""/{stem}(\.[cm]?js)?['"]"""
+    commands = (
+        r"(?:npm|yarn|pnpm) (?:(?:--filter|-F|workspace|--prefix|-w) \S+ )?(?:start|dev|serve|run \S+)"
+        r"|npx \S+|(?:node|tsx|ts-node) \S*[\w./-]"
+    )
+    imports = r"""/{stem}(\.[cm]?[jt]s)?['"]"""
     reads_input = r"stdin|read(?:File)?Sync\(\s*0|prompt-sync|readline-sync"
     serves = r"\.listen\(|\b(?:run|serve)\(|HttpServer"
 
@@ -152,45 +153,33 @@ class JavaScript(Language):
     def install(self, installation: Installation, contents: Contents, test_command: str) -> None:
         if test_command:
             contents.add_file(REPORTER, Path(__file__).with_name("reporter.cjs").read_bytes())
-        packages.install(installation, contents, self.label(installation.project))
+        packages.install(installation, contents, self.label(installation.project), test_command)
 
     def start_commands(self, project: Project) -> Iterator[tuple[Standing, str, str]]:
-        scripts = npm_scripts(project)
-        if "start" in scripts:
-            yield Standing.DECLARED, "package.json", "npm start"
-        if scripts.keys() >= {"build", "start"}:
-            yield Standing.USUAL, "package.json", "npm run build && npm start"
-        for name in SERVER_SCRIPTS[1:]:
-            if name in scripts:
-                yield Standing.USUAL, "package.json", f"npm run {name}"
+        yield from ((standing, "package.json", text) for standing, text in scripts.start_commands(project))
         if re.search(r'"main" ?:', project.read("package.json")):
             yield Standing.GUESS, "package.json", "node ."
 
     def simplified(self, command: str, project: Project) -> str:
         """The script itself. npm is slow to start, and passes on a SIGTERM that its child has already had."""
-        scripts, named = npm_scripts(project), re.fullmatch(rf"{NPM}([\w:-]+)", command)
-        if named and f"pre{named[1]}" not in scripts:
-            script = re.sub(NODEMON, "node", scripts.get(named[1], ""))
-            if re.match(r"(?:\w+=\S+ )*node [^&;|]*$", script) and "npm_" not in script:
-                return script
+        script = re.sub(r"\btsx watch\b", "tsx", re.sub(NODEMON, "node", scripts.inlined(project, command)))
+        if re.search(r"(?:^|&& )(?:\w+=\S+ )*(?:node|tsx) [^&;|]*$", script):
+            return script
         return re.sub(NODEMON, "node", command)
 
     def declared_tests(self, project: Project) -> str | None:
-        script = npm_scripts(project).get("test")
-        return "npm test" if script and "no test specified" not in script else None
+        return scripts.test_command(project)
 
     def test_commands(self, project: Project, files: list[Path]) -> Iterator[str]:
         text = "\n".join(map(project.read, files))
         named = "" if "node:test" in text else project.read("package.json") + text
         runners = (runner for runner in ("vitest", "jest", "mocha") if runner in named)
-        yield next(runners, f"node --test {' '.join(map(project.argument, files))}")
+        node = shlex.join(NODE_FOR_TYPESCRIPT) if project.written_in(TypeScript()) else "node"
+        yield next(runners, f"{node} --test {' '.join(map(project.argument, files))}")
 
     def with_results(self, command: str, project: Project) -> str:
-        if "test" in (
-            scripts := npm_scripts(project)
-        ):  # the script itself, so that its runner can be reached
-            script = " && ".join(scripts[name] for name in ("pretest", "test") if name in scripts)
-            command = re.sub(rf"{NPM}(?:test|t)$", lambda _: script, command)
+        # The scripts themselves, so that their runner can be reached.
+        command = scripts.spread(project, scripts.inlined(project, command))
         for pattern, replacement in WITH_RESULTS.items():
             command = re.sub(pattern, replacement, command)
         return command
@@ -220,13 +209,16 @@ class JavaScript(Language):
 
 
 class TypeScript(Language):
-    """It runs through the commands of its package.json, and shares Node with JavaScript."""
+    """It shares Node and package.json with JavaScript, and runs through tsx where no script builds it."""
 
     name = "typescript"
     suffixes = (".ts", ".mts", ".cts")
     tools, toolchain = JavaScript.tools, JavaScript.toolchain
     nodes = JavaScript.nodes
     grammar = "tree_sitter_typescript:language_typescript"
+    syntax_error = r"Transform failed with|error TS1\d{3}:"
+    undefined_name = JavaScript.undefined_name
+    interpreter, reads_input, serves = "tsx", JavaScript.reads_input, JavaScript.serves
     version_files, additions = JavaScript.version_files, JavaScript.additions
     imports, test_files = JavaScript.imports, JavaScript.test_files
     runner_files, runner_settings = JavaScript.runner_files, JavaScript.runner_settings
@@ -237,8 +229,9 @@ class TypeScript(Language):
     def test_commands(self, project: Project, files: list[Path]) -> Iterator[str]:
         return JavaScript().test_commands(project, files)
 
-    def unsupported(self, project: Project) -> str | None:
-        return "It is written in TypeScript, and no command was found that builds or runs it"
+    def run_file(self, project: Project, path: Path) -> Iterator[str]:
+        if not path.name.endswith(".d.ts"):
+            yield from super().run_file(project, path)
 
 
 def _npm(node: Runtime, contents: Contents) -> Path | None:
@@ -250,11 +243,3 @@ def _npm(node: Runtime, contents: Contents) -> Path | None:
     if (npm := Path(found).resolve()).name == "npm-cli.js":
         contents.mount_in_place(npm.parent.parent)
     return npm
-
-
-def npm_scripts(project: Project) -> dict[str, str]:
-    try:
-        scripts = json.loads(project.read("package.json"))["scripts"]
-        return {name: script for name, script in scripts.items() if isinstance(script, str)}
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return {}

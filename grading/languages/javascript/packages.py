@@ -48,6 +48,8 @@ REBUILD = (
     "for gyp in $(find . -path '*/node_modules/*' -name binding.gyp); "
     'do (cd "${gyp%/*}" && npm run --if-present install); done; true'
 )
+# Later Yarns run no script without the lock file that they installed from.
+KEEP_LOCK = "cp yarn.lock node_modules/.yarn.lock 2>/dev/null; true"
 
 
 class Manager(NamedTuple):
@@ -90,6 +92,7 @@ YARN = Manager(
         "YARN_IGNORE_PATH": "1",
         "YARN_ENABLE_TELEMETRY": "0",
         "YARN_ENABLE_SCRIPTS": "1",
+        "YARN_INSTALL_STATE_PATH": "/var/cache/yarn-state.gz",
     },
 )
 
@@ -109,7 +112,7 @@ def name_of(project: Project, folder: Path) -> str:
     return str(_manifest(project, folder).get("name", ""))
 
 
-def install(installation: Installation, contents: Contents, runtime: str) -> None:
+def install(installation: Installation, contents: Contents, runtime: str, test_command: str) -> None:
     project = installation.project
     folders = sorted({path.parent for path in installation.files if path.name == "package.json"})
     for folder in folders:
@@ -121,13 +124,14 @@ def install(installation: Installation, contents: Contents, runtime: str) -> Non
         _install_workspace(installation, contents, runtime, top, members)
     if code := installation.text(r".*\.[cm]?[jt]s"):
         imported = re.findall(rf"""(?:require\(|from |import[( ])['"]({WELL_KNOWN})['"/]""", code)
-        commands = re.findall(rf"\b({COMMANDS})\b", installation.scripts())
+        commands = re.findall(rf"\b({COMMANDS})\b", f"{installation.scripts()} {test_command}")
         listed = {name for folder in folders for name in dependencies(project, folder)}
         if unlisted := sorted({*imported, *commands} - listed):
             installation.unlisted(unlisted)
             # At the top, every file's imports find them.
             _add(_fetched(installation, "node", runtime, "/", unlisted), contents)
-    if any(re.fullmatch(r".*(?<!\.d)\.[cm]?ts", path.name) for path in project.files):
+    is_typescript = any(re.fullmatch(r".*(?<!\.d)\.[cm]?ts", path.name) for path in project.files)
+    if is_typescript or re.search(r"\btsx\b", test_command):
         _add(_fetched(installation, "tsx", runtime, TSX.removesuffix("/node_modules"), ["tsx@4"]), contents)
 
 
@@ -201,7 +205,9 @@ def _install_workspace(
     step = Step("node", runtime, "", keep, files, VARIABLES | manager.env, installation.place(top), tools)
 
     def attempt(command: str) -> Layer:
-        return installation.run(replace(step, command=f"{prelude}({command}) || exit\n{_scratch(places)}"))
+        return installation.run(
+            replace(step, command=f"{prelude}({command}) || exit\n{_scratch(places)}\n{KEEP_LOCK}")
+        )
 
     asked = manager.locked if lock else manager.loose
     first = layer = attempt(asked)
@@ -213,6 +219,8 @@ def _install_workspace(
             attempt(f"{manager.loose} {manager.no_scripts} && {{ {REBUILD}; }}"),
             "scripts were left out",
         )
+    if layer.ok and manager is YARN:
+        contents.links[f"{installation.place(top)}/yarn.lock"] = "node_modules/.yarn.lock"
     if not first.ok:
         installation.failed(
             asked.partition(" -")[0], first, then if layer.ok else "its packages were installed one by one"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from shlex import quote
 
+from grading.languages import notebooks
 from grading.languages.base import INSTALLED, SKIP_INSTALL, Language, Project, Standing
 from grading.languages.installation import Installation
 from grading.languages.python import packages
@@ -163,7 +164,7 @@ class Python(Language):
     def install(self, installation: Installation, contents: Contents, test_command: str) -> None:
         project, root = installation.project, installation.root
         layers = packages.install(installation, self.label(project))
-        if test_command and project.written_in(self):
+        if test_command and (project.written_in(self) or "pytest" in test_command):
             contents.add_file(f"{SITE_PACKAGES}/flagpanel_reporter.py", REPORTER.read_bytes())
             contents.add_text(f"{SITE_PACKAGES}/flagpanel_reporter.pth", WATCH_UNITTEST)
             contents.environment["PYTEST_PLUGINS"] = "flagpanel_reporter"
@@ -171,12 +172,11 @@ class Python(Language):
             has_pytest = any(version.startswith("pytest==") for layer in layers for version in layer.versions)
             if self._may_use_pytest(project, test_command) and not has_pytest:
                 layers.append(packages.install_pytest(installation, self.label(project)))
+        for notebook in (path for path in project.files if path.suffix == notebooks.SUFFIX):
+            contents.add_text(f"{installation.place(notebook)}.py", project.read(notebook))
         places = [place for layer in layers for place in layer.folders]
         for layer in layers:
-            layer.add_to(contents)
-            for place, name in packages.commands(layer):
-                if f"{BIN}/{name}" not in contents.files:
-                    contents.links.setdefault(f"{BIN}/{name}", f"{place}/bin/{name}")
+            packages.add(layer, contents)
         for name in re.findall(r"(?<![\w.$])(\.?venv|env)/bin/", installation.scripts()):
             if not (project.root / name).exists():  # left out of the upload, as is usual
                 contents.links[f"{root}/{name}"] = VENV
@@ -193,7 +193,9 @@ class Python(Language):
 
     def _may_use_pytest(self, project: Project, command: str) -> bool:
         has_tests = set(project.written_in(self)) - set(project.sources) or "def test" in project.code(self)
-        return bool(has_tests) and not re.search(r"unittest|^\S*python\S* \S+\.py", command)
+        return "pytest" in command or (
+            bool(has_tests) and not re.search(r"unittest|^\S*python\S* \S+\.py", command)
+        )
 
     def run_file(self, project: Project, path: Path) -> Iterator[str]:
         is_module = (

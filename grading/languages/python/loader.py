@@ -41,6 +41,8 @@ class Loader(io.RawIOBase):
         self, path: Path, then: Callable[["Loader"], None], is_ready: Callable[[ModuleType], bool]
     ) -> None:
         """`is_ready` says whether a module has the function that is wanted."""
+        self.is_notebook = path.suffix == ".ipynb"  # whose cells run even after one has failed
+        path = Path(f"{path}.py") if self.is_notebook else path
         self.path, self.then, self.is_ready = path, then, is_ready
         self.source = path.read_bytes()
         self.failure: Raised | None = None
@@ -108,7 +110,7 @@ class Loader(io.RawIOBase):
         futures = [node for node in tree.body if getattr(node, "module", "") == "__future__"]
         rest = [node for node in tree.body if node.end_lineno >= lines[-1]][1:]
         UNDEFINED.update(dict.fromkeys(self.compiled().co_names, self.failure))
-        if self.reads or self.skipped or exited or NOTEBOOK.search(str(error)):
+        if self.reads or self.skipped or exited or self.is_notebook or NOTEBOOK.search(str(error)):
             self.skipped.append(lines[-1])
             tree.body = futures + rest
             self.run(lambda: exec(compile(tree, self.path, "exec"), vars(self.module)))

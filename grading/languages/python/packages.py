@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from shlex import join, quote
 
+from grading.languages import notebooks
 from grading.languages.installation import Installation, Keep, Layer, Step
 from grading.languages.registries import ADDRESSES
-from grading.sandbox.contents import BIN
+from grading.sandbox.contents import BIN, Contents
 
 PACKAGES, UNLISTED, PYTEST = "/opt/packages", "/opt/unlisted", "/opt/pytest"
 UV = "/opt/installer/uv"
@@ -41,14 +42,15 @@ EXPORTS = {
     "pipenv": f"{{ test -f Pipfile.lock || {PIPENV} lock --dev >&2; }} && {PIPENV} requirements --dev",
 }
 MOST_ALONE = 300  # a `pip freeze` of a whole laptop names dozens that no registry has
-WELL_KNOWN = {"dotenv": "python-dotenv", "yaml": "pyyaml"} | {
+WELL_KNOWN = {"dotenv": "python-dotenv", "sklearn": "scikit-learn", "yaml": "pyyaml"} | {
     name: name.replace("_", "-")
     for name in re.findall(
         r"\w+",
         """aiofiles aiohttp aiosqlite bottle cherrypy click diskcache django falcon fastapi filelock flask
         flask_cors flask_sqlalchemy freezegun httpx hypothesis numpy orjson pandas portalocker pydantic
         pydantic_settings pytest_asyncio quart requests rich sanic sqlalchemy sqlitedict sqlmodel
-        starlette tabulate tinydb tornado tqdm typer typing_extensions uvicorn waitress""",
+        starlette tabulate tinydb tornado tqdm typer typing_extensions uvicorn waitress
+        matplotlib scipy seaborn""",
     )
 }
 HINTS = {
@@ -82,11 +84,14 @@ def install_pytest(installation: Installation, runtime: str) -> Layer:
     return _run(installation, runtime, f"{_installer(PYTEST)} pytest", PYTEST, {}, kind="pytest")
 
 
-def commands(layer: Layer) -> Iterator[tuple[str, str]]:
-    """The name of each command that was installed, after the place of its packages."""
+def add(layer: Layer, contents: Contents) -> None:
+    """Mounts a layer's packages, and puts their commands on the PATH, but for those that we stand in for."""
+    layer.add_to(contents)
     for place, (folder, _) in layer.folders.items():
-        if not (folder / "bin").is_symlink() and (folder / "bin").is_dir():
-            yield from ((place, path.name) for path in sorted((folder / "bin").iterdir()))
+        has_commands = not (folder / "bin").is_symlink() and (folder / "bin").is_dir()
+        for path in (folder / "bin").iterdir() if has_commands else ():
+            if f"{BIN}/{path.name}" not in contents.files:
+                contents.links.setdefault(f"{BIN}/{path.name}", f"{place}/bin/{path.name}")
 
 
 def _listed(installation: Installation, runtime: str) -> Iterator[Layer]:
@@ -102,7 +107,7 @@ def _listed(installation: Installation, runtime: str) -> Iterator[Layer]:
     # What pip-compile made of a file stands for it.
     lists = [path for path in lists if path.suffix == ".txt" or path.with_suffix(".txt") not in lists]
     home = min((path.parent for path in (*projects, *lists)), key=lambda folder: len(folder.parts))
-    home = home.parent if home.name == "requirements" else home
+    home = home.parent if home.name == "requirements" and home != installation.folder else home
     tables = [path for path in (home / "pyproject.toml", home / "Pipfile") if path in files]
     wanted = []
     for path in (*lists, *tables):
@@ -219,15 +224,15 @@ def _canonical(name: str) -> str:
 
 
 def _guesses(installation: Installation) -> set[str]:
-    if not any(path.suffix == ".py" for path in installation.files):
+    if not (code := installation.text(r".*\.(?:py|ipynb)")):
         return set()
-    code = installation.text(r".*\.py")
     own = {
         name for path in installation.files if path.suffix == ".py" for name in (path.stem, path.parent.name)
     }
     listed = (part for match in re.findall(IMPORT, code) for part in "".join(match).split(","))
     imported = {re.split(r"[. ]", part.strip())[0] for part in listed} - own
     names = {WELL_KNOWN[name] for name in imported & WELL_KNOWN.keys()}
+    names |= notebooks.packages_named(code)
     if names or "pytest" in code:
         names |= {name for hint, name in HINTS.items() if re.search(hint, code, re.MULTILINE)}
     names |= set(re.findall(SERVER_COMMAND, installation.text(r"(?i)(readme|makefile|dockerfile).*")))

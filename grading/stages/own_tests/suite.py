@@ -9,6 +9,7 @@ from grading.code.source import Source
 from grading.context import Context
 from grading.languages import LANGUAGES, languages_of
 from grading.languages.base import RESULTS
+from grading.launch.build import built
 from grading.report.own_tests import Result
 from grading.sandbox.outcome import MB, Ending, Outcome
 from grading.stages.own_tests.results import Reported, results_in
@@ -65,10 +66,12 @@ class Suite:
         command = self.command
         for language in () if self.as_written else LANGUAGES.values():
             command = language.with_results(command, self.context.code)
-        if self.server:
-            command = f"({self.server}\n) >/dev/null 2>&1 &\n{AWAIT_PORT}\n{command}"
         files = {**self._handout(), **(changes or {})}
         with self.context.sandbox(files=files, test_command=self.command) as box:
+            command = built(self.context, box, command)
+            if self.server:
+                server = built(self.context, box, self.server)
+                command = f"({server}\n) >/dev/null 2>&1 &\n{AWAIT_PORT}\n{command}"
             outcome = box.run(command, env=self._environment(box.root), timeout=self.seconds, keep=4 * MB)
             output = b"\n".join((outcome.stdout, outcome.stderr)).decode(errors="replace")
             results = results_in(box.read(RESULTS) or b"", output)

@@ -27,7 +27,7 @@ MOST_PROBES, MOST_UNPROVEN_RUNS = 6, 2
 # What a change that does not fit its place would cause, as against a fault that works.
 BROKEN_CODE = re.compile(
     r"(?:Syntax|Indentation|Name|UnboundLocal|Reference)Error|syntax error|cannot find symbol"
-    r"|\[build failed\]|could not compile|COMPILATION ERROR|Compilation failed"
+    r"|\[build failed\]|could not compile|COMPILATION ERROR|Compilation failed|error TS\d"
 )
 ACTED_OUT = (
     "A test seems to act out a restart by clearing what the code holds in memory. That starts no new object "

@@ -7,7 +7,7 @@ import pytest
 
 import grading
 from grading.authoring import new
-from grading.languages.javascript import npm_scripts
+from grading.languages.javascript import scripts
 from grading.runtimes.versions import satisfies
 from tests.grading.contexts import context_for, write
 
@@ -31,7 +31,7 @@ def test_version_ranges_are_read_as_npm_pip_and_poetry_write_them(wanted, holds)
     "text", ["", "[]", '{"scripts": []}', '{"scripts": {"test": 1}}', "[" * 2000], ids=len
 )
 def test_a_broken_package_json_has_no_scripts(tmp_path, text):
-    assert npm_scripts(context_for(tmp_path, {"package.json": text}).code) == {}
+    assert scripts.of(context_for(tmp_path, {"package.json": text}).code) == {}
 
 
 AWK = """

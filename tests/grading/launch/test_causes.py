@@ -141,8 +141,6 @@ def case(cause, files, *marks):
         ),
         case("`zig` is not installed", {"flagpanel.toml": 'run = "zig run a.zig"'}),
         case("Maven", {"pom.xml": "<project/>", "src/A.java": "class A {}"}),
-        case("is a notebook", {"a.ipynb": "{}"}),
-        case("TypeScript", {"a.ts": "export const evaluateFlag = (): boolean => true;"}),
     ],
 )
 def test_an_evaluator_that_cannot_run_here_needs_setup(tmp_path, files, cause):

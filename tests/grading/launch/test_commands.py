@@ -74,7 +74,28 @@ def package(**scripts):
     [
         ({"Procfile": "worker: python contexts.py\r\nweb: gunicorn app:app\r\n"}, "gunicorn app:app"),
         ({"package.json": package(start="node src/a.js", test="node --test")}, "node src/a.js"),
-        ({"package.json": package(start="node a.js", prestart="tsc")}, "npm start"),
+        ({"package.json": package(start="node a.js", prestart="tsc")}, "tsc && node a.js"),
+        ({"package.json": package(start="node dist/a.js", build="tsc")}, "npm run build && node dist/a.js"),
+        ({"package.json": package(dev="tsx watch a.ts")}, "tsx a.ts"),
+        ({"src/server.ts": "app.listen(1)"}, "tsx src/server.ts"),
+        (
+            {
+                "package.json": "{}",
+                "client/package.json": package(start="vite"),
+                "lib/package.json": '{"name": "lib", "scripts": {"build": "tsc"}}',
+                "server/package.json": '{"scripts": {"start": "node a.js"}, "dependencies": {"lib": "*"}}',
+            },
+            "npm run build --prefix lib && cd server && node a.js",
+        ),
+        (
+            {"README": "`import { a } from './gate'`, or see ./lib", "lib/a.js": "a.listen(1)"},
+            "node lib/a.js",
+        ),
+        ({"README": "The rules are in `./gate.js` and `./gate`.", "gate.js": "a.listen(1)"}, "node gate.js"),
+        (
+            {"Dockerfile": 'WORKDIR /app\nRUN npm ci && npx tsc\nENTRYPOINT ["node"]\nCMD ["/app/out/a.js"]'},
+            "npx tsc && node ./out/a.js",
+        ),
         ({"package.json": package(dev="nodemon a.js")}, "node a.js"),
         ({"package.json": package(dev="nodemon -e js a.js")}, "npm run dev"),
         ({"package.json": "{broken", "a.mjs": "server.listen(1)"}, "node a.mjs"),

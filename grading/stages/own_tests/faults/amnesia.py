@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from grading.code.source import Edit, Node, Source
+from grading.languages.javascript import TypeScript
 from grading.languages.python import SITE_PACKAGES
 from grading.sandbox.contents import BIN
 from grading.stages.own_tests import tools
@@ -45,7 +46,7 @@ def mutations(sources: list[Source]) -> Iterator[Mutation]:
         "rust": _rust,
     }
     files = {
-        sandbox_path(source): source.edited(hooks[source.language](source.root)).encode()
+        sandbox_path(source): _unchecked(source, source.edited(hooks[source.language](source.root))).encode()
         for source in sources
         if source.language in hooks and source.text and source.root
     }
@@ -54,6 +55,12 @@ def mutations(sources: list[Source]) -> Iterator[Mutation]:
         files[f"{SITE_PACKAGES}/flagpanel_amnesia.py"] = tools.read("amnesia.py")
         files[f"{FOLDER}/amnesia.cjs"] = tools.read("amnesia.cjs")
         yield Mutation(files, mark=f"{FOLDER}/forgotten", disarmed={FORGET: b"#!/bin/sh\n"})
+
+
+def _unchecked(source: Source, text: str) -> str:
+    """The hooks have no types, which would stop a TypeScript build."""
+    is_typescript = source.file.suffix in TypeScript.suffixes
+    return re.sub(r"\A(#!.*\n)?", r"\1// @ts-nocheck\n", text) if is_typescript else text
 
 
 def _python(module: Node) -> Iterator[Edit]:

@@ -46,3 +46,4 @@ function forget(found) {
 }
 
 module.exports = { moduleBegan, objectBegan };
+module.exports.default = module.exports; // where tsc has turned the import into a require

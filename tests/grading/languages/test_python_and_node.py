@@ -1,0 +1,63 @@
+"""Notebooks, TypeScript and workspaces, graded as they were sent."""
+
+import json
+
+import pytest
+
+from grading.languages import notebooks
+from tests.grading.launch.test_causes import FLAGS, TESTS, doubling, graded  # noqa: F401
+from tests.grading.stages.flags.evaluators import ESM, PYTHON
+from tests.grading.stages.own_tests.submissions import examine
+
+
+def notebook(*cells):
+    code = [{"cell_type": "code", "source": cell.splitlines(keepends=True)} for cell in cells]
+    return json.dumps({"cells": [{"cell_type": "markdown", "source": "# Notes"}, *code]})
+
+
+def test_a_notebook_is_graded_past_its_magics_and_failed_cells_and_before_the_starter(tmp_path):
+    cells = ["%load_ext autoreload\n!ls", "%%bash\nls -l", "open('scratch.csv')", f"%%time\n{PYTHON}"]
+    starter = (FLAGS.handout / "evaluator.py").read_text()
+    report = graded(tmp_path, {"solution.ipynb": notebook(*cells), "evaluator.py": starter})
+    assert report.verdict == "pass", report.summary
+
+
+def test_a_notebook_runs_as_a_program(tmp_path, doubling):  # noqa: F811
+    loop = "for case in map(json.loads, sys.stdin):\n"
+    loop += "    print(json.dumps(dict(id=case['id'], output=twice(case['input']))))"
+    cells = ["%%writefile sums.py\ntwice = lambda n: 2 * n", "import json, sys\nfrom sums import twice", loop]
+    assert graded(tmp_path, {"my answer.ipynb": notebook(*cells)}, doubling).verdict == "pass"
+
+
+def test_a_notebook_names_its_packages():
+    script = notebooks.script(notebook("%pip install -q Rich tabulate==0.9 -r more.txt"))
+    assert notebooks.packages_named(script) == {"rich", "tabulate"}
+
+
+@pytest.mark.parametrize("text", ["", "{}", "[]", '{"cells": [1]}', '{"cells": [{"cell_type": "code"}]}'])
+def test_a_broken_notebook_has_no_code(text):
+    assert notebooks.script(text) == ""
+
+
+@pytest.mark.slow
+def test_a_typescript_evaluator_needs_no_build_and_no_manifest(tmp_path):
+    files = {
+        "evaluator.ts": f'import {{ Kind }} from "./kinds";\nconst kind: Kind = Kind.On;\n{ESM}',
+        "kinds.ts": "export enum Kind { On }",
+    }
+    report = graded(tmp_path, files)
+    assert report.verdict == "pass", report.summary
+
+
+def test_each_package_of_a_workspace_has_its_tests_run(tmp_path):
+    test = 'require("node:test")("{}", () => require("node:assert").ok({}))'
+    scripts = json.dumps({"scripts": {"test": "npm run test:unit", "test:unit": "node --test"}})
+    files = {
+        "package.json": json.dumps({"scripts": {"test": "pnpm -r test"}}),
+        "api/package.json": scripts,
+        "api/a.test.js": test.format("red", "false"),
+        "web/package.json": scripts,
+        "web/b.test.js": test.format("green", "true"),
+    }
+    report = examine(tmp_path, files, packet=TESTS)
+    assert {row.name: row.result for row in report.own_tests.tests} == {"red": "failed", "green": "passed"}
