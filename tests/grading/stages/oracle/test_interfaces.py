@@ -86,6 +86,13 @@ def test_a_function_is_found_beside_the_untouched_starter(function, files):
     assert report.verdict == "pass", (report.summary, report.logs)
 
 
+@pytest.mark.parametrize("export", ["export ", ""])
+def test_a_typescript_function_needs_no_build(function, export):
+    signature = "function splitBill(total: number, people: number): number[]"
+    report = graded(function, {"src/bill.ts": f"enum Coin {{ Cent }}\n{export}{signature} {BODY}"})
+    assert report.verdict == "pass", (report.summary, report.logs)
+
+
 def test_a_new_function_packet_names_its_function_and_verifies(function):
     assert "`split_bill`" in function.brief
     assert [check.status for check in verify(function)] == ["pass"]
