@@ -33,6 +33,7 @@ NOT_A_STORE = re.compile(
 SERVER = re.compile(r"\b(?:Flask|FastAPI|Starlette|Bottle|Application|\w*Server|express|[Ff]astify|Koa)\(")
 TAKES_A_KEY = re.compile(r"(?i)\b(?:key|k|req|request)\b")
 THEIR_TYPE = re.compile(r"\b(?!\w*(?:Map|Error)\b|Result|Option|Box|Vec|String|File|Path)[A-Z]|\*\w+\b(?!\.)")
+TOOL_SETTINGS = re.compile(r"(?:vite|vitest|jest|babel|tsup|rollup|webpack)\.(?:config|workspace)\..*")
 NOT_AN_APP = ("Promise", "Error", "Map", "Response")
 
 
@@ -48,7 +49,10 @@ def mutations(sources: list[Source]) -> Iterator[Mutation]:
     files = {
         sandbox_path(source): _unchecked(source, source.edited(hooks[source.language](source.root))).encode()
         for source in sources
-        if source.language in hooks and source.text and source.root
+        if source.language in hooks
+        and source.text
+        and source.root
+        and not TOOL_SETTINGS.fullmatch(source.file.name)
     }
     if files:
         files[FORGET] = f"#!{BIN}/python -IS\n".encode() + tools.read("forget.py")

@@ -3,7 +3,7 @@
 import pytest
 
 from grading.code.source import sources_in
-from grading.stages.own_tests.faults import limit, refusal
+from grading.stages.own_tests.faults import amnesia, limit, refusal
 from tests.grading.contexts import write
 
 
@@ -45,3 +45,13 @@ def test_the_limit_is_raised_and_no_other_number(tmp_path, name, text):
 )
 def test_the_branch_that_refuses_gains_the_write(tmp_path, name, text, added):
     assert first(refusal, tmp_path, name, text.replace("@", "")) == text.replace("@", added)
+
+
+def test_amnesia_breaks_neither_a_typescript_build_nor_a_runners_settings(tmp_path):
+    files = {
+        "a.ts": "#!/usr/bin/env tsx\nexport class Store { load() {} }",
+        "vitest.config.ts": "export default {}",
+    }
+    mutation = next(amnesia.mutations(sources_in(write(tmp_path, files), tmp_path)))
+    assert mutation.files["/submission/a.ts"].startswith(b"#!/usr/bin/env tsx\n// @ts-nocheck\n")
+    assert "/submission/vitest.config.ts" not in mutation.files
