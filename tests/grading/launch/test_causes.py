@@ -140,17 +140,10 @@ def case(cause, files, *marks):
             {"a.js": COMMONJS + "a |> b", "package.json": '{"engines": {"node": ">=99"}}'},
         ),
         case("`zig` is not installed", {"flagpanel.toml": 'run = "zig run a.zig"'}),
-        case("Maven", {"pom.xml": "<project/>", "src/A.java": "class A {}"}),
     ],
 )
 def test_an_evaluator_that_cannot_run_here_needs_setup(tmp_path, files, cause):
     assert_excused(graded(tmp_path, files), cause)
-
-
-@pytest.mark.skipif(not shutil.which("mvn"), reason="needs Maven")
-def test_maven_is_named_where_it_cannot_find_its_own_files(tmp_path):
-    files = {"flagpanel.toml": 'run = "mvn -q compile"', "pom.xml": "<project/>", "A.java": "class A {}"}
-    assert_excused(graded(tmp_path, files), "Maven")
 
 
 @pytest.mark.parametrize("files", [{**RUN, "a.py": MENU}, {"a.js": f'const fs = require("fs");{MENU_JS}'}])
@@ -225,11 +218,11 @@ def test_a_program_that_cannot_run_here_needs_setup(tmp_path, doubling, files, c
         ),
         case("no `node:of_tomorrow`", {"server.mjs": 'import "node:of_tomorrow"; server.listen(1);'}),
         case(
-            "Rust is not installed",
-            {"src/main.rs": "fn main() {}"},
+            "Kotlin is not installed",
+            {"Main.kt": "fun main() {}"},
             pytest.mark.skipif(
-                bool(shutil.which("cargo", path="/usr/local/bin:/usr/bin")),
-                reason="needs a worker without Rust",
+                bool(shutil.which("kotlinc", path="/usr/local/bin:/usr/bin")),
+                reason="needs a worker without Kotlin",
             ),
         ),
     ],
