@@ -13,6 +13,7 @@ from flagpanel.models import (
     Cycle,
     Exercise,
     Feedback,
+    Fetch,
     Observation,
     PacketDraft,
     PacketVersion,
@@ -72,6 +73,11 @@ def submissions(user: User) -> QuerySet[Submission]:
         counted = Q(assignment__submission=F("pk")) | Q(pk__in=user.scorecards.values("submission"))
         seen = seen.filter(Q(late=False) | counted)
     return seen.select_related("assignment__candidate__cycle", "exercise__cycle", "exercise__version")
+
+
+def fetches(user: User) -> QuerySet[Fetch]:
+    """Only the links that the user sent, as a link names its owner."""
+    return Fetch.objects.filter(by=user, assignment__in=assignments(user))
 
 
 def versions(user: User, submission: Submission) -> QuerySet[Submission]:

@@ -14,6 +14,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 IMPLICIT_TLS_PORT = 465
 STARTTLS_PORTS = (25, 587, 2525, 2587)
+USUAL_GIT_HOSTS = ["github.com", "gitlab.com", "codeberg.org", "bitbucket.org"]
 
 
 def data_folder() -> Path:
@@ -52,7 +53,8 @@ def email_settings(url: str) -> dict[str, Any]:
 
 def git_hosts(text: str) -> list[str]:
     """The hosts in a list that commas or spaces divide, each perhaps written as a URL. `none` is no host."""
-    hosts = (re.sub(r"^(https?://)?(www\.)?|(:443)?/*$", "", each) for each in _items(text.lower()))
+    written = _items(text.lower()) or USUAL_GIT_HOSTS
+    hosts = (re.sub(r"^(https?://)?(www\.)?|(:443)?/*$", "", each) for each in written)
     return [host for host in hosts if host != "none"]
 
 

@@ -183,9 +183,7 @@ if EMAIL_URL:
 EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = env.str("FLAGPANEL_FROM_EMAIL", default="") or f"flagpanel@{ALLOWED_HOSTS[0]}"
 
-GIT_HOSTS = environment.git_hosts(
-    env.str("FLAGPANEL_GIT_HOSTS", default="") or "github.com, gitlab.com, codeberg.org, bitbucket.org"
-)
+GIT_HOSTS = environment.git_hosts(env.str("FLAGPANEL_GIT_HOSTS", default=""))
 GIT_TOKENS = environment.git_tokens(env.str("FLAGPANEL_GIT_TOKENS", default=""))
 
 TIME_ZONE = "UTC"

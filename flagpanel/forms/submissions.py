@@ -1,12 +1,14 @@
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.core.files import File
 from django.core.files.base import ContentFile
 from django.db.models import QuerySet
 from django.http import QueryDict
 
 from flagpanel import access
+from flagpanel.domain import repositories
 from flagpanel.forms.common import (
     LONGEST_TEXT,
     VERDICTS,
@@ -17,6 +19,9 @@ from flagpanel.forms.common import (
     offer,
 )
 from flagpanel.models import Exercise, Submission, User
+from grading.errors import Refused
+from grading.intake.addresses import Link
+from grading.text import listed
 
 
 class TypedText(forms.CharField):
@@ -48,7 +53,38 @@ class WorkForm(forms.Form):
         return self.cleaned_data["file"] or ContentFile(self.cleaned_data["text"].encode(), "pasted.txt")
 
 
-class StaffUploadForm(WorkForm):
+class WorkOrLinkForm(WorkForm):
+    link = forms.CharField(
+        label="Or a repository's link", required=False, widget=forms.TextInput({"inputmode": "url"})
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.hosts = settings.GIT_HOSTS
+        self.fields["link"].help_text = (
+            f"On {listed(self.hosts, 'or')}. It may lead to a branch or a folder. "
+            "Its commit is fetched once, so send it again after a push."
+        )
+
+    def clean(self) -> None:
+        typed, text = self.cleaned_data.get("link"), self.cleaned_data.get("text", "").strip()
+        self.cleaned_data["link"] = None
+        if typed and (text or self.cleaned_data.get("file")):
+            raise forms.ValidationError("Send a link or the work itself, not both.")
+        if not typed:
+            super().clean()
+        try:
+            self.cleaned_data["link"] = repositories.parse(typed or text)
+        except Refused as refusal:
+            if typed:  # other text is the work itself
+                raise forms.ValidationError(str(refusal)) from None
+
+    def work(self) -> File[bytes] | Link:
+        link: Link | None = self.cleaned_data["link"]
+        return link or self.upload()
+
+
+class StaffUploadForm(WorkOrLinkForm):
     exercise = ExerciseField(empty_label=None)
     name = forms.CharField(label="Candidate's name", max_length=200)
     email = forms.EmailField(

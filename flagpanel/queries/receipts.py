@@ -5,9 +5,10 @@ from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 from typing import Literal, NamedTuple
 
+from django.db.models import Exists, OuterRef, QuerySet
 from msgspec.structs import replace
 
-from flagpanel.models import Assignment, Draft, Submission
+from flagpanel.models import Assignment, Draft, Fetch, Submission
 from flagpanel.queries import sources
 from grading.code import layout
 from grading.prose.blocks import unwrap
@@ -97,6 +98,23 @@ def _start_of(report: Report) -> Practice:
     if finishes and finishes.status == Status.FAIL:
         return Practice("stops-short", finishes.summary, logs=report.logs)
     return Practice("starts", attempts=[attempt for attempt in report.attempts if attempt.chosen])
+
+
+def unfetched(**whose: object) -> QuerySet[Fetch]:
+    """The links that a candidate submitted which wait or were not taken, unless they have sent more since."""
+    later = {
+        "assignment": OuterRef("assignment"),
+        "purpose": OuterRef("purpose"),
+        "created_at__gt": OuterRef("created_at"),
+    }
+    return Fetch.objects.filter(
+        ~Exists(Fetch.objects.filter(**later)),
+        ~Exists(Submission.objects.filter(**later)),
+        purpose=Submission.Purpose.ANSWER,
+        by=None,
+        submission=None,
+        **whose,
+    )
 
 
 def draft_of(assignment: Assignment) -> Draft:

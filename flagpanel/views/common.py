@@ -23,7 +23,7 @@ from django_htmx.middleware import HtmxDetails
 
 from flagpanel import archives, middleware
 from flagpanel.domain.guards import NotAllowed
-from flagpanel.models import User
+from flagpanel.models import Fetch, User
 from grading.authoring import write_handout
 from grading.errors import Refused
 from grading.intake.limits import MB
@@ -80,6 +80,13 @@ def refusal_on(form: Form) -> Iterator[None]:
         yield
     except (NotAllowed, Refused) as refusal:
         form.add_error(None, str(refusal))
+
+
+def fetch_page(request: HttpRequest, template: str, fetch: Fetch) -> HttpResponse:
+    """For a link that has no submission. The page polls its own address, and reloads to show a refusal."""
+    if not HtmxDetails(request):
+        return render(request, template, {"fetch": fetch, "assignment": fetch.assignment})
+    return go_to(request, request.path) if fetch.is_finished else HttpResponse(status=HTTPStatus.NO_CONTENT)
 
 
 def paste_less() -> str:

@@ -14,7 +14,8 @@ from django.utils import timezone
 
 from flagpanel.domain import mail, packets, runs
 from flagpanel.domain.runs import regrades
-from flagpanel.models import Job, Mail, Preview, Run, Verification
+from flagpanel.domain.submissions import from_link
+from flagpanel.models import Fetch, Job, Mail, Preview, Run, Verification
 from flagpanel.workers import leases
 from grading.errors import PacketError
 
@@ -29,6 +30,7 @@ class Handler(NamedTuple):
 
 
 HANDLERS: dict[type[Job], Handler] = {
+    Fetch: Handler(from_link.perform, from_link.give_up),
     Mail: Handler(mail.perform, mail.give_up),
     Preview: Handler(regrades.perform, regrades.give_up),
     Run: Handler(runs.perform, runs.give_up),

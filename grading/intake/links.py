@@ -4,6 +4,7 @@ import html
 import re
 from pathlib import PurePosixPath
 
+from grading.errors import Refused
 from grading.intake.lone_file import PROSE_SUFFIXES
 
 HOSTS = (
@@ -23,6 +24,19 @@ MARKUP = re.compile(r"<[/!?]?\w+(?: [^<>]{0,200})?>")
 WRITTEN = PROSE_SUFFIXES | {".url", ".webloc", ".desktop", ".html", ".htm", ""}
 MOST_BYTES = 50_000
 FEW_WORDS, NOTE_WORDS = 6, 60
+
+
+class OnlyALink(Refused):
+    """The upload only says where the work is. A caller that can fetch it from there need not refuse."""
+
+    def __init__(self, notes: list[bytes]) -> None:
+        super().__init__(
+            "This is a link, not the work itself, and it was not fetched. Nothing was replaced. Give one "
+            "repository in the field for a link, where there is one, or send the files: a zip (on GitHub: "
+            "Code, then Download ZIP), a git bundle, or the text itself."
+        )
+        text = html.unescape(b" ".join(notes).decode(errors="replace"))
+        self.addresses: list[str] = LINK.findall(re.sub(r"[<>\"\[\]()]", " ", text))
 
 
 def is_only_a_link(path: PurePosixPath, data: bytes, *, review: bool) -> bool:

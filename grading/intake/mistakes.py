@@ -8,7 +8,7 @@ from grading.errors import Refused
 from grading.intake.documents import DOCUMENT_SUFFIXES, UNREADABLE_SUFFIXES
 from grading.intake.entry_filter import Files
 from grading.intake.formats import SAVE_AS
-from grading.intake.links import is_only_a_link
+from grading.intake.links import OnlyALink, is_only_a_link
 from grading.intake.lone_file import PROSE_SUFFIXES
 from grading.packet import Packet
 
@@ -18,10 +18,6 @@ CV_HEADING = re.compile(
     re.I | re.M,
 )
 A_CV = "This looks like a CV, not an answer to the exercise. Check which file you chose."
-A_LINK = (
-    "This is a link, not the work itself, and links are not opened here. Nothing was replaced. "
-    "Send the files: a zip (on GitHub: Code, then Download ZIP), a git bundle, or the text itself."
-)
 UNCHANGED = "This is the handout, unchanged. Add your own work to it and send it again."
 EMPTY = "Every file in the upload is empty. Check that you saved your work, and send it again."
 NO_REVIEW = f"No review that can be read here was found in the upload. {SAVE_AS}"
@@ -46,7 +42,7 @@ def refuse_mistakes(files: Files, packet: Packet | None, problems: list[str], ta
     if any(not _is_cv(path, data) for path, data in work.items() if path not in links):
         return
     if links:
-        raise Refused(A_LINK)
+        raise OnlyALink([work[path] for path in links])
     if work or problems:
         raise Refused(A_CV if work else problems[0])
     if not own:

@@ -69,10 +69,10 @@ class Closed(Refused):
     """Hosts answer alike for a private repository and for one that does not exist."""
 
     def __init__(self, link: Link, token: str) -> None:
-        remedy = "make it public or share it with the hiring team's account" if token else "make it public"
+        share = "share it with the hiring team's account or " if token else ""
         super().__init__(
             f"{link.host}/{link.repository} is private or does not exist. "
-            f"Check the link and {remedy}, or {SEND_FILES}."
+            f"Check the link. If it is private, {share}{SEND_FILES}."
         )
 
 

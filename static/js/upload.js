@@ -36,7 +36,7 @@ on("change", (zone) => {
   if (fileIn(zone)?.size > most) refuse(zone, `That is over the limit of ${most / 2 ** 20} MB. Leave out dependencies and build output.`);
 });
 // Each form takes a file or one of these.
-on("input", (zone, { target }) => target.matches("[name=text], [name=case], [name=expected]") && forgetFile(zone));
+on("input", (zone, { target }) => target.matches("[name=text], [name=link], [name=case], [name=expected]") && forgetFile(zone));
 
 // A browser will not send a file that was saved again after it was chosen, and does not say why.
 on("htmx:sendError", async (zone) => {

@@ -1,7 +1,9 @@
 from playwright.sync_api import expect
 
 from flagpanel.models import Submission
+from flagpanel.workers import handlers
 from tests.support import factories
+from tests.support.visitor import Visitor
 
 
 def refused(visit, manager, tmp_path):
@@ -35,3 +37,17 @@ def test_pasted_text_takes_the_place_of_a_kept_file(visit, manager, tmp_path):
     page.get_by_text("Paste text instead").click()
     page.locator("textarea").fill("Approve.")
     assert sent(page) == "pasted.txt"
+
+
+def test_a_candidates_link_leads_to_its_receipt(visit, git_host):
+    visitor = Visitor(factories.cycle("retry-gate")).start()
+    url = git_host.push("ada/gate", {"app.py": "print(1)\n"})
+    page = visit(visitor.exercise)
+    page.get_by_label("Or a repository's link").fill(f"{url}-missing")
+    page.get_by_role("button", name="Submit", exact=True).click()
+    expect(page.locator("#outcome")).to_contain_text("private or does not exist")
+    page.get_by_label("Or a repository's link").fill(url)
+    page.get_by_role("button", name="Submit", exact=True).click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Fetching your repository")
+    handlers.perform("flagpanel.Fetch", visitor.assignment.fetches.get().pk)
+    expect(page.get_by_role("heading", level=1)).to_contain_text("We have version 1")

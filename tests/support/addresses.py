@@ -39,6 +39,7 @@ TABLE = {
     "/c/{token}/{assignment}/handout.zip": OWNER,
     "/c/{token}/{assignment}/handout/flags.json": OWNER,
     "/c/{token}/{assignment}/practice/": OWNER,
+    "/c/{token}/{assignment}/fetches/{own_fetch}/": OWNER,
     "/c/{token}/{assignment}/versions/1/": OWNER,
     "POST /c/{token}/{assignment}/draft/": OWNER,
     "POST /c/{token}/{assignment}/review/": OWNER,
@@ -57,6 +58,7 @@ TABLE = {
     "POST /staff/{interviewer}/link/": MANAGER,
     "/submissions/": STAFF,
     "/submissions/new/": STAFF,
+    "/fetches/{fetch}/": {"interviewer"},  # who sent the link
     "/submissions/{submission}/": PANEL,
     "/submissions/{submission}/evidence/": PANEL,
     "/submissions/{submission}/news/": PANEL,
@@ -170,8 +172,10 @@ def furnish(drain, *packets):
             "cycle": cycle.pk,
             "demo": _secret(entry.paths()["manager"]),
             "exercise": assignment.exercise_id,
+            "fetch": _refused_link(assignment, by=interviewer).pk,
             "interviewer": interviewer.pk,
             "observation": interviews.observe(interview, by=interviewer, text="A note.").pk,
+            "own_fetch": _refused_link(assignment, by=None).pk,
             "packet": own_packet.pk,
             "path": path,
             "regrade": regrade.pk,
@@ -188,6 +192,13 @@ def request_for(row, site, role):
     """The method and the path. Whoever has no link can only guess at one."""
     method, _, path = row.rpartition(" ")
     return method or "GET", path.format(token=site.tokens.get(role, "guessed"), **site.blanks)
+
+
+def _refused_link(assignment, by):
+    link = "https://git.example.com/someone/work"
+    return assignment.fetches.create(
+        link=link, commit="1" * 40, by=by, state="finished", problem="Too large."
+    )
 
 
 def _secret(path):

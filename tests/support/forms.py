@@ -44,7 +44,7 @@ class Form:
 
     page: str | Callable  # an address, or how to get from a client to the page's response
     button: str
-    typed: dict = field(default_factory=dict)
+    typed: dict = field(default_factory=dict)  # a value that needs fixtures is a function of their getter
     refused_after: Callable | None = None
     harmless_after: Callable | None = None  # the form acts, and leaves the newer work as it is
     signed_in: bool = True
@@ -737,6 +737,23 @@ def start(me):
 def hand_in(me):
     visitor = Visitor(factories.cycle("retry-gate")).start()
     return _by_link(me, visitor, visitor.exercise, "Submit", {"file": PROGRAM})
+
+
+@form("portal-upload")
+def hand_in_a_link(me):
+    visitor = Visitor(factories.cycle("retry-gate")).start()
+    return _by_link(me, visitor, visitor.exercise, "Submit", {"link": _pushed})
+
+
+@form("upload")
+def link_for_a_candidate(me):
+    assignment = factories.assignment(factories.cycle())
+    typed = {"exercise": assignment.exercise_id, "name": assignment.candidate.name, "link": _pushed}
+    return Form(at("upload"), "Upload and grade", typed, lambda: factories.submission(assignment))
+
+
+def _pushed(fixture):
+    return fixture("git_host").push("someone/work", {"review.md": factories.REVIEW})
 
 
 @form("portal-upload practice")

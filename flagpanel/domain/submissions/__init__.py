@@ -51,13 +51,13 @@ def receive(
     # Intake is slow, so it comes before the transaction and holds up no other writer.
     with _stored(upload, submission), transaction.atomic():
         if assignment:
-            _lock_for_upload(assignment)
+            lock_for_upload(assignment)
         if assignment and sent_at:
             submission.created_at, submission.late = sent_at, assignment.is_late(sent_at)
         if before:
             before(submission)
         if submission.assignment and not assignment:
-            _lock_for_upload(submission.assignment)
+            lock_for_upload(submission.assignment)
         if (previous := _previous(submission)) and _repeats(submission, previous):
             if previous.latest_run().verdict == Verdict.ERROR:  # they try again after a failure of ours
                 runs.queue(previous, previous.latest_run().setup)
@@ -69,7 +69,7 @@ def receive(
         return submission
 
 
-def _lock_for_upload(assignment: Assignment) -> None:
+def lock_for_upload(assignment: Assignment) -> None:
     """The lock puts the two requests of a double click in order, so that the second sees the first."""
     try:
         lock(assignment)
@@ -157,8 +157,11 @@ def _count_or_await_choice(assignment: Assignment, submission: Submission) -> No
     counted = assignment.submission
     if counted and (submission.late or (submission.from_draft and not counted.from_draft)):
         _await_choice(assignment)
-    else:
-        count(assignment, submission)
+        return
+    count(assignment, submission)
+    # A link that was sent in time may be fetched after a late version has come.
+    if assignment.submissions.filter(late=True, created_at__gt=submission.created_at).exists():
+        _await_choice(assignment)
 
 
 def _await_choice(assignment: Assignment) -> None:

@@ -29,32 +29,50 @@ log = logging.getLogger(__name__)
 
 
 def submit(assignment: Assignment, upload: File[bytes], *, began_at: datetime) -> Submission:
-    """Receives a version. It is timed from its first byte, so that a slow line makes nobody late."""
-    sent_at = max(began_at, timezone.now() - SLOWEST_UPLOAD)
-    _count_try(assignment, ANSWER)
+    sent_at = time_of_sending(began_at)
+    count_try(assignment, ANSWER)
+    return accept(assignment, upload, sent_at=sent_at)
+
+
+def time_of_sending(began_at: datetime) -> datetime:
+    """A request is timed from its first byte, so that a slow line makes nobody late."""
+    return max(began_at, timezone.now() - SLOWEST_UPLOAD)
+
+
+def accept(
+    assignment: Assignment, upload: File[bytes], *, sent_at: datetime, before: submissions.Step | None = None
+) -> Submission:
+    """Receives a version whose try has been counted, and sends its receipt."""
     if assignment.is_late(sent_at):
         _collect_draft(assignment)
 
-    def admit(_: Submission) -> None:
-        if assignment.has_scored_interview:
-            raise NotAllowed(
-                "The team is scoring your live interview, so its work can no longer be replaced. "
-                "To add something, write to whoever invited you."
-            )
+    def admit(submission: Submission) -> None:
+        require_replaceable(assignment)
+        if before:
+            before(submission)
         _mark_draft_handled(assignment)
 
     return submissions.receive(assignment, upload, sent_at=sent_at, before=admit, after=_send_receipt)
 
 
+def require_replaceable(assignment: Assignment) -> None:
+    if assignment.has_scored_interview:
+        raise NotAllowed(
+            "The team is scoring your live interview, so its work can no longer be replaced. "
+            "To add something, write to whoever invited you."
+        )
+
+
 def practise(assignment: Assignment, upload: File[bytes]) -> Submission:
-    if not assignment.exercise.spec.runs_code:
-        raise NotAllowed("A review is not run, so there is nothing to check.")
-    _count_try(assignment, PRACTICE)
+    count_try(assignment, PRACTICE)
     return submissions.receive(assignment, upload, purpose=PRACTICE)
 
 
 @transaction.atomic
-def _count_try(assignment: Assignment, purpose: Submission.Purpose) -> None:
+def count_try(assignment: Assignment, purpose: Submission.Purpose) -> None:
+    """Counts one try against the limits, or raises NotAllowed."""
+    if purpose == PRACTICE and not assignment.exercise.spec.runs_code:
+        raise NotAllowed("A review is not run, so there is nothing to check.")
     lock(assignment)
     if assignment.submissions.filter(purpose=purpose).count() >= MOST_KEPT[purpose]:
         raise NotAllowed(_no_more(purpose))

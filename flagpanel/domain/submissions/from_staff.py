@@ -1,5 +1,8 @@
 """An interviewer uploads for a candidate, who may be new to the cycle."""
 
+from collections.abc import Callable
+from typing import Any
+
 from django.core.files import File
 from django.db import transaction
 from django.utils import timezone
@@ -11,9 +14,21 @@ from flagpanel.models import Assignment, Candidate, Cycle, Exercise, Submission,
 from flagpanel.queries import lists
 
 
-def receive(
+def receive(exercise: Exercise, upload: File[bytes], *, by: User, **who: Any) -> Submission:
+    """`who` names the candidate, as for `assignment_for_upload`."""
+
+    def assign(submission: Submission) -> None:
+        """After intake, so that a refused file leaves no candidate behind."""
+        submission.assignment = assignment_for_upload(
+            exercise, lambda counted: counted.sha256 == submission.sha256, by=by, **who
+        )
+
+    return submissions.receive(exercise, upload, by=by, before=assign)
+
+
+def assignment_for_upload(
     exercise: Exercise,
-    upload: File[bytes],
+    is_same: Callable[[Submission], bool],
     *,
     name: str,
     email: str,
@@ -21,23 +36,20 @@ def receive(
     replaces: bool,
     namesake: bool = False,
     by: User,
-) -> Submission:
-    def assign(submission: Submission) -> None:
-        """After intake, so that a refused file leaves no candidate behind."""
-        is_known_by_email = bool(email) and exercise.cycle.candidates.filter(email=email.lower()).exists()
-        assignment = assignment_for(
-            exercise, name=name, email=email, acknowledged=acknowledged, namesake=namesake, by=by
+) -> Assignment:
+    """Call in a transaction. `is_same` says whether an earlier version is the work that is being sent."""
+    is_known_by_email = bool(email) and exercise.cycle.candidates.filter(email=email.lower()).exists()
+    assignment = assignment_for(
+        exercise, name=name, email=email, acknowledged=acknowledged, namesake=namesake, by=by
+    )
+    counted = assignment.submission
+    if counted and not (is_known_by_email or replaces or is_same(counted)):
+        # A name alone could put one person's work in place of their namesake's.
+        raise NotAllowed(
+            "Someone of this name has sent this exercise already. If it is the same person, tick that "
+            "this replaces their work. If not, give an email and tick that this is another person."
         )
-        counted = assignment.submission
-        if counted and counted.sha256 != submission.sha256 and not (is_known_by_email or replaces):
-            # A name alone could put one person's work in place of their namesake's.
-            raise NotAllowed(
-                "Someone of this name has sent this exercise already. If it is the same person, tick that "
-                "this replaces their work. If not, give an email and tick that this is another person."
-            )
-        submission.assignment = assignment
-
-    return submissions.receive(exercise, upload, by=by, before=assign)
+    return assignment
 
 
 @transaction.atomic

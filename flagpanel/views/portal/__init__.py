@@ -13,11 +13,11 @@ from django.views.decorators.http import require_POST
 from flagpanel import access
 from flagpanel.domain import candidates
 from flagpanel.domain.guards import NotAllowed, Stale
-from flagpanel.domain.submissions import clock, from_candidate
+from flagpanel.domain.submissions import clock, from_candidate, from_link
 from flagpanel.forms.portal import DraftForm, StartForm, WithdrawalForm
-from flagpanel.forms.submissions import WorkForm
+from flagpanel.forms.submissions import WorkOrLinkForm
 from flagpanel.middleware import toast
-from flagpanel.models import Assignment, Draft, Submission
+from flagpanel.models import Assignment, Draft, Fetch, Submission
 from flagpanel.queries import receipts
 from flagpanel.views import common
 from flagpanel.views.common import first_error, refusal_on
@@ -47,6 +47,7 @@ def home(request: LinkRequest) -> HttpResponse:
         "unavailable": why_unavailable(candidate),
         "assignments": candidate.assignments.select_related("exercise__cycle", "exercise__version"),
         "versions": sent.select_related("assignment", "exercise__version").order_by("-created_at"),
+        "unfetched": receipts.unfetched(assignment__candidate=candidate),
         "feedback": access.released_feedback(candidate),
     }
     return render(request, "portal/home.html", context)
@@ -84,10 +85,11 @@ def _workspace(request: LinkRequest, assignment: Assignment, **bound: Any) -> Ht
         **_practice(assignment),
         "handout": _handout(assignment.exercise.packet),
         "versions": assignment.submissions.filter(purpose=Submission.Purpose.ANSWER).order_by("-number"),
+        "unfetched": receipts.unfetched(assignment=assignment),
         "draft": draft,
         "words": count_words(draft.text),
         "draft_form": DraftForm(initial={"text": draft.text, "revision": draft.revision}),
-        "work_form": WorkForm(auto_id="work-%s"),
+        "work_form": WorkOrLinkForm(auto_id="work-%s"),
         "most_bytes": MAX_UPLOAD_BYTES,
     }
     return render(request, "portal/workspace.html", context | bound)
@@ -139,16 +141,28 @@ def _described(name: str, path: Path) -> dict[str, Any]:
 @require_POST
 def upload(request: LinkRequest, pk: int) -> HttpResponse:
     assignment = started_assignment(request, pk)
-    form = WorkForm(request.POST, request.FILES, auto_id="work-%s")
+    form = WorkOrLinkForm(request.POST, request.FILES, auto_id="work-%s")
     if form.is_valid():
         with refusal_on(form):
-            if "practice" not in request.POST:
-                return to_receipt(
-                    request, from_candidate.submit(assignment, form.upload(), began_at=request.began_at)
-                )
-            from_candidate.practise(assignment, form.upload())
+            sent = from_link.send_own(
+                assignment, form.work(), practice="practice" in request.POST, began_at=request.began_at
+            )
+            if isinstance(sent, Fetch):
+                return common.go_to(request, own_url(request, "portal-fetch", pk, sent.pk))
+            if sent.purpose == Submission.Purpose.ANSWER:
+                return to_receipt(request, sent)
             return redirect(own_url(request, "portal-exercise", pk))
     return _workspace(request, assignment, work_form=form)
+
+
+@by_link
+def fetching(request: LinkRequest, pk: int, fetch_id: int) -> HttpResponse:
+    fetch = get_object_or_404(own_assignment(request, pk).fetches.filter(by=None), pk=fetch_id)
+    if not fetch.submission:
+        return common.fetch_page(request, "portal/fetch.html", fetch)
+    if fetch.purpose == Submission.Purpose.PRACTICE:
+        return common.go_to(request, own_url(request, "portal-exercise", pk) + "#your-work")
+    return to_receipt(request, fetch.submission)
 
 
 @by_link
@@ -191,6 +205,7 @@ def receipt(request: LinkRequest, pk: int, number: int) -> HttpResponse:
         "spec": assignment.exercise.spec,
         "version": version,
         "unavailable": why_unavailable(request.candidate),
+        "fetch": version.fetches.first(),
         "contents": receipts.contents(version),
     }
     return render(request, "portal/receipt.html", context)
@@ -218,6 +233,7 @@ under_link = [
     path("<int:pk>/draft/", autosave, name="portal-draft"),
     path("<int:pk>/review/", review, name="portal-review"),
     path("<int:pk>/upload/", upload, name="portal-upload"),
+    path("<int:pk>/fetches/<int:fetch_id>/", fetching, name="portal-fetch"),
     path("<int:pk>/versions/<int:number>/", receipt, name="portal-receipt"),
 ]
 urlpatterns = [path("c/<token>/", include(under_link))]

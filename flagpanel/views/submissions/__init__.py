@@ -5,18 +5,18 @@ from http import HTTPStatus
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
+from django.urls import path, reverse
 from django.views.decorators.cache import never_cache
 from django_htmx.http import trigger_client_event
 
 from flagpanel import access
 from flagpanel.domain import submissions
-from flagpanel.domain.submissions import from_staff
+from flagpanel.domain.submissions import from_link
 from flagpanel.forms.submissions import StaffUploadForm, SubmissionFilter, VersionForm
-from flagpanel.models import Submission
+from flagpanel.models import Fetch, Submission
 from flagpanel.queries import lists, receipts
 from flagpanel.views import review
-from flagpanel.views.common import StaffRequest, go_to, managers_only, page_of, refusal_on
+from flagpanel.views.common import StaffRequest, fetch_page, go_to, managers_only, page_of, refusal_on
 
 
 def index(request: StaffRequest) -> HttpResponse:
@@ -49,17 +49,30 @@ def upload(request: StaffRequest) -> HttpResponse:
     )
     if form.is_valid():
         with refusal_on(form):
-            submission = _receive(request, form)
-            messages.success(request, f"Received version {submission.number}.")
-            return go_to(request, submission.get_absolute_url())
+            sent = _send(request, form)
+            if isinstance(sent, Fetch):
+                return go_to(request, reverse("fetch", args=[sent.pk]))
+            return _to_received(request, sent)
     return render(request, "submissions/upload.html", {"form": form, "has_exercises": exercises.exists()})
 
 
-def _receive(request: StaffRequest, form: StaffUploadForm) -> Submission:
+def fetching(request: StaffRequest, pk: int) -> HttpResponse:
+    fetch = get_object_or_404(access.fetches(request.user), pk=pk)
+    if fetch.submission:
+        return _to_received(request, fetch.submission)
+    return fetch_page(request, "submissions/fetch.html", fetch)
+
+
+def _to_received(request: StaffRequest, submission: Submission) -> HttpResponse:
+    messages.success(request, f"Received version {submission.number}.")
+    return go_to(request, submission.get_absolute_url())
+
+
+def _send(request: StaffRequest, form: StaffUploadForm) -> Submission | Fetch:
     about = {
         field: form.cleaned_data[field] for field in ("name", "email", "acknowledged", "replaces", "namesake")
     }
-    return from_staff.receive(form.cleaned_data["exercise"], form.upload(), by=request.user, **about)
+    return from_link.send_for(form.cleaned_data["exercise"], form.work(), by=request.user, **about)
 
 
 @managers_only
@@ -89,6 +102,7 @@ def versions(request: StaffRequest, pk: int) -> HttpResponse:
 
 urlpatterns = [
     path("assignments/<int:pk>/versions/", versions, name="versions"),
+    path("fetches/<int:pk>/", fetching, name="fetch"),
     path("submissions/", index, name="submissions"),
     path("submissions/new/", upload, name="upload"),
     path("submissions/<int:pk>/", detail, name="submission"),

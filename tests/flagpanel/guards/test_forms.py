@@ -53,7 +53,7 @@ def is_refusal(response, pattern=REFUSAL):
 
 
 @pytest.mark.parametrize("scene", TABLE, ids=lambda scene: scene.__name__)
-def test_a_form_acts_once_and_only_on_what_its_page_showed(scene, manager):
+def test_a_form_acts_once_and_only_on_what_its_page_showed(scene, manager, request):
     form, client = scene(manager), Client()
     if form.signed_in:
         client.force_login(manager)
@@ -62,10 +62,13 @@ def test_a_form_acts_once_and_only_on_what_its_page_showed(scene, manager):
     assert set(map(page.deed, page.senders())) <= set(TABLE.values())
     assert not page.html.xpath(REFILLED_BY_BACK)
     cookies = deepcopy(client.cookies)
+    typed = {
+        name: each(request.getfixturevalue) if callable(each) else each for name, each in form.typed.items()
+    }
 
     def press():
         client.cookies = deepcopy(cookies)  # a browser drops the reply that it has stopped waiting for
-        return page.press(form.button, **form.typed)
+        return page.press(form.button, **typed)
 
     with transaction.atomic():
         check_sent_twice(form, page, press)

@@ -36,7 +36,7 @@ def test_the_receipt_gives_the_checksum_the_files_and_what_was_left_out(coder):
 
 def test_a_link_to_a_repository_replaces_nothing(coder):
     coder.upload(CODE.encode(), "app.py")
-    assert "links are not opened" in text_of(coder.upload(b"Done: github.com/example/gate", "link.txt"))
+    assert "it was not fetched" in text_of(coder.upload(b"Done: github.com/example/gate", "link.txt"))
     assert Submission.objects.count() == 1
 
 

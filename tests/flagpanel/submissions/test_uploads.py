@@ -40,7 +40,7 @@ def test_the_same_work_twice_is_one_version_and_other_work_a_second(upload):
 
 def test_a_pasted_link_replaces_nothing(upload):
     upload(text="Reject.")
-    assert "links are not opened" in upload(text="https://github.com/example/review", replaces="on").text
+    assert "it was not fetched" in upload(text="https://github.com/example/review", replaces="on").text
     assert Submission.objects.count() == 1
 
 

@@ -2,10 +2,11 @@
 
 import pytest
 
+from flagpanel import environment
 from grading.errors import Refused
 from grading.intake.addresses import Link, parse
 
-HOSTS = ["github.com", "gitlab.com", "codeberg.org", "bitbucket.org", "git.example.com:8443"]
+HOSTS = [*environment.git_hosts(""), "git.example.com:8443"]
 PLAIN = Link("github.com", "ada/work")
 
 

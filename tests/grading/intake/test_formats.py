@@ -189,11 +189,11 @@ LINKS = {
 @pytest.mark.parametrize("packet", ["split-bill", "flag-review"])
 @pytest.mark.parametrize(("upload", "name"), LINKS.values(), ids=LINKS)
 def test_a_link_to_the_work_is_refused(refusal, upload, name, packet):
-    assert "links are not opened" in refusal(upload, name=name, packet=packet)
+    assert "it was not fetched" in refusal(upload, name=name, packet=packet)
 
 
 def test_a_long_letter_with_a_link_is_no_code(refusal):
-    assert "links are not opened" in refusal("I enjoyed the exercise very much.\n" * 30 + URL)
+    assert "it was not fetched" in refusal("I enjoyed the exercise very much.\n" * 30 + URL)
 
 
 @pytest.mark.parametrize(
