@@ -204,7 +204,7 @@ def test_the_receipt_warns_when_nothing_in_the_upload_could_run(coder, name, is_
     assert ("There is nothing more to do" in receipt) is not is_warned
 
 
-@pytest.mark.parametrize("step", [(from_candidate, "_count_try"), (submissions, "_store")])
+@pytest.mark.parametrize("step", [(from_candidate, "count_try"), (submissions, "_store")])
 @pytest.mark.parametrize("extra", [{}, {"practice": "on"}])
 def test_an_erasure_during_the_upload_is_explained_and_keeps_nothing(
     coder, manager, monkeypatch, settings, step, extra
