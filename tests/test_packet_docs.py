@@ -28,6 +28,7 @@ def run_session(session, folder):
         assert [line for line in shown if line not in done.stdout] == [], done.stdout + done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("title", ["An oracle", "A service", "A review"])
 def test_a_worked_example_does_what_it_shows(title, tmp_path):
     for verb, name, text in STEP.findall(EXAMPLES[title]):

@@ -6,12 +6,13 @@ OPTIONS = {"resultTypes": ["violations"], "preload": False}
 
 def serious_faults(page):
     """What axe-core rates serious or critical, in the light theme and in the dark."""
-    faults = []
-    for scheme in ("dark", "light"):
-        page.emulate_media(color_scheme=scheme)
-        faults += [
-            f"{violation['id']} ({scheme}): {violation['nodes'][0]['html'][:200]}"
-            for violation in Axe().run(page, options=OPTIONS).response["violations"]
-            if violation["impact"] in {"serious", "critical"}
-        ]
-    return faults
+    page.emulate_media(color_scheme="light")
+    light = Axe().run(page, options=OPTIONS).response["violations"]
+    page.emulate_media(color_scheme="dark")  # only the colours change
+    dark = page.evaluate("options => axe.run(options)", OPTIONS | {"runOnly": ["cat.color"]})["violations"]
+    return [
+        f"{violation['id']} ({scheme}): {violation['nodes'][0]['html'][:200]}"
+        for scheme, violations in {"light": light, "dark": dark}.items()
+        for violation in violations
+        if violation["impact"] in {"serious", "critical"}
+    ]

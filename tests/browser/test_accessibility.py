@@ -1,6 +1,10 @@
+import pytest
+
 from tests.browser.axe import serious_faults
 from tests.support import factories
 from tests.support.addresses import EVERYONE, TABLE, furnish, request_for
+
+pytestmark = pytest.mark.slow
 
 SAMPLES = {"retry-gate": "memory-only", "flag-review": "excellent", "split-bill": "two-faults"}
 

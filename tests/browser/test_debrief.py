@@ -1,11 +1,14 @@
 from io import BytesIO
 
+import pytest
 from django.urls import reverse
 from pypdf import PdfReader
 
 from flagpanel.domain import decisions, interviews, scoring
 from tests.support import factories
 from tests.support.scoring import score
+
+pytestmark = pytest.mark.slow
 
 LONG = "A scorer with a great deal to say about this work. " * 40
 SAMPLES = {"flag-engine": "three-faults", "retry-gate": "correct", "flag-review": "excellent"}

@@ -1,9 +1,12 @@
+import pytest
 from playwright.sync_api import expect
 
 from flagpanel import archives
 from flagpanel.domain import staff
 from grading.packet import load
 from tests.support.factories import PASSWORD
+
+pytestmark = pytest.mark.slow
 
 
 def test_from_the_welcome_link_to_clusters(visit, worker, tmp_path):

@@ -14,6 +14,8 @@ from grading.packet import load
 from tests.support.factories import PASSWORD
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 ENGINE, REVIEW = load("flag-engine"), load("flag-review")
 PHONE = {"viewport": {"width": 375, "height": 700}}
 

@@ -1,8 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from grading.authoring import new
 from tests.grading.uploads import contents, zipped
 from tests.support import factories
+
+pytestmark = pytest.mark.slow
 
 
 def send(page, files):

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.installation import PASSWORD, Installation, Visitor, hand_in, sample_zip
 
-pytestmark = pytest.mark.postgres
+pytestmark = [pytest.mark.slow, pytest.mark.postgres]
 
 EVERYTHING = """
     from hashlib import sha256

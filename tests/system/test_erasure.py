@@ -6,7 +6,7 @@ import redis
 
 from tests.support.installation import hand_in, sample_zip
 
-pytestmark = pytest.mark.postgres
+pytestmark = [pytest.mark.slow, pytest.mark.postgres]
 
 NAME, EMAIL, CONTENT = "Zebulon Plantedname", "plantedmail@example.com", "plantedcontent"
 

@@ -8,6 +8,8 @@ import pytest
 
 from tests.support.installation import Installation
 
+pytestmark = pytest.mark.slow
+
 MB = 1024 * 1024
 
 

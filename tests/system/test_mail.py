@@ -8,6 +8,8 @@ from tests.support.installation import Installation
 from tests.support.mail_server import MailServer
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 LOGIN = ("team@example.com", "a/b+c#d?e@f:g")
 SENDER = "Hiring <hiring@example.com>"
 

@@ -9,7 +9,7 @@ import pytest
 from flagpanel import backups
 from tests.support.installation import Visitor
 
-pytestmark = pytest.mark.postgres
+pytestmark = [pytest.mark.slow, pytest.mark.postgres]
 
 BACKUPS = sorted(Path(__file__).with_name("backups").glob("*.zip"))
 RESTORED = """

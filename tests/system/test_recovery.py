@@ -1,8 +1,11 @@
+import pytest
 import redis
 
 from benchmarks.drill import drill
 from tests.support.installation import sample_zip
 from tests.support.waiting import wait_until
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_run_whose_worker_and_redis_are_killed_finishes_once(installation):

@@ -12,6 +12,7 @@ from tests.support.installation import Installation, free_port, sample_zip
 from tests.support.waiting import wait_until
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.postgres,
     pytest.mark.skipif("FLAGPANEL_TEST_DATABASE_URL" not in os.environ, reason="run scripts/test --postgres"),
     pytest.mark.skipif(not shutil.which("weed"), reason="seaweedfs is not installed"),

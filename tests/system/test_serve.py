@@ -13,6 +13,8 @@ import requests
 from tests.support.installation import Installation, free_port, sample_zip
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 REVIEW = b"Reject: the kill switch is never read."
 ENDLESS = b"def evaluate_flag(user, flag):\n    while True:\n        pass\n"

@@ -6,6 +6,8 @@ from oidc_provider_mock import run_server_in_thread
 
 from tests.support.installation import Installation, Visitor, free_port
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def provider():

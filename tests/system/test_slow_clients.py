@@ -15,6 +15,8 @@ from tests.support.slow_upload import SlowUpload
 from tests.support.visitor import zipped
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 MB = 1024 * 1024
 NGINX = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
 REVIEW = b"Reject: the kill switch is never read."

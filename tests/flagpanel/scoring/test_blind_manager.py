@@ -51,6 +51,7 @@ def content(response):
     return TOKENS.sub("", body.decode())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("decided", [False, True])
 @time_machine.travel("2030-01-07 12:00+00:00", tick=False)
 def test_nothing_that_they_can_open_depends_on_the_marks(client, manager, decided):

@@ -46,6 +46,7 @@ def test_without_a_sandbox_nothing_is_held_against_the_packet(tmp_path, monkeypa
     assert {check.status for check in verify(new(tmp_path / "packet"))} == {"pass", "inconclusive"}
 
 
+@pytest.mark.slow
 def test_the_bundled_oracle_packet_holds():
     assert [check for check in verify(load("split-bill")) if check.status != "pass"] == []
 

@@ -47,6 +47,7 @@ def damaged(draw):
 uploads = archives | damaged() | st.builds(bytes.__add__, magic, bodies)
 
 
+@pytest.mark.slow
 @seeded
 @given(uploads, names, st.sampled_from(PACKETS))
 def test_a_submission(upload, name, packet):

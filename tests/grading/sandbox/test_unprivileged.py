@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 HERE = Path(__file__).parent
 NOBODY = 65534
 NEEDED = (HERE.parents[2], Path(sys.prefix), Path(sys.base_prefix))

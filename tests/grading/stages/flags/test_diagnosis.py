@@ -44,6 +44,7 @@ def test_each_cause_is_named_alone_and_explains_every_mismatch(cause):
     assert "all explained" in report.summary
 
 
+@pytest.mark.slow
 @settings(seeded, max_examples=100, phases=[Phase.explicit, Phase.generate])
 @given(
     st.lists(st.sampled_from(list(CAUSES)), min_size=2, max_size=3, unique_by=lambda cause: CAUSES[cause][0])

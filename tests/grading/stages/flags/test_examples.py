@@ -88,6 +88,7 @@ def test_every_example_of_a_sample_reproduces(examined, sample):
     assert_every_example_reproduces(report, folder / chosen.split()[-1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "source"),
     [
@@ -130,6 +131,7 @@ def test_a_fresh_process_finds_no_file_of_an_earlier_one(examined):
     assert [(cluster.cause, len(cluster.examples)) for cluster in theirs(report)] == [("first-match-wins", 3)]
 
 
+@pytest.mark.slow
 def test_our_trial_call_is_not_held_against_code_that_works_once(examined):
     once = """
 import json

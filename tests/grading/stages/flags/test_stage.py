@@ -197,6 +197,7 @@ def test_a_misspelt_data_file_gives_the_traceback_and_no_mismatches(examined):
     assert 'File "/submission/a.py", line 1' in log(report)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("files", [{}, RUN], ids=["function", "command"])
 def test_debug_prints_a_nul_and_20_mb_of_output_cost_nothing(examined, files):
     noise = 'print("debug \\0")\nfor _ in range(20_000): print("x" * 1024)\n'
@@ -207,6 +208,7 @@ def test_debug_prints_a_nul_and_20_mb_of_output_cost_nothing(examined, files):
     assert "The log is cut here" in log(report)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "files",
     [

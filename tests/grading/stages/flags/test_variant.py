@@ -28,6 +28,7 @@ def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("meaning", SEEDS)
 def test_a_variant_passes_verify(variants, meaning):
     assert variants[meaning].spec.flags.approx == meaning

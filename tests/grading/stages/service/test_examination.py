@@ -81,6 +81,7 @@ def test_a_correct_gate_passes_every_check(tmp_path):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("change", "broken", "doubtful"), FAULTS.values(), ids=FAULTS)
 def test_a_fault_fails_only_the_checks_that_it_breaks(tmp_path, change, broken, doubtful):
     report = grade(tmp_path, gate(change))
