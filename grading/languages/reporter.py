@@ -14,7 +14,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 MOST_RESUMPTIONS = 10
-CARGO_TARGET = r"(?m)^ +(?:Running (?:unittests )?(\S+) \(\S*?([\w-]+)-[0-9a-f]{16}\)|(Doc-tests \S+))$"
+# After a test that exits, the next target starts on that test's line.
+CARGO_TARGET = (
+    r"(?m)(?:^|(?<=\.\.\. )) +"
+    r"(?:Running (?:unittests )?(\S+) \(\S*?([\w-]+)-[0-9a-f]{16}\)|(Doc-tests \S+))$"
+)
 CARGO_TEST = r"(?m)^test (.+?)(?: - should panic| - compile(?: fail)?)? \.\.\. "
 
 

@@ -10,12 +10,14 @@ from grading.engine import grade
 from grading.errors import PacketError, Refused
 from grading.intake import unpack
 from grading.intake.received import Received
+from grading.launch.causes import Blame, cause_in_tests
 from grading.packet import Packet
 from grading.packet.tables import HiddenTestsSpec
 from grading.report.suite import HiddenTest
 from grading.report.suite import TestStatus as Status
 from grading.stages.hidden_tests.groups import groups_of
 from grading.stages.hidden_tests.workspace import Composer, Exercise, Placement
+from tests.grading.contexts import context_for
 from tests.grading.uploads import contents, write, zipped
 
 RIGHT = "def double(n):\n    return n * 2\n"
@@ -206,6 +208,44 @@ def test_a_manifest_keeps_their_dependencies_and_gets_our_runner_back():
         ours | {"dependencies": {"dayjs": "1"}},
         ["package.json"],
     )
+
+
+POM = "<project><dependencies>{}</dependencies><properties>{}</properties></project>"
+GRADLE = "dependencies {{ {} }}\ntest {{\n  useJUnitPlatform()\n  {}\n}}\n"
+
+
+@pytest.mark.parametrize(
+    ("hidden", "name", "template", "setting"),
+    [
+        ("src/test/java/ATest.java", "pom.xml", POM, "<skipTests>true</skipTests>"),
+        ("src/test/java/ATest.java", "build.gradle", GRADLE, "filter { excludeTestsMatching '*' }"),
+        (
+            "tests/a.rs",
+            "Cargo.toml",
+            '[dependencies]\na = "{}"\n{}',
+            '[[test]]\nname = "a"\nharness = false\n',
+        ),
+    ],
+)
+def test_each_build_tool_keeps_their_library_and_loses_their_test_settings(hidden, name, template, setting):
+    sent = {name: template.format("library", setting)}
+    files, noted = composed({name: template.format("", "")}, {hidden: ""}, sent)
+    assert (files, noted) == ({name: template.format("library", "")}, [name])
+
+
+def test_a_go_file_that_takes_over_the_tests_is_left_out_and_shown():
+    starter = {"go.mod": "module sums", "sums.go": "package sums"}
+    sent = starter | {
+        "own_test.go": "func TestOwn(t *testing.T) {}",
+        "a_test.go": "func TestMain(m *testing.M) {}",
+    }
+    assert composed(starter, {"more_test.go": ""}, sent) == (starter, ["a_test.go"])
+
+
+def test_a_name_that_a_hidden_go_test_also_declares_is_not_their_fault(tmp_path):
+    output = "./more_test.go:5:6: sum redeclared in this block\n\t./sums.go:3:6: other declaration of sum"
+    project = context_for(tmp_path, {"sums.go": "package sums"}).code
+    assert cause_in_tests(project, [], output, [], is_reached=True).blame is Blame.UNKNOWN
 
 
 @pytest.mark.parametrize("place", ["{}", "my-work/repo/{}"])
