@@ -10,6 +10,7 @@ urlpatterns = [
     path("", include("flagpanel.views.cycles")),
     path("", include("flagpanel.views.decisions")),
     path("", include("flagpanel.views.demo")),
+    path("", include("flagpanel.views.drafts")),
     path("", include("flagpanel.views.interviews")),
     path("", include("flagpanel.views.packets")),
     path("", include("flagpanel.views.portal")),

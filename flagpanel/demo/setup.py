@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from flagpanel.demo import cast
 from flagpanel.demo.cast import Colleague, Part, Story
-from flagpanel.domain import audit, candidates, interviews, links, packets, privacy, submissions
+from flagpanel.domain import audit, candidates, drafts, interviews, links, packets, privacy, submissions
 from flagpanel.domain.submissions import clock
 from flagpanel.models import (
     Assignment,
@@ -21,6 +21,7 @@ from flagpanel.models import (
     Cycle,
     Interview,
     Job,
+    PacketDraft,
     PacketVersion,
     Submission,
     User,
@@ -164,6 +165,8 @@ def _dated(assignment: Assignment, moment: datetime) -> Iterator[None]:
 def remove(*, by: User) -> None:
     for cycle in Cycle.objects.filter(is_demo=True):
         privacy.erase_cycle(cycle)
+    for draft in PacketDraft.objects.filter(is_demo=True):
+        drafts.discard(draft)
     for version in PacketVersion.objects.filter(is_demo=True):
         _drop(version)
     AuditEvent.objects.filter(actor__is_demo=True).delete()

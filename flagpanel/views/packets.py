@@ -32,7 +32,9 @@ def index(request: StaffRequest) -> HttpResponse:
             return go_to(request, version.get_absolute_url())
     versions = lists.packets_with_verification(request.user)
     uses = access.exercises(request.user).order_by().values_list("version__name").annotate(Count("cycle"))
-    return render(request, "packets/index.html", {"versions": versions, "uses": dict(uses), "form": form})
+    drafts = access.packet_drafts(request.user).filter(version=None).order_by("-pk")
+    context = {"versions": versions, "uses": dict(uses), "drafts": drafts, "form": form}
+    return render(request, "packets/index.html", context)
 
 
 @managers_only
@@ -118,7 +120,8 @@ def _version(request: StaffRequest, pk: int) -> PacketVersion:
 def _page(request: StaffRequest, pk: int) -> dict[str, Any]:
     version = _version(request, pk)
     verification = version.verifications.order_by("pk").last()
-    return {"version": version, "spec": version.packet.spec, "verification": verification}
+    draft = access.packet_drafts(request.user).filter(version__name=version.name).first()
+    return {"version": version, "spec": version.packet.spec, "verification": verification, "draft": draft}
 
 
 urlpatterns = [

@@ -66,7 +66,7 @@ def _queue_hourly() -> None:
 def _delete_abandoned_scratch() -> None:
     """A killed process leaves a candidate's files in the temporary folder."""
     too_old = (timezone.now() - leases.LONGEST).timestamp()
-    for pattern in ("flagpanel-run-*", "flagpanel-intake-*"):
+    for pattern in ("flagpanel-run-*", "flagpanel-intake-*", "flagpanel-packet-*"):
         for folder in Path(tempfile.gettempdir()).glob(pattern):
             with suppress(OSError):
                 if folder.lstat().st_mtime < too_old:

@@ -5,7 +5,7 @@ All that was dropped forms one tree. A folder, an archive or a repository is a f
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
@@ -105,18 +105,19 @@ def places_for(role: Role, paths: Paths) -> list[str]:
 
 def _folders(paths: Paths) -> list[PurePosixPath]:
     """The shallowest first."""
-    found = {PurePosixPath(*path.parts[:depth]) for path in paths for depth in range(1, DEEPEST + 1)}
-    return sorted(found.difference(paths), key=lambda folder: (len(folder.parts), folder))
+    deepest = {path.parts[:-1][:DEEPEST] for path in paths}
+    found = {parts[:depth] for parts in deepest for depth in range(1, len(parts) + 1)}
+    return [PurePosixPath(*parts) for parts in sorted(found, key=lambda parts: (len(parts), parts))]
 
 
 def places(plan: Plan, paths: Paths) -> dict[Role, str]:
     """Where each role's files are: as the manager picked, or else as their names suggest."""
     picked = {role: at for role, at in plan.picked.items() if not at or at in places_for(role, paths)}
-    return {role: picked.get(role, at) for role, at in guessed(plan, paths).items()}
+    return {role: picked.get(role, at) for role, at in guessed(plan.recipe.roles, paths).items()}
 
 
-def guessed(plan: Plan, paths: Paths) -> dict[Role, str]:
-    roles, folders = plan.recipe.roles, _folders(paths)
+def guessed(roles: Collection[Role], paths: Paths) -> dict[Role, str]:
+    folders = _folders(paths)
     loose = sorted(path for path in paths if len(path.parts) == 1)
     near = [folder for folder in folders if len(folder.parts) <= 2]
     starter = _named(near, STARTER_WORDS)
@@ -199,6 +200,7 @@ def paths_of(role: Role, at: Places, paths: Paths) -> dict[PurePosixPath, PurePo
         return {}
     place = PurePosixPath(at[role])
     others = [PurePosixPath(other) for other in at.values() if other not in ("", LOOSE, at[role])]
+    others += _superseded(at, paths) if role is Role.STARTER and at[role] != LOOSE else []
     inner = [other for other in others if other.is_relative_to(place)]
     if at[role] == LOOSE:
         own = [path for path in paths if len(path.parts) == 1]
@@ -209,6 +211,22 @@ def paths_of(role: Role, at: Places, paths: Paths) -> dict[PurePosixPath, PurePo
         for path in own
         if not any(map(path.is_relative_to, inner))
     }
+
+
+def _superseded(at: Places, paths: Paths) -> Iterator[PurePosixPath]:
+    """The answers inside the starter whose place a later drop has taken. They are no less secret for that."""
+    starter, solution = PurePosixPath(at[Role.STARTER]), PurePosixPath(at[Role.SOLUTION])
+    for role, found in guessed(at, [path for path in paths if path.is_relative_to(starter)]).items():
+        place = PurePosixPath(found)
+        if role is Role.STARTER or not at[role] or starter not in place.parents:
+            continue
+        if role is Role.CASES:
+            is_own = place.name != PurePosixPath(at[role]).name or at[role].startswith(f"{starter.parts[0]}/")
+        else:  # a package may be called solution
+            twin = solution / place.relative_to(starter)
+            is_own = role is Role.SOLUTION and any(twin in path.parents for path in paths)
+        if not is_own:
+            yield place
 
 
 def files_of(plan: Plan, tree: Files) -> dict[Role, Files]:
@@ -222,13 +240,7 @@ def files_of(plan: Plan, tree: Files) -> dict[Role, Files]:
     elif tests := found[Role.TESTS]:
         folder = plan.tests_at or _folder_for(tests, starter, at)
         found[Role.TESTS] = {folder / path: data for path, data in tests.items()}
-    if Role.TESTS in at and solution and _holds_only_changes(solution, starter):
-        found[Role.SOLUTION] = starter | solution
     return found
-
-
-def _holds_only_changes(solution: Files, starter: Files) -> bool:
-    return not {path.parts[0] for path in starter} <= {path.parts[0] for path in solution}
 
 
 def _folder_for(tests: Files, starter: Files, at: Places) -> PurePosixPath:

@@ -44,7 +44,12 @@ RECIPES = {
         "They finish a starter, and tests that they have not seen are run on their work.",
         "hidden-tests",
         {Role.STARTER: True, Role.TESTS: True, Role.SOLUTION: True},
-        {"hidden-tests": "Hidden tests", "tests-untouched": "Tests left as they were"},
+        {
+            "hidden-tests": "Hidden tests",
+            "starter-tests": "The starter's tests",
+            "tests-untouched": "Tests left as they were",
+            **_CLEAN,
+        },
     ),
     "function": Recipe(
         "A function", "Their function is called with each case in your file.", "function", _CASES, _ANSWERS

@@ -11,6 +11,7 @@ from flagpanel.domain import decisions, interviews, links, scoring, staff
 from flagpanel.domain.runs import regrades
 from flagpanel.domain.submissions import clock
 from tests.support import factories
+from tests.support.drafts import service_draft
 from tests.support.scoring import score
 
 NAME = "Zebulon Planted"
@@ -124,6 +125,19 @@ TABLE = {
     "/exercises/{exercise}/rubric/change/": MANAGER,
     "POST /exercises/{exercise}/samples/1/": PANEL,
     "/packets/": ANY_MANAGER,
+    "/packets/new/": ANY_MANAGER,
+    "/packets/drafts/{draft}/brief/": MANAGER,
+    "/packets/drafts/{draft}/checks/": MANAGER,
+    "/packets/drafts/{draft}/checks/lists/edit/": MANAGER,
+    "/packets/drafts/{draft}/files/": MANAGER,
+    "/packets/drafts/{draft}/progress/": MANAGER,
+    "/packets/drafts/{draft}/rubric/": MANAGER,
+    "/packets/drafts/{draft}/verify/": MANAGER,
+    "POST /packets/drafts/{draft}/checks/lists/remove/": MANAGER,
+    "POST /packets/drafts/{draft}/discard/": MANAGER,
+    "POST /packets/drafts/{draft}/files/add/": MANAGER,
+    "POST /packets/drafts/{draft}/files/link/": MANAGER,
+    "POST /packets/drafts/{draft}/files/{source}/remove/": MANAGER,
     "/packets/{packet}/": MANAGER,
     "/packets/{packet}/download/": MANAGER,
     "/packets/{packet}/exposure/": MANAGER,
@@ -158,6 +172,7 @@ def furnish(drain, *packets):
     own_packet.save()
     outsider, guest = factories.user(), factories.user(role="manager", is_demo=True, email=cast.MORGAN.email)
     path = next(assignment.exercise.packet.sample_folder("three-faults").glob("*.*")).name
+    draft = service_draft(manager)
     return SimpleNamespace(
         users={"manager": manager, "interviewer": interviewer, "outsider": outsider, "guest": guest},
         tokens={
@@ -171,6 +186,7 @@ def furnish(drain, *packets):
             "comment": scoring.add_comment(submission, path, 1, "A remark.", by=interviewer).pk,
             "cycle": cycle.pk,
             "demo": _secret(entry.paths()["manager"]),
+            "draft": draft.pk,
             "exercise": assignment.exercise_id,
             "fetch": _refused_link(assignment, by=interviewer).pk,
             "interviewer": interviewer.pk,
@@ -182,6 +198,7 @@ def furnish(drain, *packets):
             "reset": _reset(factories.user()),
             "rival": rival.pk,
             "run": submission.shown_run().pk,
+            "source": draft.sources.get().pk,
             "submission": submission.pk,
             "welcome": _secret(staff.welcome_path()),
         },

@@ -14,6 +14,7 @@ from flagpanel.domain import (
     candidates,
     cycles,
     decisions,
+    drafts,
     interviews,
     links,
     packets,
@@ -32,6 +33,7 @@ from grading.authoring.revision import Revision
 from grading.code.setup import Setup
 from tests.grading.uploads import contents, zipped
 from tests.support import factories, scoring
+from tests.support.drafts import SCRIPT, drop, service_draft
 from tests.support.visitor import Visitor
 
 TYPED = "Words that were typed"
@@ -296,6 +298,78 @@ def reinstate_a_packet(me):
         packets.retire(version, "Leaked", by=me)
 
     return Form(at("packet-exposure", version), "Reinstate", refused_after=leaked_after_all)
+
+
+# Drafts of packets
+
+
+def _on_a_draft(me, tab, button, typed=None, **changes):
+    """Meanwhile someone changes the draft's plan or, with no changes given, drops its folder again."""
+    draft = service_draft(me)
+    meanwhile = partial(drafts.change, draft, drafts.BRIEF, changes) if changes else partial(drop, draft)
+    return Form(at(f"draft-{tab}", draft), button, typed or {}, meanwhile)
+
+
+@form("create-draft")
+def start_a_draft(me):
+    return Form(at("create-draft"), "Continue", harmless_after=lambda: service_draft(me))
+
+
+@form("add-sources")
+def drop_on_a_draft(me):
+    draft = service_draft(me)
+    return Form(at("draft-files", draft), "Add", {"dropped": PROGRAM}, harmless_after=lambda: drop(draft))
+
+
+@form("add-link")
+def link_a_repository_to_a_draft(me):
+    draft, typed = service_draft(me), {"link": "https://127.0.0.1:1/ours/take-home"}
+    return Form(at("draft-files", draft), "Fetch", typed, harmless_after=lambda: drop(draft))
+
+
+@form("remove-source")
+def remove_what_was_dropped(me):
+    return _on_a_draft(me, "files", "Remove ours")
+
+
+@form("draft-files")
+def say_which_files_are_which(me):
+    return _on_a_draft(me, "files", "Save and continue", {"starter": ""})
+
+
+@form("draft-brief")
+def write_a_brief(me):
+    return _on_a_draft(me, "brief", "Save and continue", {"brief": TYPED}, minutes=5)
+
+
+@form("draft-checks")
+def say_what_checks_share(me):
+    return _on_a_draft(me, "checks", "Save and continue", {"headers": f"X-Note: {TYPED}"}, cookies=True)
+
+
+@form("draft-check")
+def write_a_check(me):
+    return _on_a_draft(me, "check", "Save the check", {"claim": TYPED, "step-1-send": "GET /"}, scripts=[])
+
+
+@form("remove-check")
+def remove_a_check(me):
+    return _on_a_draft(me, "checks", f"Remove {SCRIPT.claim}", cookies=True)
+
+
+@form("draft-rubric")
+def write_a_rubric(me):
+    return _on_a_draft(me, "rubric", "Save and continue", {"row-clear-title": TYPED}, scripts=[])
+
+
+@form("draft-verify")
+def verify_a_draft(me):
+    return _on_a_draft(me, "verify", "Verify and add the packet")
+
+
+@form("discard-draft")
+def discard_a_draft_packet(me):
+    return _on_a_draft(me, "verify", "Discard the draft")
 
 
 # Grading again

@@ -58,14 +58,9 @@ def sorted_into(listing, **plan):
     ],
 )
 def test_the_starter_never_holds_the_solution_or_the_hidden_tests(listing, starter, tests):
-    found = sorted_into(listing)
-    assert found[:2] == [starter, tests]
-    assert set(starter.split()) <= set(found[2].split())
-
-
-def test_a_solution_that_holds_only_its_changes_is_laid_over_the_starter():
-    found = files_of(plan_of(), tree_of("r/go.mod r/a.go r/solution/a.go r/hidden/a_test.go"))
-    assert found[Role.SOLUTION] == tree_of("go.mod=r/go.mod a.go=r/solution/a.go")
+    *found, solution, _ = sorted_into(listing)
+    assert found == [starter, tests]
+    assert set(solution.split()) & set(starter.split())
 
 
 def test_a_pick_overrules_a_guess_for_as_long_as_its_folder_is_there():
@@ -83,6 +78,17 @@ def test_the_cases_and_the_solution_are_kept_from_candidates():
         "cases.jsonl",
     ]
     assert sorted_into("main.py cases.jsonl solution.py", kind="function")[0] == "main.py"
+
+
+def test_answers_that_a_later_drop_has_replaced_stay_out_of_the_starter():
+    first = "r/a.py r/solution/a.py r/hidden/test_b.py"
+    assert sorted_into(f"{first} solution/a.py hidden/test_c.py")[:3] == ["a.py", "test_c.py", "a.py"]
+    first = "r/a.py r/cases.jsonl r/solution.py"
+    assert sorted_into(f"{first} cases.jsonl solution.py", kind="function")[0] == "a.py"
+
+
+def test_a_starter_may_have_a_package_that_is_called_solution():
+    assert sorted_into("r/solution/a.py solved/solution/a.py")[0] == "solution/a.py"
 
 
 def test_the_starters_readme_is_the_brief_until_one_is_written():
