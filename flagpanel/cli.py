@@ -90,7 +90,32 @@ def _parser() -> argparse.ArgumentParser:
     new.add_argument("--command", help="with --starter: what runs the tests, if that is not found by itself")
     new.add_argument("--from", metavar="PACKET", dest="source", help="a packet to copy")
     new.add_argument("--seed", metavar="N", type=int, help="with --from flag-engine: make a fresh variant")
+
+    runtimes = commands.add_parser("runtimes", help="list the toolchains, or install some ahead of need")
+    runtimes.set_defaults(run=_runtimes)
+    runtimes.add_argument("action", nargs="?", choices=["install"])
+    runtimes.add_argument(
+        "names",
+        metavar="NAME",
+        nargs="*",
+        default=[],
+        help="such as go or node@22; by default, each usual one",
+    )
     return parser
+
+
+def _runtimes(action: str | None, names: list[str]) -> int:
+    from grading import runtimes
+
+    if not action:
+        terminal.show_runtimes([runtimes.offered(name) for name in runtimes.TOOLS])
+        return 0
+    for runtime in [runtimes.named(name) for name in names or runtimes.TOOLS]:
+        if not runtime.is_installed:
+            print(f"Fetching {runtime.label}", flush=True)
+        runtime.install()
+        print(f"{runtime.label} is installed.")
+    return 0
 
 
 def _grade(packet: str, path: Path, as_json: bool) -> int:

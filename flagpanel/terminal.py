@@ -11,6 +11,8 @@ from grading.report.checks import Check, Status
 from grading.report.oracle import Cluster
 from grading.report.suite import SuiteEvidence, TestStatus
 from grading.report.writing import ClaimFound
+from grading.runtimes import Runtime, labels
+from grading.runtimes.versions import dotted
 
 MARKS = {Status.PASS: "pass", Status.FAIL: "FAIL", Status.INCONCLUSIVE: "?"}
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -30,6 +32,8 @@ def show_report(report: Report) -> None:
         _show_suite(report.suite)
     for claim in report.writing.account.claims if report.writing and report.writing.account else []:
         _show_claim(claim)
+    if report.runtimes:
+        _say(f"\nRun on {', '.join(labels(report.runtimes))}.")
     for notice in report.notices:
         _say(f"\nNote: {notice}")
     if report.failed_to_start:
@@ -41,6 +45,16 @@ def show_checks(checks: Sequence[Check]) -> None:
     for check in checks:
         advisory = " (advisory)" if check.advisory else ""
         _say(f"  {MARKS[check.status]:<4}  {check.id:<{width}}  {check.summary}{advisory}")
+
+
+def show_runtimes(offers: list[list[Runtime]]) -> None:
+    """`offers` has each toolchain's versions, the default first."""
+    for offered in offers:
+        for runtime in sorted(offered, key=lambda runtime: runtime.version):
+            state = "installed" if runtime.is_installed else "fetched when first needed"
+            state = f"this machine's, at {runtime.on_host}" if runtime.is_hosts else state
+            default = "default" if runtime is offered[0] else ""
+            _say(f"{runtime.tool.name:<8}{dotted(runtime.version):<10}{default:<9}{state}")
 
 
 def _show_cluster(cluster: Cluster) -> None:

@@ -6,6 +6,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from flagpanel.domain.submissions import clock
+from grading import runtimes
+from grading.runtimes.versions import dotted, version_in
 
 register = template.Library()
 register.filter(clock.spelled)
@@ -15,6 +17,17 @@ register.filter(clock.spelled)
 def own_url(context: template.RequestContext, route: str, *args: object) -> str:
     """An address under the link that the candidate came by."""
     return reverse(route, args=[context["request"].token, *args])
+
+
+@register.simple_tag
+def toolchains() -> list[tuple[str, list[str]]]:
+    """Each toolchain's default, with the other versions that a project may ask for."""
+    found = []
+    for offered in filter(None, map(runtimes.offered, runtimes.TOOLS)):
+        length = len(version_in(offered[0].tool.default))
+        others = sorted({runtime.version[:length] for runtime in offered} - {offered[0].version[:length]})
+        found.append((offered[0].label, list(map(dotted, others))))
+    return found
 
 
 @register.filter

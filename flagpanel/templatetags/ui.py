@@ -20,6 +20,7 @@ from flagpanel.domain import guards
 from flagpanel.models import Candidate, Submission
 from flagpanel.workers import health
 from grading.packet.spec import Spec
+from grading.runtimes import labels
 
 # A tone is a colour and a shape. Any other word is neutral.
 TONES = {
@@ -62,6 +63,7 @@ CODE_SPANS = MarkdownIt("zero").enable("backticks")
 CELL_STYLE = re.compile(r'(<t[hd]) style="text-align:')
 
 register = template.Library()
+register.filter("runtime_labels", labels)
 
 
 @register.simple_tag

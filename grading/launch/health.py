@@ -6,7 +6,9 @@ from grading.cache import cache_folder
 from grading.errors import GraderError
 from grading.languages import LANGUAGES, toolchains
 from grading.report.checks import Check, Status
+from grading.sandbox import cgroup
 from grading.sandbox.box import Sandbox
+from grading.sandbox.outcome import Limits
 
 # Before this, the kernel counts one user's processes together, whichever sandbox they are in.
 KERNEL = (5, 14)
@@ -15,18 +17,20 @@ REQUIRED = {
     "node": ("node --version", "JavaScript submissions cannot run. Install Node.js 20 or later."),
     "npm": ("npm --version", "Node dependencies cannot be installed. Install npm."),
 }
-OPTIONAL = [each.interpreter.split()[0] for each in LANGUAGES.values() if each.interpreter]
+OPTIONAL = [
+    each.interpreter.split()[0] for each in LANGUAGES.values() if each.interpreter and not each.toolchain
+]
 
 
 def examine() -> list[Check]:
     try:
         with Sandbox(toolchains()) as box:
             runtimes = [_runtime(box, name) for name in REQUIRED]
-            others = [name for name in OPTIONAL if name not in REQUIRED and box.run(f"command -v {name}").ok]
+            others = [name for name in OPTIONAL if box.run(f"command -v {name}").ok]
     except GraderError as problem:
         return [Check("sandbox", Status.FAIL, str(problem)), _cache()]
-    summary = f"The sandbox works. Runtimes besides Python and Node: {', '.join(others) or 'none'}."
-    return [Check("sandbox", Status.PASS, summary), *runtimes, _kernel(), _cache()]
+    summary = f"The sandbox works. Beyond `flagpanel runtimes`, it has: {', '.join(others) or 'nothing'}."
+    return [Check("sandbox", Status.PASS, summary), *runtimes, _kernel(), _cgroup(), _cache()]
 
 
 def _runtime(box: Sandbox, name: str) -> Check:
@@ -45,6 +49,19 @@ def _kernel() -> Check:
         f"On Linux {release}, runs share one process limit. Upgrade to 5.14 or later, or use one worker."
     )
     return Check("kernel", Status.INCONCLUSIVE, summary)
+
+
+def _cgroup() -> Check:
+    if not (parent := cgroup.delegated()):
+        return Check(
+            "cgroup", Status.PASS, "No cgroup is delegated, so a watchdog limits each sandbox's memory."
+        )
+    try:
+        cgroup.Cgroup(parent, Limits()).remove()
+    except OSError as error:
+        summary = f"{parent} cannot be used ({error.strerror}). Delegate its memory and pids controllers."
+        return Check("cgroup", Status.FAIL, summary)
+    return Check("cgroup", Status.PASS, f"Each sandbox has hard limits in {parent}.")
 
 
 def _cache() -> Check:

@@ -5,14 +5,15 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from grading.cache import cache_folder, locked
-from grading.errors import GraderError
+from grading.errors import GraderError, Refused
 from grading.runtimes import host
-from grading.runtimes.catalogue import TOOLS, Tool
+from grading.runtimes.catalogue import TOOLS as TOOLS
+from grading.runtimes.catalogue import Tool
 from grading.runtimes.versions import Version, dotted, satisfies, version_in
 from grading.sandbox.contents import Contents
 
@@ -148,6 +149,25 @@ def best(name: str, wanted: Sequence[str] = ()) -> Runtime | None:
             newest = sorted(left, key=lambda runtime: runtime.version)[-1:]
             left = [runtime for runtime in left if runtime.version >= version_in(asked)] or newest
     return next(iter(left), None)
+
+
+def named(text: str) -> Runtime:
+    """The pinned one that a person means by "go" or "node@22". Raises Refused."""
+    name, series = re.findall(r"([a-z]*)[@=\s-]*(.*)", text.strip().lower())[0]
+    tool = next((tool for tool in TOOLS.values() if name in (tool.name, tool.package, tool.command)), None)
+    if not tool:
+        raise Refused(f"There is no toolchain called “{text}”. There are: {', '.join(TOOLS)}.")
+    fitting = [each for each in tool.versions if f"{dotted(each)}.".startswith(f"{series or tool.default}.")]
+    if not fitting:
+        raise Refused(f"{tool.title} {series} is not on offer. These are: {', '.join(tool.pins.split())}.")
+    if not may_fetch():
+        raise Refused("FLAGPANEL_RUNTIMES is “host”, so no fetched toolchain would be used.")
+    return Runtime(tool, fitting[-1])
+
+
+def labels(versions: Mapping[str, str]) -> list[str]:
+    """A report's `runtimes`, as people read them."""
+    return [f"{TOOLS[name].title if name in TOOLS else name} {version}" for name, version in versions.items()]
 
 
 class Runtimes:

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
+from msgspec.structs import replace
+
 from grading.errors import GraderError
 from grading.sandbox import export, memory_file, ports
 from grading.sandbox.bubblewrap import Launch, failure
@@ -240,7 +242,9 @@ class Sandbox:
     def _ended(self, reply: Sequence[Any]) -> Outcome:
         self._charge()
         self._charged_until = None
-        return _outcome(reply)
+        outcome, cgroup = _outcome(reply), self._launch and self._launch.cgroup
+        was_killed = cgroup and cgroup.ran_out_of_memory() and not outcome.ok
+        return replace(outcome, ended_by=Ending.MEMORY) if was_killed else outcome
 
     def _listeners(self) -> list[tuple[int, socket.AddressFamily, str]]:
         with self._socket(socket.AF_NETLINK, socket.SOCK_RAW, ports.NETLINK_SOCK_DIAG) as netlink:

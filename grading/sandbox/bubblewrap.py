@@ -19,7 +19,7 @@ from types import CodeType
 from msgspec.structs import asdict
 
 from grading.errors import GraderError
-from grading.sandbox import memory_file, seccomp
+from grading.sandbox import cgroup, memory_file, seccomp
 from grading.sandbox.contents import TOOLS, USER_ID, Contents, interpreter
 from grading.sandbox.outcome import MB, Limits
 
@@ -70,6 +70,7 @@ class Launch:
         if isinstance(process, Exception):
             raise _cannot_build(str(process)) if isinstance(process, OSError) else process
         self._process = process
+        self.cgroup = cgroup.confine(process.pid, limits)
 
     def _keep(
         self,
@@ -144,6 +145,8 @@ class Launch:
         self._keeper.join(timeout=2)
         self._process.kill()
         self._keeper.join()
+        if self.cgroup:
+            self.cgroup.remove()
         assert self._process.stderr
         with self._process.stderr as stderr:
             return stderr.read().decode(errors="replace").strip()

@@ -113,3 +113,9 @@ def test_work_that_staff_uploaded_cannot_be_started_over(invited, interviewer):
     assert "by the team on your behalf" in page
     assert "You can replace it" not in page
     assert invited.now().started_at is None
+
+
+def test_the_versions_that_run_their_code_are_named(db, monkeypatch):
+    monkeypatch.delenv("FLAGPANEL_RUNTIMES")
+    page = text_of(Visitor(factories.cycle("flag-engine")).start().get())
+    assert re.search(r"Python 3\.\d+\.\d+ ?or 3\.10, .*3\.14", page)
