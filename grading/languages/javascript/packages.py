@@ -34,7 +34,6 @@ SETTINGS = {
     **dict.fromkeys(("offline", "audit", "fund", "engine_strict"), "false"),
     "fetch_retries": "0",  # the relay does that
     "replace_registry_host": "always",
-    "python": f"{BIN}/python",
 }
 VARIABLES = {
     **{f"npm_config_{name}": value for name, value in SETTINGS.items()},
@@ -270,7 +269,8 @@ def _one_by_one(installation: Installation, runtime: str, folder: str, wanted: d
 def _fetched(installation: Installation, kind: str, runtime: str, folder: str, names: list[str]) -> Layer:
     """Packages of our choosing, which all submissions share."""
     place = f"{folder.rstrip('/')}/node_modules"
-    command = f"{NPM.loose} --ignore-scripts --prefix . {join(names)} && {_scratch([place])}"
+    fetch = f"{NPM.loose} --ignore-scripts --prefix /tmp {join(names)}"  # npm cannot work in the top folder
+    command = f"{fetch} && mv /tmp/node_modules {place} && {_scratch([place])}"
     layer = installation.run(Step(kind, runtime, command, {place: Keep.MOUNT}, env=VARIABLES, cwd=folder))
     if not layer.ok:
         installation.failed(f"npm install {' '.join(names)}", layer)

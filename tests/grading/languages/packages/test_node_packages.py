@@ -42,6 +42,13 @@ def test_scripts_run_in_the_sandbox_and_their_registry_is_not_used(submit, regis
     assert not [path for path in registry.requests if "theirs" in path]
 
 
+def test_a_well_known_import_is_installed_though_unlisted(submit, registry):
+    registry.node_package("express")
+    context = submit({"src/app.js": "require('express')"})
+    assert run_in(context, "node src/app.js && express").ok
+    assert context.notices == ["Needed but in no manifest, so installed anyway: express."]
+
+
 def test_a_script_that_fails_does_not_cost_the_packages(submit):
     context = submit({"package.json": '{"scripts": {"prepare": "exit 1"}, "dependencies": {"top": "*"}}'})
     assert run_in(context, VERSIONS).ok
@@ -50,7 +57,7 @@ def test_a_script_that_fails_does_not_cost_the_packages(submit):
 
 @pytest.mark.slow
 def test_a_package_that_cannot_be_had_costs_only_itself(submit, registry):
-    registry.node_package("sly", dependencies={"inner": f"{registry.url}/theirs.tgz"})
+    registry.node_package("sly", dependencies={"inner": f"{registry.url}/theirs/inner.tgz"})
     context = submit(needing(sly="*", top="^7"))
     assert run_in(context, VERSIONS).ok
     assert context.notices[1].startswith("sly was not installed")
