@@ -224,8 +224,9 @@ def _canonical(name: str) -> str:
 
 
 def _guesses(installation: Installation) -> set[str]:
-    if not (code := installation.text(r".*\.(?:py|ipynb)")):
+    if not any(path.suffix in (".py", notebooks.SUFFIX) for path in installation.files):
         return set()
+    code = installation.text(r".*\.(?:py|ipynb)")
     own = {
         name for path in installation.files if path.suffix == ".py" for name in (path.stem, path.parent.name)
     }
