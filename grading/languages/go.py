@@ -84,7 +84,7 @@ class Go(Language):
                 f"{installation.root}/go.mod": f"module submission\ngo {dotted(go.version)}\n".encode()
             }
             contents.files = {path: (data, 0o644) for path, data in manifests.items()} | contents.files
-        library = f"go build {BASICS} {NETWORK if theirs or 'net/http' in blocks else ''}"
+        library = f"go build {BASICS} {NETWORK if 'net/http' in blocks else ''}"
         has_modules = theirs or re.search(r"(?m)^require\b", installation.text(r"go\.mod"))
         if has_modules and not project.read("vendor/modules.txt"):
             self._install_modules(installation, contents, manifests, theirs, library)
