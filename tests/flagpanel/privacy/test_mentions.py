@@ -6,7 +6,17 @@ from django.db.models import CharField, JSONField, SlugField, TextField
 from django.utils import timezone
 
 from flagpanel.domain import audit, decisions, mail, privacy
-from flagpanel.models import AuditEvent, CalibrationCard, Candidate, Cycle, Decision, Draft, Preview, Regraded
+from flagpanel.models import (
+    AuditEvent,
+    Build,
+    CalibrationCard,
+    Candidate,
+    Cycle,
+    Decision,
+    Draft,
+    Preview,
+    Regraded,
+)
 from tests.support import factories
 from tests.support.addresses import furnish
 from tests.support.review import signed_in
@@ -51,6 +61,7 @@ def test_the_name_goes_from_every_text_field_of_every_cycle(drain, settings):
     decisions.decide(site.candidate, "hold", "A reason.", by=manager)
     assignment.exercise.version.verifications.create()
     Draft.objects.create(assignment=assignment)
+    Build.objects.create(draft_id=site.blanks["draft"], by=manager)
     Preview.objects.create(entry=Regraded.objects.first())
     CalibrationCard.objects.create(submission=assignment.submission, scorer=manager)
     for model, field in text_fields():
