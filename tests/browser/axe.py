@@ -2,6 +2,8 @@ from axe_playwright_python.sync_playwright import Axe
 
 # Preloading copies the stylesheets inline, which the content security policy refuses.
 OPTIONS = {"resultTypes": ["violations"], "preload": False}
+# By name, as their category would also switch on a rule that the light theme is not held to.
+COLOUR_RULES = ["color-contrast", "link-in-text-block"]
 
 
 def serious_faults(page):
@@ -9,7 +11,7 @@ def serious_faults(page):
     page.emulate_media(color_scheme="light")
     light = Axe().run(page, options=OPTIONS).response["violations"]
     page.emulate_media(color_scheme="dark")  # only the colours change
-    dark = page.evaluate("options => axe.run(options)", OPTIONS | {"runOnly": ["cat.color"]})["violations"]
+    dark = page.evaluate("options => axe.run(options)", OPTIONS | {"runOnly": COLOUR_RULES})["violations"]
     return [
         f"{violation['id']} ({scheme}): {violation['nodes'][0]['html'][:200]}"
         for scheme, violations in {"light": light, "dark": dark}.items()
