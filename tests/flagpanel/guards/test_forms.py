@@ -52,6 +52,7 @@ def is_refusal(response, pattern=REFUSAL):
     return response.status_code >= 400 or bool(lxml.html.fromstring(response.text).xpath(pattern))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scene", TABLE, ids=lambda scene: scene.__name__)
 def test_a_form_acts_once_and_only_on_what_its_page_showed(scene, manager, request):
     form, client = scene(manager), Client()
