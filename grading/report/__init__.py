@@ -9,6 +9,7 @@ from msgspec import Struct
 from grading.report.checks import Check, Status
 from grading.report.oracle import OracleEvidence
 from grading.report.own_tests import OwnTestsEvidence
+from grading.report.repair import RepairEvidence
 from grading.report.service import ServiceEvidence
 from grading.report.suite import SuiteEvidence
 from grading.report.writing import WritingEvidence
@@ -72,6 +73,7 @@ class Report(Struct, omit_defaults=True, kw_only=True):
     suite: SuiteEvidence | None = None
     writing: WritingEvidence | None = None
     own_tests: OwnTestsEvidence | None = None
+    repair: RepairEvidence | None = None  # added after the verdict, by `engine.repair`
 
     def check(self, check_id: str) -> Check | None:
         return next((check for check in self.checks if check.id == check_id), None)
@@ -106,7 +108,7 @@ class Report(Struct, omit_defaults=True, kw_only=True):
 
 
 # Other code looks these up, so they stay as they are even if someone is called Pass.
-IDENTIFIERS = frozenset({"packet", "verdict", "status", "id", "cause", "blame", "kind"})
+IDENTIFIERS = frozenset({"packet", "verdict", "status", "id", "cause", "blame", "kind", "extent"})
 
 
 def redacted(report: Report, blot: Callable[[str], str]) -> Report:

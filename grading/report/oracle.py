@@ -6,6 +6,8 @@ from typing import Any
 
 from msgspec import UNSET, Struct, UnsetType
 
+from grading.report.checks import Location
+from grading.report.repair import Fix
 from grading.text import listed, shortened
 
 MOST_NAMED_CALLS = 4
@@ -88,6 +90,8 @@ class Cluster(Struct, omit_defaults=True):
     question: str | None = None
     out_of: int | None = None  # how many cases, failed or passed, fit the description
     by_group: dict[str, int] = {}  # the cluster's column of the heat map
+    lines: list[Location] = []  # the likeliest first; without `fix`, only worth a look
+    fix: Fix | None = None
 
 
 class OracleEvidence(Struct, omit_defaults=True):

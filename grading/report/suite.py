@@ -5,6 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from grading.report.checks import Location
+from grading.report.repair import Fix
+
 
 class TestStatus(StrEnum):
     PASS = "pass"
@@ -19,11 +22,13 @@ class HiddenTest(Struct):
     message: str = ""
 
 
-class Group(Struct):
+class Group(Struct, omit_defaults=True):
     """Tests that did not pass, and have something in common."""
 
     title: str
     positions: list[int]  # in `tests`
+    lines: list[Location] = []  # the likeliest first; without `fix`, only worth a look
+    fix: Fix | None = None
 
 
 class Change(Struct):
