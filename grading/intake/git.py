@@ -8,7 +8,6 @@ from pathlib import Path, PurePosixPath
 
 from grading.code.secrets import Secrets, secrets_in
 from grading.errors import Refused
-from grading.intake import git
 from grading.intake.entries import Entry, tar_stream_entries
 from grading.intake.entry_filter import INSTALLED, EntryFilter, Files, folders_of, write_files
 from grading.intake.limits import MAX_COMMITS, MAX_SEARCHED_BYTES, bounded, output_of
@@ -127,18 +126,20 @@ SETTINGS = ".git/config"  # where the address of a remote may hold a token
 
 
 def search(repository: Path, kept: EntryFilter) -> HistorySearch:
-    """The secrets in a history. Workers see only the kept files, so this is done on arrival."""
-    """The secrets that only the history holds. One that is still in a file is left to the check on files."""
+    """The secrets that only the history holds. One that is still in a file is left to the check on files.
+
+    Workers see only the kept files, so this is done on arrival.
+    """
     found: dict[str, HistorySecret] = {}
     is_whole = not (kept.history_too_large or kept.has_several_repositories)
     try:
         for place, data in _contents(repository, kept.git_settings):
             for secret in secrets_in(place, decode(data) or ""):
                 if len(found) == MOST_VALUES:
-                    raise git.Unread
+                    raise Unread
                 name = PurePosixPath(place).name if place != SETTINGS else place
                 found.setdefault(secret.value, HistorySecret(name, secret.kind, secret.sure and bool(place)))
-    except git.Unread:
+    except Unread:
         is_whole = False
     files = kept.files.values()
     gone = [secret for value, secret in found.items() if not any(value.encode() in data for data in files)]
@@ -152,8 +153,8 @@ def _contents(repository: Path, settings: Files) -> Iterator[tuple[str, bytes]]:
     yield from ((SETTINGS, data) for data in settings.values())
     if not (repository / "HEAD").exists():
         return
-    paths = git.paths_of_objects(repository)
-    for name, kind, data in git.objects(repository):
+    paths = paths_of_objects(repository)
+    for name, kind, data in objects(repository):
         place = paths.get(name, "") if kind == "blob" else "a commit message"
         if kind != "tree" and INSTALLED.isdisjoint(PurePosixPath(place).parts):
             yield place, data
