@@ -11,8 +11,8 @@ from grading.code import layout
 from grading.code.setup import Setup, declared_in
 from grading.intake.received import HistorySearch
 from grading.languages import LANGUAGES, toolchains
-from grading.languages.base import Project
 from grading.languages.installation import Installation
+from grading.languages.project import Project
 from grading.packet import Packet
 from grading.report import RUNTIMES, Resolved
 from grading.runtimes import Runtimes

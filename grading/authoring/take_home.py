@@ -17,7 +17,7 @@ from grading.intake.names import unwrap
 from grading.intake.packets import READERS
 from grading.intake.upload import recoded
 from grading.languages import LANGUAGES
-from grading.languages.base import Project
+from grading.languages.project import Project
 from grading.packet import SPEC_FILE, Packet, load
 from grading.packet.tables import HIDDEN_TESTS, TEST_LIST
 from grading.report.own_tests import Result

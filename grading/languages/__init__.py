@@ -6,7 +6,8 @@ from importlib import import_module
 from pathlib import Path, PurePath
 from pkgutil import iter_modules
 
-from grading.languages.base import Language, Project
+from grading.languages.base import Language
+from grading.languages.project import Project
 from grading.sandbox.contents import Contents, base_contents
 
 for _module in iter_modules(__path__):

@@ -1,28 +1,24 @@
-"""What flagpanel needs to know about a language, and the view of a project from which a language works."""
+"""What flagpanel needs to know about a language."""
 
-import os
 import re
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
-from shlex import quote
 from typing import TYPE_CHECKING, ClassVar
 
-from grading.languages import needs, notebooks
-from grading.runtimes import Runtime, Runtimes, hosts
+from grading.languages import needs
+from grading.languages.installation import Installation
+from grading.languages.project import Project
+from grading.runtimes import Runtime, hosts
 from grading.runtimes.host import SYSTEM_PATH
 from grading.runtimes.versions import Version
 from grading.sandbox.contents import BIN, Contents
-from grading.text import read
 
 if TYPE_CHECKING:
     from tree_sitter import Tree
-
-    from grading.languages.installation import Installation
 
 BUILD_FOLDER = "/opt/build"
 RESULTS = "/opt/runtime/results.xml"  # where a test run writes JUnit XML
@@ -41,49 +37,6 @@ class Standing(IntEnum):
     FORGETFUL = auto()  # such as --reset, which would pass for a lost count
     USUAL = auto()  # for such a project
     GUESS = auto()  # tried after the source files
-
-
-@dataclass
-class Project:
-    root: Path  # where the candidate would type commands
-    files: list[Path]  # shallowest first
-    sources: list[Path]  # the code that is not tests
-    runtimes: Runtimes = field(default_factory=Runtimes)
-
-    def __post_init__(self) -> None:
-        self._texts: dict[Path, str] = {}
-
-    def read(self, name: str | Path) -> str:
-        """The text of a file, or a notebook's code, named from the root. Empty if there is no such file."""
-        path = self.root / name
-        if path not in self._texts:
-            text = read(path) if path.is_file() else ""
-            self._texts[path] = notebooks.script(text) if path.suffix == notebooks.SUFFIX else text
-        return self._texts[path]
-
-    def relative(self, path: Path) -> str:
-        return os.path.relpath(path, self.root)
-
-    def argument(self, path: Path) -> str:
-        """A file's name as a shell command takes it."""
-        return quote(re.sub("^-", "./-", self.relative(path)))
-
-    def place(self, path: Path, offset: int) -> str:
-        """Such as "`app.py:12`"."""
-        line = self.read(path).count("\n", 0, offset) + 1
-        return f"`{self.relative(path)}:{line}`"
-
-    def written_in(self, language: "Language") -> list[Path]:
-        """Its files in a language, tests included."""
-        return [path for path in self.files if path.suffix.lower() in language.suffixes]
-
-    def folder_with(self, name: str, path: Path) -> Path | None:
-        """The nearest folder above a file, up to the root, that holds a file of this name."""
-        within = (folder for folder in path.parents if folder.is_relative_to(self.root))
-        return next((folder for folder in within if (folder / name).is_file()), None)
-
-    def code(self, language: "Language") -> str:
-        return "\n".join(map(self.read, self.written_in(language)))
 
 
 class Language:
@@ -175,7 +128,7 @@ class Language:
     def provide(self, contents: Contents, project: Project) -> None:
         """Adds the toolchain to a sandbox, where the system's folders are not enough."""
 
-    def install(self, installation: "Installation", contents: Contents, test_command: str) -> None:
+    def install(self, installation: Installation, contents: Contents, test_command: str) -> None:
         """Adds a project's dependencies to a sandbox, and what `test_command` needs to write `RESULTS`.
 
         It is called for every sandbox. `installation.run` runs an installer, once.

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from shlex import join
 
-from grading.languages.base import BUILD_FOLDER, Language, Project, Standing, reporting
+from grading.languages.base import BUILD_FOLDER, Language, Standing, reporting
 from grading.languages.installation import Installation, Keep, Step
+from grading.languages.project import Project
 from grading.runtimes.host import SYSTEM_PATH
 from grading.runtimes.versions import dotted
 from grading.sandbox.contents import BIN, HOME, Contents

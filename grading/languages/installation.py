@@ -10,7 +10,7 @@ from enum import StrEnum, auto
 from pathlib import Path
 
 from grading.languages import registries, store
-from grading.languages.base import Project
+from grading.languages.project import Project
 from grading.sandbox.budget import Budget
 from grading.sandbox.contents import SUBMISSION, Contents
 from grading.sandbox.outcome import MB, Ending, Limits

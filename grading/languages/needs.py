@@ -4,12 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
+from grading.languages.project import FileType, Project
 from grading.runtimes.versions import Version, version_in
-
-if TYPE_CHECKING:
-    from grading.languages.base import Language, Project
 
 MOST_FILES = 200
 COMMENT = re.compile(r"^\s*(?:\*|/\*)|(?:^|\s)(?:#|//)")
@@ -20,7 +18,17 @@ FALLBACK = (
 )
 
 
-def declared(project: "Project", language: "Language") -> Iterator[tuple[str, str]]:
+class Versioned(FileType, Protocol):
+    """The members of `Language` that tell its versions apart."""
+
+    version_files: dict[str, str]
+    additions: dict[str, str]
+
+    @property
+    def runtime_name(self) -> str: ...
+
+
+def declared(project: Project, language: Versioned) -> Iterator[tuple[str, str]]:
     """Each file that asks for versions, with their range. The most binding comes first."""
     for file, pattern in language.version_files.items():
         if found := re.search(pattern, project.read(file), re.MULTILINE):
@@ -32,7 +40,7 @@ def declared(project: "Project", language: "Language") -> Iterator[tuple[str, st
 
 
 def features(
-    project: "Project", language: "Language", after: Version
+    project: Project, language: Versioned, after: Version
 ) -> Iterator[tuple[str, str, Path, re.Match[str]]]:
     """The syntax and library calls in their source that came after a version, and have no fallback.
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from grading.languages.base import Language, Project
+from grading.languages.base import Language
+from grading.languages.project import Project
 from grading.languages.python import Python
 from grading.sandbox.contents import Contents
 

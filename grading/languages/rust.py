@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from shlex import quote
 
-from grading.languages.base import BUILD_FOLDER, Language, Project, Standing, reporting
+from grading.languages.base import BUILD_FOLDER, Language, Standing, reporting
 from grading.languages.installation import Installation, Keep, Step
+from grading.languages.project import Project
 from grading.languages.registries import ADDRESSES
 from grading.runtimes.host import SYSTEM_PATH
 from grading.sandbox.contents import BIN, Contents

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from grading.context import Context
 from grading.languages import COMPILERS, LANGUAGES
-from grading.languages.base import Project
+from grading.languages.project import Project
 from grading.sandbox.box import Sandbox
 from grading.sandbox.budget import Budget
 

@@ -11,7 +11,8 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from grading.languages import LANGUAGES, language_of, languages_of
-from grading.languages.base import Language, Project
+from grading.languages.base import Language
+from grading.languages.project import Project
 from grading.launch import versions
 from grading.text import shortened
 

@@ -13,7 +13,8 @@ from grading.code import layout
 from grading.context import Context
 from grading.errors import NeedsSetup
 from grading.languages import COMPILERS, LANGUAGES, language_of, languages_of
-from grading.languages.base import SERVER_SCRIPTS, Project, Standing
+from grading.languages.base import SERVER_SCRIPTS, Standing
+from grading.languages.project import Project
 from grading.launch import readme
 from grading.launch.attempts import Command
 from grading.launch.ranking import Ranking

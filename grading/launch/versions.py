@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from grading.languages import languages_of, needs
-from grading.languages.base import Language, Project
+from grading.languages.base import Language
+from grading.languages.project import Project
 from grading.runtimes.versions import satisfies, version_in
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 from shlex import quote
 
-from grading.languages.base import BUILD_FOLDER, Language, Project, Standing
+from grading.languages.base import BUILD_FOLDER, Language, Standing
 from grading.languages.installation import Installation
 from grading.languages.java import gradle, maven
+from grading.languages.project import Project
 from grading.sandbox.contents import Contents
 
 BLOCK = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"

@@ -5,8 +5,9 @@ import re
 import shlex
 from pathlib import Path
 
-from grading.languages.base import RESULTS, Project
+from grading.languages.base import RESULTS
 from grading.languages.installation import Installation, Keep, Step
+from grading.languages.project import Project
 from grading.languages.registries import ADDRESSES
 from grading.runtimes.versions import Version
 from grading.sandbox.contents import BIN, Contents

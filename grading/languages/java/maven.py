@@ -5,8 +5,9 @@ import re
 import shlex
 from pathlib import Path
 
-from grading.languages.base import Project, reporting
+from grading.languages.base import reporting
 from grading.languages.installation import Installation, Keep, Step
+from grading.languages.project import Project
 from grading.languages.registries import ADDRESSES
 from grading.sandbox.contents import BIN, HOME, Contents
 

@@ -9,8 +9,9 @@ from pathlib import Path
 from shlex import join, quote
 from typing import Any, NamedTuple
 
-from grading.languages.base import SKIP_INSTALL, Project
+from grading.languages.base import SKIP_INSTALL
 from grading.languages.installation import Installation, Keep, Layer, Step
+from grading.languages.project import Project
 from grading.languages.registries import ADDRESSES
 from grading.runtimes.versions import satisfies, version_in
 from grading.sandbox.contents import BIN, Contents

@@ -7,8 +7,9 @@ from graphlib import CycleError, TopologicalSorter
 from os.path import normpath
 from pathlib import Path
 
-from grading.languages.base import RESULTS, SERVER_SCRIPTS, Project, Standing
+from grading.languages.base import RESULTS, SERVER_SCRIPTS, Standing
 from grading.languages.javascript.packages import dependencies, manifest, name_of
+from grading.languages.project import Project
 
 NPM = r"(?:npm|yarn|pnpm) (?:run )?"
 COMPILER = (

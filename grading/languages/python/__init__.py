@@ -6,8 +6,9 @@ from pathlib import Path, PurePosixPath
 from shlex import quote
 
 from grading.languages import notebooks
-from grading.languages.base import INSTALLED, SKIP_INSTALL, Language, Project, Standing
+from grading.languages.base import INSTALLED, SKIP_INSTALL, Language, Standing
 from grading.languages.installation import Installation
+from grading.languages.project import Project
 from grading.languages.python import packages
 from grading.runtimes.versions import dotted
 from grading.sandbox.contents import BIN, Contents

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from grading.code.secrets import find_secrets
 from grading.context import Context
 from grading.errors import GraderError, PacketError
-from grading.languages.base import Project
+from grading.languages.project import Project
 from grading.launch import causes, versions
 from grading.launch.causes import Blame, Cause
 from grading.packet import Packet

@@ -11,7 +11,7 @@ from msgspec import UNSET
 
 from grading.context import Context
 from grading.errors import OutOfTime
-from grading.languages.base import Project
+from grading.languages.project import Project
 from grading.launch import attempts, causes, commands, functions
 from grading.launch.attempts import Command, Failed, Started
 from grading.launch.build import built

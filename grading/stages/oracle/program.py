@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from grading.errors import OutOfTime
-from grading.languages.base import Project
+from grading.languages.project import Project
 from grading.launch import causes
 from grading.launch.attempts import Failed
 from grading.sandbox.box import Sandbox

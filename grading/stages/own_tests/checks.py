@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 from grading.code.source import Source
 from grading.code.tests import WrittenTest
-from grading.languages.base import Project
+from grading.languages.project import Project
 from grading.launch import causes
 from grading.launch.causes import Blame, Cause, Reached
 from grading.report.checks import Check, Location, Status
