@@ -1,7 +1,11 @@
-"""Who sees what. Views look things up through these querysets, so a wrong id is a 404."""
+"""Who sees what, and who may do what. Views look things up through these querysets, so a wrong id is a 404.
+
+A recruiter gets rows from `cycles` and `candidates` alone. Whatever leads to work or marks is empty for them.
+"""
 
 from collections.abc import Callable
 
+from django.core.exceptions import PermissionDenied
 from django.db.models import Case, F, Q, QuerySet, TextField, Value, When
 
 from flagpanel import names
@@ -25,9 +29,35 @@ from flagpanel.models import (
 from flagpanel.models.packets import PacketVersions
 
 
+def recruits(user: User) -> bool:
+    """Whether the user sees every candidate's name and stage, invites, reminds and gives extra time."""
+    return user.is_manager or user.is_recruiter
+
+
+def sees_work(user: User) -> bool:
+    """Whether the user may ever see work, verdicts, marks or decisions, or be asked to score."""
+    return not user.is_recruiter
+
+
+def require_manager(user: User | None) -> None:
+    """None is flagpanel itself."""
+    if user and not user.is_manager:
+        raise PermissionDenied("This is for managers.")
+
+
+def require_recruiting(user: User | None) -> None:
+    if user and not recruits(user):
+        raise PermissionDenied("This is for managers and recruiters.")
+
+
 def cycles(user: User) -> QuerySet[Cycle]:
-    seen = Cycle.objects.all() if user.is_manager else user.cycles.all()
+    seen = Cycle.objects.all() if recruits(user) else user.cycles.all()
     return seen.filter(is_demo=True) if user.is_demo else seen
+
+
+def cycles_with_work(user: User) -> QuerySet[Cycle]:
+    """The cycles whose exercises and work the user may open."""
+    return cycles(user) if sees_work(user) else Cycle.objects.none()
 
 
 def staff(user: User) -> QuerySet[User]:
@@ -53,7 +83,7 @@ def packet_drafts(user: User) -> QuerySet[PacketDraft]:
 
 
 def exercises(user: User) -> QuerySet[Exercise]:
-    return Exercise.objects.filter(cycle__in=cycles(user)).select_related("cycle", "version")
+    return Exercise.objects.filter(cycle__in=cycles_with_work(user)).select_related("cycle", "version")
 
 
 def candidates(user: User) -> QuerySet[Candidate]:
@@ -61,13 +91,13 @@ def candidates(user: User) -> QuerySet[Candidate]:
 
 
 def assignments(user: User) -> QuerySet[Assignment]:
-    seen = Assignment.objects.filter(exercise__cycle__in=cycles(user))
+    seen = Assignment.objects.filter(exercise__cycle__in=cycles_with_work(user))
     return seen.select_related("candidate__cycle", "exercise__cycle", "exercise__version")
 
 
 def submissions(user: User) -> QuerySet[Submission]:
     """The uploads that the user may open. Staff never see practice checks."""
-    seen = Submission.objects.filter(exercise__cycle__in=cycles(user))
+    seen = Submission.objects.filter(exercise__cycle__in=cycles_with_work(user))
     seen = seen.exclude(purpose=Submission.Purpose.PRACTICE)
     if not user.is_manager:  # whether a late version counts is a manager's business
         counted = Q(assignment__submission=F("pk")) | Q(pk__in=user.scorecards.values("submission"))
@@ -93,7 +123,9 @@ def scorecards(user: User) -> QuerySet[Scorecard]:
 
 def marks_for_any_version(user: User) -> QuerySet[Scorecard]:
     """The scorecards that were handed in, superseded or not: never a colleague's before one's own is in."""
-    seen = Scorecard.objects.filter(submitted_at__isnull=False, assignment__exercise__cycle__in=cycles(user))
+    seen = Scorecard.objects.filter(
+        submitted_at__isnull=False, assignment__exercise__cycle__in=cycles_with_work(user)
+    )
     if user.is_manager:
         return seen.filter(~Q(assignment__in=owed_scorecards(user).values("assignment")))
     given = user.scorecards.filter(state=Scorecard.State.SUBMITTED)
@@ -107,7 +139,7 @@ def owed_scorecards(user: User) -> QuerySet[Scorecard]:
 
 def reads_colleagues(user: User, assignment: Assignment | None) -> bool:
     """Whether the user may read colleagues' comments and interview notes, which are withheld like marks."""
-    if assignment is None:
+    if assignment is None or not sees_work(user):
         return False
     if own := user.scorecards.current().filter(assignment=assignment).first():
         return own.is_submitted or (user.is_manager and not own.is_draft)
@@ -132,7 +164,7 @@ def observations(user: User, assignment: Assignment) -> QuerySet[Observation]:
 
 
 def sees_names(user: User, cycle: Cycle) -> bool:
-    return user.is_manager or not cycle.hide_names
+    return recruits(user) or not cycle.hide_names
 
 
 def name_for(user: User, candidate: Candidate) -> str:
@@ -157,6 +189,8 @@ def events(user: User, events: QuerySet[AuditEvent]) -> QuerySet[AuditEvent]:
 
 def withheld_from(user: User) -> Q:
     """Matches the assignments whose marks, and all that follows from them, the user may not yet see."""
+    if not sees_work(user):
+        return Q(pk__isnull=False)
     return Q(pk__in=owed_scorecards(user).values("assignment"))
 
 

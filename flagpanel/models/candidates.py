@@ -27,9 +27,10 @@ def extended(moment: datetime, extra: timedelta, zone: ZoneInfo) -> datetime:
 class Candidate(models.Model):
     cycle = models.ForeignKey(Cycle, models.CASCADE, related_name="candidates")
     name = models.CharField(max_length=200)
-    email = models.EmailField(blank=True)
+    email = models.EmailField(blank=True, db_index=True)  # how they are recognised in another cycle
     alias = models.CharField(max_length=20, default=new_alias)
     time_zone = models.CharField(max_length=64, blank=True)
+    step = models.PositiveSmallIntegerField(default=1)  # the one that they have reached
     created_at = models.DateTimeField(default=timezone.now)
     invited_at = models.DateTimeField(null=True, blank=True)  # first emailed, or given a link
     invited_by = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
@@ -85,6 +86,8 @@ class Link(models.Model):
 class Assignment(models.Model):
     candidate = models.ForeignKey(Candidate, models.CASCADE, related_name="assignments")
     exercise = models.ForeignKey(Exercise, models.CASCADE, related_name="assignments")
+    given_at = models.DateTimeField(null=True, blank=True)  # when they could first open it
+    own_deadline = models.DateTimeField(null=True, blank=True)  # fixed then, from the cycle's `deadline_days`
     acknowledged_at = models.DateTimeField(null=True, blank=True)  # the data rule
     started_at = models.DateTimeField(null=True, blank=True)
     time_box_extra = models.DurationField(default=timedelta)
@@ -108,7 +111,8 @@ class Assignment(models.Model):
     @property
     def deadline(self) -> datetime | None:
         cycle = self.exercise.cycle
-        return cycle.deadline and extended(cycle.deadline, self.deadline_extra, cycle.zone)
+        agreed = self.own_deadline or cycle.deadline
+        return agreed and extended(agreed, self.deadline_extra, cycle.zone)
 
     @property
     def due_at(self) -> datetime | None:

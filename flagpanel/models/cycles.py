@@ -17,13 +17,19 @@ class Cycle(models.Model):
         OPEN = "open"
         CLOSED = "closed"
 
+    class RetentionFrom(models.TextChoices):
+        ACTIVITY = "activity"  # each candidate's decision or last activity
+        CLOSE = "close"  # only in cycles that are older than the other rule
+
     name = models.CharField(max_length=200)
     state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
     panel = models.ManyToManyField(User, related_name="cycles", blank=True)
     hide_names = models.BooleanField(default=False)
     time_zone = models.CharField(max_length=64, default="UTC")
     deadline = models.DateTimeField(null=True, blank=True)
-    retention_days = models.PositiveSmallIntegerField(default=180)  # counted from closed_at
+    deadline_days = models.PositiveSmallIntegerField(null=True, blank=True)  # in place of one date for all
+    retention_days = models.PositiveSmallIntegerField(default=180)
+    retention_from = models.CharField(max_length=10, choices=RetentionFrom, default=RetentionFrom.ACTIVITY)
     why_not_opened = models.TextField(blank=True)  # why the last try to open it came back to draft
     is_demo = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
@@ -51,6 +57,10 @@ class Cycle(models.Model):
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.time_zone)
 
+    @property
+    def keeps_until_closed(self) -> bool:
+        return self.retention_from == self.RetentionFrom.CLOSE
+
 
 class Exercise(models.Model):
     cycle = models.ForeignKey(Cycle, models.CASCADE, related_name="exercises")
@@ -60,22 +70,33 @@ class Exercise(models.Model):
     source = models.ForeignKey(  # the version that gave way
         PacketVersion, models.PROTECT, null=True, blank=True, related_name="varied_exercises"
     )
+    step = models.PositiveSmallIntegerField(default=1)  # a later one is given when a manager advances someone
+    edition = models.PositiveSmallIntegerField(default=1)  # tells apart those of one title in a cycle
+    replaced_at = models.DateTimeField(null=True, blank=True)  # only those who had begun it still have it
+    stands_in_for = models.ForeignKey(  # a variant for those who had that exercise in another cycle
+        "self", models.SET_NULL, null=True, blank=True, related_name="stand_ins"
+    )
     scorers_needed = models.PositiveSmallIntegerField(default=2)
     points_note = models.TextField(blank=True)  # why the rubric differs from the packet's last use
     # The proof that the cycle opened on, or is waiting for.
     verification = models.ForeignKey(Verification, models.SET_NULL, null=True, blank=True, related_name="+")
 
     class Meta:
-        ordering = ["pk"]
+        ordering = ["step", "pk"]
 
     def __str__(self) -> str:
-        return self.version.title
+        return self.version.title + (f" (edition {self.edition})" if self.edition > 1 else "")
 
     @property
     def is_retired(self) -> bool:
         """The demo goes on with the bundled packets, whatever the team does with them."""
         is_demos = self.version.origin == PacketVersion.Origin.BUNDLED and self.cycle.is_demo
         return self.version.is_retired and not is_demos
+
+    @property
+    def is_offered(self) -> bool:
+        """Whether it is given to whoever reaches its step."""
+        return not (self.is_retired or self.replaced_at or self.stands_in_for_id)
 
     @property
     def packet(self) -> Packet:

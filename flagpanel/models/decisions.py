@@ -1,3 +1,5 @@
+from typing import Self
+
 import msgspec
 from django.db import models
 from django.utils import timezone
@@ -20,6 +22,12 @@ class Ground(msgspec.Struct):
     outcome: str
 
 
+class Decisions(models.QuerySet["Decision"]):
+    def current(self) -> Self:
+        """Without those that advanced a candidate to a later step, where they are undecided again."""
+        return self.filter(step=models.F("candidate__step"))
+
+
 class Decision(models.Model):
     """The manager's call. A change of mind is another decision."""
 
@@ -30,10 +38,13 @@ class Decision(models.Model):
 
     candidate = models.ForeignKey(Candidate, models.CASCADE, related_name="decisions")
     call = models.CharField(max_length=10, choices=Call)
+    step = models.PositiveSmallIntegerField(default=1)  # the candidate's, when it was made
     reason = models.TextField()
     rested_on = models.JSONField(default=list)
     made_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
+
+    objects = Decisions.as_manager()
 
     def __str__(self) -> str:
         return self.get_call_display()

@@ -19,8 +19,10 @@ class User(AbstractBaseUser):
     class Role(models.TextChoices):
         INTERVIEWER = "interviewer"
         MANAGER = "manager"
+        RECRUITER = "recruiter"
 
     email = models.EmailField(unique=True)
+    new_email = models.EmailField(blank=True)  # asked for, and not yet confirmed from that inbox
     name = models.CharField(max_length=200)
     role = models.CharField(max_length=20, choices=Role, default=Role.INTERVIEWER)
     is_active = models.BooleanField(default=True)
@@ -48,6 +50,10 @@ class User(AbstractBaseUser):
     @property
     def is_manager(self) -> bool:
         return self.role == self.Role.MANAGER
+
+    @property
+    def is_recruiter(self) -> bool:
+        return self.role == self.Role.RECRUITER
 
 
 class Press(models.Model):
