@@ -122,8 +122,9 @@ REDIS_URL = (
 RQ = {"COMMIT_MODE": "auto"}  # workers.leases waits for the commit itself, to survive a Redis that is down
 RQ_QUEUES = {
     lane: {"URL": REDIS_URL, "SERIALIZER": "rq.serializers.JSONSerializer"}
-    for lane in ("fresh", "chores", "practice", "bulk", "mail")
+    for lane in ("fresh", "chores", "practice", "bulk", "repairs", "mail")
 }
+REPAIRS = env.bool("FLAGPANEL_REPAIRS", default=True)
 
 AUTH_USER_MODEL = "flagpanel.User"
 LOGIN_URL = "sign-in"

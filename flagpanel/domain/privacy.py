@@ -22,12 +22,19 @@ from flagpanel.domain import audit, guards, storage
 from flagpanel.models import Candidate, Cycle, Submission, User
 
 # The export is for handing over, and a report quotes sealed cases and hidden tests.
-# A run's verdict and summary stay.
-NOT_THEIRS = {"token_hash", "report_json", "failed_tests"}
+# A run's verdict and summary stay. What a search for a repair found is for staff alone.
+NOT_THEIRS = {"token_hash", "report_json", "failed_tests", "extent", "changed_lines"}
 
 ERASED = "[erased]"
 # Another person's own name, address and work. Their uploads are never edited, and a report quotes those.
-LEFT_ALONE = {"User", "Candidate", "Draft.text", "Run.report_json", "Preview.report_json"}
+LEFT_ALONE = {
+    "User",
+    "Candidate",
+    "Draft.text",
+    "Run.report_json",
+    "Preview.report_json",
+    "RepairSearch.report_json",
+}
 # We write staff's names into these, and a candidate who was hired is on the staff.
 NAMING_STAFF = {"AuditEvent.summary", "Decision.rested_on"}
 

@@ -8,6 +8,7 @@ from flagpanel.models.jobs import Job
 from flagpanel.models.mail import Mail
 from flagpanel.models.packets import PacketVersion, Verification
 from flagpanel.models.regrades import Preview, Regrade, Regraded
+from flagpanel.models.repairs import RepairSearch
 from flagpanel.models.scoring import CalibrationCard, Card, Comment, Scorecard, Standing
 from flagpanel.models.staff import Press, User
 from flagpanel.models.storage import Installation, LooseFile
@@ -40,6 +41,7 @@ __all__ = [
     "Preview",
     "Regrade",
     "Regraded",
+    "RepairSearch",
     "Run",
     "Scorecard",
     "Snapshot",

@@ -17,6 +17,7 @@ class Job(models.Model):
         CHORES = "chores", "Packet checks and samples"
         PRACTICE = "practice", "Practice checks"
         BULK = "bulk", "Regrades"
+        REPAIRS = "repairs", "Searches for a repair"
         MAIL = "mail", "Emails"  # has a worker of its own
 
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)

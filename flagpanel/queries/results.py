@@ -113,7 +113,8 @@ def _results(
 
 def _light(assignments: QuerySet[Assignment]) -> QuerySet[Assignment]:
     heavy = ["run__report_json", "run__setup_json", "submission__history", "submission__notices"]
-    return assignments.select_related("submission", "run", "interview").defer(*heavy)
+    related = assignments.select_related("submission", "run__repair_search", "interview")
+    return related.defer(*heavy, "run__repair_search__report_json")
 
 
 def _add_marks(user: User, results: dict[int, Result]) -> None:

@@ -16,6 +16,7 @@ from flagpanel.models import (
     Draft,
     Preview,
     Regraded,
+    RepairSearch,
 )
 from tests.support import factories
 from tests.support.addresses import furnish
@@ -33,6 +34,7 @@ KEPT = {
     "Draft.text",
     "Run.report_json",
     "Preview.report_json",
+    "RepairSearch.report_json",
 }
 
 
@@ -63,6 +65,7 @@ def test_the_name_goes_from_every_text_field_of_every_cycle(drain, settings):
     Draft.objects.create(assignment=assignment)
     Build.objects.create(draft_id=site.blanks["draft"], by=manager)
     Preview.objects.create(entry=Regraded.objects.first())
+    RepairSearch.objects.create(run=assignment.run)
     CalibrationCard.objects.create(submission=assignment.submission, scorer=manager)
     for model, field in text_fields():
         if model.__name__ not in {"Candidate", "User", "Press"}:  # a press is encrypted
