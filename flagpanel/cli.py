@@ -66,6 +66,12 @@ def _parser() -> argparse.ArgumentParser:
     grade.add_argument("path", metavar="PATH", type=Path, help="a folder, an archive or one file")
     grade.add_argument("--json", dest="as_json", action="store_true", help="print the report as JSON")
 
+    similar = commands.add_parser("similar", help="list submissions that are unusually alike")
+    similar.set_defaults(run=_similar)
+    similar.add_argument("packet", metavar="PACKET", help=PACKET_HELP)
+    similar.add_argument("paths", metavar="PATH", nargs="+", help="folders, archives or files")
+    similar.add_argument("--json", dest="as_json", action="store_true", help="print the pairs as JSON")
+
     handout = commands.add_parser("handout", help="write exactly what a candidate receives")
     handout.set_defaults(run=_handout)
     handout.add_argument("packet", metavar="PACKET", help=PACKET_HELP)
@@ -128,6 +134,25 @@ def _grade(packet: str, path: Path, as_json: bool) -> int:
     else:
         terminal.show_report(report)
     return EXIT_CODES.get(report.verdict, 1)
+
+
+def _similar(packet: str, paths: list[str], as_json: bool) -> int:
+    from grading.code import copies
+
+    loaded, works = load(packet), {}
+    for path in paths:
+        with TemporaryDirectory(prefix="flagpanel-") as scratch:
+            try:
+                received = unpack(Path(path), Path(scratch, "submission"), packet=loaded, takes_starter=True)
+            except Refused as problem:
+                raise Refused(f"{path}: {problem}") from problem
+            works[path] = frozenset(copies.read(loaded, received.folder))
+    pairs = copies.pairs(loaded, works)
+    if as_json:
+        sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(pairs)) + b"\n")
+    else:
+        terminal.show_pairs(pairs)
+    return 0
 
 
 def _handout(packet: str, folder: Path) -> int:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from msgspec import UNSET
 
@@ -13,6 +14,9 @@ from grading.report.suite import SuiteEvidence, TestStatus
 from grading.report.writing import ClaimFound
 from grading.runtimes import Runtime, labels
 from grading.runtimes.versions import dotted
+
+if TYPE_CHECKING:
+    from grading.code.copies import Pair
 
 MARKS = {Status.PASS: "pass", Status.FAIL: "FAIL", Status.INCONCLUSIVE: "?"}
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -55,6 +59,12 @@ def show_runtimes(offers: list[list[Runtime]]) -> None:
             state = f"this machine's, at {runtime.on_host}" if runtime.is_hosts else state
             default = "default" if runtime is offered[0] else ""
             _say(f"{runtime.tool.name:<8}{dotted(runtime.version):<10}{default:<9}{state}")
+
+
+def show_pairs(pairs: Sequence["Pair"]) -> None:
+    for pair in pairs:
+        _say(f"{pair.share:>4.0%}  {pair.a}  {pair.b}")
+    _say("\nThese are worth a look. Likeness is no proof of copying." if pairs else "No pair stands out.")
 
 
 def _show_cluster(cluster: Cluster) -> None:

@@ -7,6 +7,7 @@ handler400 = "flagpanel.views.common.bad_request"
 urlpatterns = [
     path("", include("flagpanel.views.audit")),
     path("", include("flagpanel.views.candidates")),
+    path("", include("flagpanel.views.copies")),
     path("", include("flagpanel.views.cycles")),
     path("", include("flagpanel.views.decisions")),
     path("", include("flagpanel.views.demo")),

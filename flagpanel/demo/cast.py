@@ -50,9 +50,11 @@ class Part:
         awaits: tuple[Colleague, ...] = (),
         snapshots: tuple[str, ...] = (),  # on the way to the sample, in a live interview
         then_late: str = "",
+        is_copy: bool = False,  # the sample goes under other names, and is checked for copies
     ) -> None:
         self.packet, self.sample, self.scorers = packet, sample, scorers
         self.awaits, self.snapshots, self.then_late = awaits, snapshots, then_late
+        self.is_copy = is_copy
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,9 @@ STORIES = [
         ],
         (HOLD, "Close. Ask about the claim of crash safety before we go on."),
     ),
-    Story("Eli Mockup", [Part(ENGINE, "correct", PAT, SAM), Part(REVIEW, "other-words", IVY, SAM)]),
+    Story(
+        "Eli Mockup", [Part(ENGINE, "correct", PAT, SAM, is_copy=True), Part(REVIEW, "other-words", IVY, SAM)]
+    ),
     Story(
         "Fay Specimen",
         [Part(ENGINE, "random-rollout", IVY, SAM), Part(REVIEW, "kill-switch-only", PAT, SAM)],

@@ -1,10 +1,14 @@
 """Adding the demo and removing it. Its uploads wait in the last lane, behind anything real."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import partial
+from io import BytesIO
+from zipfile import ZipFile
 
+from django.core.files.base import ContentFile, File
 from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import ProtectedError
@@ -12,7 +16,17 @@ from django.utils import timezone
 
 from flagpanel.demo import cast
 from flagpanel.demo.cast import Colleague, Part, Story
-from flagpanel.domain import audit, candidates, drafts, interviews, links, packets, privacy, submissions
+from flagpanel.domain import (
+    audit,
+    candidates,
+    copies,
+    drafts,
+    interviews,
+    links,
+    packets,
+    privacy,
+    submissions,
+)
 from flagpanel.domain.submissions import clock
 from flagpanel.models import (
     Assignment,
@@ -30,6 +44,13 @@ from flagpanel.models import (
 NAME = "Demo cycle"
 BEGAN, ENDS = timedelta(days=-5), timedelta(days=30)
 SITTING = timedelta(hours=3)  # from the start of one candidate's exercise to the next
+RENAMES = {
+    "actual": "have",
+    "wanted": "want",
+    "resembles": "is_like",
+    "condition_holds": "fits",
+    "digits": "head",
+}
 SNAPSHOT_EVERY = timedelta(minutes=17)
 
 
@@ -110,7 +131,10 @@ def _take_exercise(assignment: Assignment, part: Part, start: datetime) -> None:
         assignment.scorecards.create(scorer=colleague.accounts.get(), created_at=start + assignment.time_box)
     if part.snapshots:
         _interview(assignment, part, start)
-    if part.sample:
+    if part.is_copy:
+        copy = _renamed(submissions.sample_upload(assignment.exercise, part.sample))
+        copies.queue(_send(assignment, copy, start + assignment.time_box * 0.3))
+    elif part.sample:
         _upload(assignment, part.sample, start + assignment.time_box * 0.9)
     if part.then_late:
         _upload(assignment, part.then_late, start + assignment.time_box * 1.3)
@@ -145,7 +169,27 @@ def _upload(
     purpose: Submission.Purpose = Submission.Purpose.ANSWER,
     by: User | None = None,
 ) -> Submission:
-    upload = submissions.sample_upload(assignment.exercise, sample)
+    return _send(assignment, submissions.sample_upload(assignment.exercise, sample), moment, purpose, by)
+
+
+def _renamed(upload: File[bytes]) -> File[bytes]:
+    with ZipFile(upload) as sample, ZipFile(renamed := BytesIO(), "w") as copy:
+        for name in sample.namelist():
+            text = sample.read(name).decode()
+            is_code = name.endswith(".py")
+            copy.writestr(
+                name, re.sub(r"\w+", lambda word: RENAMES.get(word[0], word[0]), text) if is_code else text
+            )
+    return ContentFile(renamed.getvalue())
+
+
+def _send(
+    assignment: Assignment,
+    upload: File[bytes],
+    moment: datetime,
+    purpose: Submission.Purpose = Submission.Purpose.ANSWER,
+    by: User | None = None,
+) -> Submission:
     upload.name = "work.zip"  # the sample's own name would tell a scorer what is wrong with it
     with _dated(assignment, moment):
         return submissions.receive(

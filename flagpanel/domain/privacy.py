@@ -23,13 +23,22 @@ from flagpanel.models import Candidate, Cycle, Submission, User
 
 # The export is for handing over, and a report quotes sealed cases and hidden tests.
 # A run's verdict and summary stay. What a search for a repair found is for staff alone.
-NOT_THEIRS = {"token_hash", "report_json", "failed_tests", "extent", "changed_lines"}
+NOT_THEIRS = {
+    "token_hash",
+    "report_json",
+    "failed_tests",
+    "extent",
+    "changed_lines",
+    "fingerprints",
+    "file_pairs",
+}
 
 ERASED = "[erased]"
 # Another person's own name, address and work. Their uploads are never edited, and a report quotes those.
 LEFT_ALONE = {
     "User",
     "Candidate",
+    "CopyCheck",
     "Draft.text",
     "Run.report_json",
     "Preview.report_json",

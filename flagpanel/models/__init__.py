@@ -1,5 +1,6 @@
 from flagpanel.models.audit import AuditEvent
 from flagpanel.models.candidates import Assignment, Candidate, Draft, Link, UploadTry
+from flagpanel.models.copies import Anchor, CopyCheck, Match
 from flagpanel.models.cycles import Cycle, Exercise
 from flagpanel.models.decisions import Decision, Feedback
 from flagpanel.models.drafts import Build, PacketDraft, Source
@@ -15,6 +16,7 @@ from flagpanel.models.storage import Installation, LooseFile
 from flagpanel.models.submissions import Fetch, Run, Submission
 
 __all__ = [
+    "Anchor",
     "Assignment",
     "AuditEvent",
     "Build",
@@ -22,6 +24,7 @@ __all__ = [
     "Candidate",
     "Card",
     "Comment",
+    "CopyCheck",
     "Cycle",
     "Decision",
     "Draft",
@@ -34,6 +37,7 @@ __all__ = [
     "Link",
     "LooseFile",
     "Mail",
+    "Match",
     "Observation",
     "PacketDraft",
     "PacketVersion",

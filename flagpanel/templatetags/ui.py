@@ -17,7 +17,8 @@ from markdown_it import MarkdownIt
 from flagpanel import access
 from flagpanel.demo import scoring
 from flagpanel.domain import guards
-from flagpanel.models import Candidate, Submission
+from flagpanel.models import Assignment, Candidate, Match, Submission
+from flagpanel.queries import copies
 from flagpanel.workers import health
 from grading.packet.spec import Spec
 from grading.runtimes import labels
@@ -161,6 +162,13 @@ def get(mapping: Mapping[Any, Any], key: object) -> Any:
 @register.simple_tag(takes_context=True)
 def versions_of(context: template.RequestContext, submission: Submission) -> list[Submission]:
     return list(access.versions(context["user"], submission))
+
+
+@register.simple_tag(takes_context=True)
+def matches_of(
+    context: template.RequestContext, assignment: Assignment
+) -> list[tuple[Match, Submission | None]]:
+    return copies.of_assignment(context["user"], assignment)
 
 
 @register.filter

@@ -12,10 +12,10 @@ from django.db import transaction
 from django.db.models import Count, Min
 from django.utils import timezone
 
-from flagpanel.domain import drafts, mail, packets, runs
+from flagpanel.domain import copies, drafts, mail, packets, runs
 from flagpanel.domain.runs import regrades
 from flagpanel.domain.submissions import from_link
-from flagpanel.models import Build, Fetch, Job, Mail, Preview, Run, Source, Verification
+from flagpanel.models import Build, CopyCheck, Fetch, Job, Mail, Preview, Run, Source, Verification
 from flagpanel.workers import leases
 from grading.errors import PacketError
 
@@ -31,6 +31,7 @@ class Handler(NamedTuple):
 
 HANDLERS: dict[type[Job], Handler] = {
     Build: Handler(drafts.perform_build, drafts.give_up_build),
+    CopyCheck: Handler(copies.perform, copies.give_up),
     Fetch: Handler(from_link.perform, from_link.give_up),
     Mail: Handler(mail.perform, mail.give_up),
     Preview: Handler(regrades.perform, regrades.give_up),

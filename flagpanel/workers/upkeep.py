@@ -13,7 +13,7 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.utils import timezone
 from redis import RedisError
 
-from flagpanel.domain import guards, privacy, storage
+from flagpanel.domain import copies, guards, privacy, storage
 from flagpanel.domain.candidates import invitations
 from flagpanel.domain.submissions import from_candidate
 from flagpanel.models import Job
@@ -29,6 +29,7 @@ def often(*others: Callable[[], object]) -> None:
         handlers.sweep,
         invitations.remind_due,
         from_candidate.collect_overdue_drafts,
+        copies.queue_checks,
         health.report_disk,
         health.report_sandbox,
         _delete_abandoned_scratch,

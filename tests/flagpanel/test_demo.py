@@ -26,6 +26,7 @@ from flagpanel.models import (
     Cycle,
     Decision,
     Exercise,
+    Match,
     PacketVersion,
     Run,
     Scorecard,
@@ -64,6 +65,8 @@ def test_the_whole_demo_shows_every_stage_and_a_panel_worth_measuring(drain):
     scripted = sum(len(part.scorers) for story in cast.STORIES for part in story.parts)
     assert Scorecard.objects.filter(state="submitted").count() == scripted
     assert not Run.objects.filter(verdict="error").exists()
+    (copy,) = Match.objects.all()
+    assert (copy.sample, copy.submission.shown_run().verdict) == ("correct", "pass")
     panel = consistency.for_exercise(manager, cycle.exercises.first())
     assert {"reliable", "unreliable"} <= {each.strength for each in panel.agreements}
     tendencies = {each.scorer: each.tendency for each in panel.leniencies}

@@ -11,6 +11,7 @@ from flagpanel.models import (
     Build,
     CalibrationCard,
     Candidate,
+    CopyCheck,
     Cycle,
     Decision,
     Draft,
@@ -31,6 +32,7 @@ KEPT = {
     "User.name",
     "Candidate.name",
     "Candidate.email",
+    "CopyCheck.fingerprints",
     "Draft.text",
     "Run.report_json",
     "Preview.report_json",
@@ -66,6 +68,7 @@ def test_the_name_goes_from_every_text_field_of_every_cycle(drain, settings):
     Build.objects.create(draft_id=site.blanks["draft"], by=manager)
     Preview.objects.create(entry=Regraded.objects.first())
     RepairSearch.objects.create(run=assignment.run)
+    CopyCheck.objects.create(submission=assignment.submission)
     CalibrationCard.objects.create(submission=assignment.submission, scorer=manager)
     for model, field in text_fields():
         if model.__name__ not in {"Candidate", "User", "Press"}:  # a press is encrypted
