@@ -10,6 +10,7 @@ from flagpanel.models.mail import Mail
 from flagpanel.models.packets import PacketVersion, Verification
 from flagpanel.models.regrades import Preview, Regrade, Regraded
 from flagpanel.models.repairs import RepairSearch
+from flagpanel.models.rooms import Booking, Push, Replay
 from flagpanel.models.scoring import CalibrationCard, Card, Comment, Scorecard, Standing
 from flagpanel.models.staff import Press, User
 from flagpanel.models.storage import Installation, LooseFile
@@ -19,6 +20,7 @@ __all__ = [
     "Anchor",
     "Assignment",
     "AuditEvent",
+    "Booking",
     "Build",
     "CalibrationCard",
     "Candidate",
@@ -43,9 +45,11 @@ __all__ = [
     "PacketVersion",
     "Press",
     "Preview",
+    "Push",
     "Regrade",
     "Regraded",
     "RepairSearch",
+    "Replay",
     "Run",
     "Scorecard",
     "Snapshot",

@@ -71,6 +71,8 @@ class Link(models.Model):
 
     candidate = models.ForeignKey(Candidate, models.CASCADE, related_name="links")
     token_hash = models.CharField(max_length=64, unique=True)
+    # An interviewer may make and see a link to a live interview, so that link opens nothing else.
+    room = models.ForeignKey("Assignment", models.CASCADE, null=True, blank=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
     revoked_at = models.DateTimeField(null=True, blank=True)
 
@@ -136,6 +138,20 @@ class Assignment(models.Model):
         """They can still replace their work without being late."""
         is_running = self.started_at is not None and not self.is_overdue
         return is_running and not self.candidate.withdrawn_at and not self.has_scored_interview
+
+    @property
+    def is_booked(self) -> bool:
+        return hasattr(self, "booking") and not self.booking.cancelled_at
+
+    @property
+    def is_live(self) -> bool:
+        """Its clock is the interviewer's. A take-home that has begun goes on until they start theirs."""
+        return hasattr(self, "interview") or (not self.started_at and self.is_booked)
+
+    @property
+    def has_begun(self) -> bool:
+        """They may have the brief and the handout: a clock has started, and they know the data rule."""
+        return bool(self.started_at or (self.acknowledged_at and hasattr(self, "interview")))
 
     @property
     def has_scored_interview(self) -> bool:

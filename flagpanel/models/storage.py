@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from flagpanel.models.drafts import Source
 from flagpanel.models.packets import PacketVersion
+from flagpanel.models.rooms import Push
 from flagpanel.models.submissions import Submission
 
 
@@ -33,6 +34,7 @@ class LooseFile(models.Model):
 
 
 @receiver(post_delete, sender=PacketVersion)
+@receiver(post_delete, sender=Push)
 @receiver(post_delete, sender=Source)
 @receiver(post_delete, sender=Submission)
 def _note_loose_files(instance: models.Model, **_: Any) -> None:
