@@ -42,12 +42,17 @@ def sees_work(user: User) -> bool:
 def require_manager(user: User | None) -> None:
     """None is flagpanel itself."""
     if user and not user.is_manager:
-        raise PermissionDenied("This is for managers.")
+        raise PermissionDenied("This page is for managers.")
 
 
 def require_recruiting(user: User | None) -> None:
     if user and not recruits(user):
-        raise PermissionDenied("This is for managers and recruiters.")
+        raise PermissionDenied("This page is for managers and recruiters.")
+
+
+def require_scoring(user: User) -> None:
+    if not sees_work(user):
+        raise PermissionDenied("This page is for those who score.")
 
 
 def cycles(user: User) -> QuerySet[Cycle]:
@@ -62,6 +67,11 @@ def cycles_with_work(user: User) -> QuerySet[Cycle]:
 
 def staff(user: User) -> QuerySet[User]:
     return User.objects.filter(is_demo=user.is_demo)
+
+
+def scorers(people: QuerySet[User]) -> QuerySet[User]:
+    """Those of them who may be asked to score."""
+    return people.filter(is_active=True).exclude(role=User.Role.RECRUITER)
 
 
 def packet_versions(user: User) -> PacketVersions:
@@ -218,6 +228,11 @@ def panel_scorecards(user: User, assignment: Assignment) -> list[Scorecard]:
     readable = marks_for_any_version(user) | user.scorecards.exclude(submitted_at=None)
     readable = readable.filter(assignment=assignment).select_related("scorer", "submission")
     return sorted(readable, key=lambda card: (card.scorer != user, card.pk))
+
+
+def may_open_link(user: User, candidate: Candidate) -> bool:
+    """Whether the user may copy a link, or have it sent elsewhere. Feedback tells how the marks fell."""
+    return sees_work(user) or not released_feedback(candidate)
 
 
 def released_feedback(candidate: Candidate) -> Feedback | None:

@@ -5,6 +5,7 @@ from django.urls import include, path
 handler400 = "flagpanel.views.common.bad_request"
 
 urlpatterns = [
+    path("", include("flagpanel.views.accounts")),
     path("", include("flagpanel.views.audit")),
     path("", include("flagpanel.views.candidates")),
     path("", include("flagpanel.views.copies")),
@@ -12,6 +13,7 @@ urlpatterns = [
     path("", include("flagpanel.views.decisions")),
     path("", include("flagpanel.views.demo")),
     path("", include("flagpanel.views.drafts")),
+    path("", include("flagpanel.views.exercises")),
     path("", include("flagpanel.views.interviews")),
     path("", include("flagpanel.views.packets")),
     path("", include("flagpanel.views.portal")),

@@ -6,19 +6,22 @@ from datetime import datetime
 from django.db import transaction
 from django.utils import timezone
 
-from flagpanel.domain import audit, candidates, guards, packets, submissions
+from flagpanel import access
+from flagpanel.domain import audit, deadlines, exercises, guards, packets, submissions
+from flagpanel.domain.candidates import assignments
 from flagpanel.domain.guards import NotAllowed, lock
 from flagpanel.domain.scoring import panel
-from flagpanel.models import Assignment, Cycle, Exercise, PacketVersion, User, Verification
-from flagpanel.queries import lists
+from flagpanel.models import Assignment, Candidate, Cycle, Exercise, PacketVersion, User
+from flagpanel.queries import lists, retention
 from grading.authoring.revision import Revision, revised
-from grading.text import listed
+from grading.text import counted, listed
 
 LABELS = {
     "name": "the name",
     "hide_names": "whether names are hidden",
     "time_zone": "the time zone",
     "deadline": "the deadline",
+    "deadline_days": "the days from an invitation",
     "retention_days": "how long data is kept",
 }
 
@@ -34,20 +37,26 @@ class Settings:
     retention_days: int = 180
     kept_public: frozenset[PacketVersion] = frozenset()  # used as they are, in place of a fresh variant
     replacements: dict[Exercise, PacketVersion] = field(default_factory=dict)  # for retired ones, once open
+    deadline_days: int | None = None
+    steps: dict[PacketVersion, int] = field(default_factory=dict)  # any other is in the first
+
+    def step_of(self, version: PacketVersion) -> int:
+        return self.steps.get(version, 1)
 
 
 def state_of(cycle: Cycle) -> guards.State:
-    exercises = cycle.exercises.order_by("pk")
+    given = cycle.exercises.order_by("pk")
     return {label: getattr(cycle, name) for name, label in LABELS.items()} | {
         "the panel": sorted(cycle.panel.filter(is_active=True).values_list("pk", flat=True)),
-        "the exercises": list(exercises.values_list("pk", "scorers_needed", "wants_variant")),
-        "a packet or its rubric": list(exercises.values_list("version", "points_note")),
+        "the exercises": list(given.values_list("pk", "scorers_needed", "wants_variant", "step")),
+        "a packet or its rubric": list(given.values_list("version", "points_note")),
         "the state of the cycle": cycle.is_draft,
     }
 
 
 @transaction.atomic
 def create(settings: Settings, *, by: User) -> Cycle:
+    access.require_manager(by)
     cycle = Cycle.objects.create(is_demo=by.is_demo, **{name: getattr(settings, name) for name in LABELS})
     cycle.panel.set(settings.panel)
     _set_exercises(cycle, settings)
@@ -57,11 +66,14 @@ def create(settings: Settings, *, by: User) -> Cycle:
 
 @transaction.atomic
 def change(cycle: Cycle, settings: Settings, *, by: User, seen: str | None = None) -> None:
+    access.require_manager(by)
     lock(cycle)
     guards.require_unchanged(seen, state_of(cycle))
     before = {exercise.version: exercise.scorers_needed for exercise in cycle.exercises.all()}
     if not cycle.is_draft and before.keys() != settings.scorers.keys():
-        raise NotAllowed("The exercises were frozen when the cycle was opened.")
+        raise NotAllowed(
+            "The exercises were frozen when the cycle was opened. Add or swap one on its overview."
+        )
     differs = {label: getattr(cycle, name) != getattr(settings, name) for name, label in LABELS.items()}
     differs["the panel"] = set(cycle.panel.filter(is_active=True)) != set(settings.panel)
     differs["the exercises" if cycle.is_draft else "the number of scorers"] = before != settings.scorers
@@ -70,9 +82,17 @@ def change(cycle: Cycle, settings: Settings, *, by: User, seen: str | None = Non
         (version in varied) != _wants_variant(version, settings)
         for version in before.keys() & settings.scorers
     )
+    differs["the steps"] = cycle.is_draft and any(
+        step != settings.step_of(version)
+        for version, step in _steps(cycle).items()
+        if version in settings.scorers
+    )
     differs["a retired exercise"] = bool(settings.replacements)
     if not (changed := [label for label in differs if differs[label]]):
         return
+    _require_nobody_erased(cycle, settings.retention_days)
+    if cycle.deadline and settings.deadline_days:
+        deadlines.keep_date(cycle)
     for name in LABELS:
         setattr(cycle, name, getattr(settings, name))
     cycle.save()
@@ -80,7 +100,7 @@ def change(cycle: Cycle, settings: Settings, *, by: User, seen: str | None = Non
     cycle.panel.set([*settings.panel, *cycle.panel.filter(is_active=False)])
     _set_exercises(cycle, settings)
     for retired, version in settings.replacements.items():
-        _replace(retired, version, by)
+        exercises.swap(retired, version, by=by)
     panel.rebalance(cycle)
     audit.record("cycle.changed", f"Changed {listed(changed)}.", about=cycle, by=by)
     if LABELS["deadline"] in changed:
@@ -95,49 +115,61 @@ def _wants_variant(version: PacketVersion, settings: Settings) -> bool:
 
 def _set_exercises(cycle: Cycle, settings: Settings) -> None:
     cycle.exercises.exclude(version__in=settings.scorers).delete()
+    before = _steps(cycle)
     for version, needed in settings.scorers.items():
-        variant = {"wants_variant": _wants_variant(version, settings)} if cycle.is_draft else {}
-        exercise, is_new = cycle.exercises.update_or_create(
-            version=version, defaults={"scorers_needed": needed, **variant}
+        in_a_draft = {"wants_variant": _wants_variant(version, settings), "step": settings.step_of(version)}
+        cycle.exercises.update_or_create(
+            version=version, defaults={"scorers_needed": needed, **(in_a_draft if cycle.is_draft else {})}
         )
-        if is_new:
-            Assignment.objects.bulk_create(
-                Assignment(candidate=candidate, exercise=exercise) for candidate in cycle.candidates.all()
-            )
+    if moved := [version for version, step in _steps(cycle).items() if before.get(version) != step]:
+        _deal_again(cycle, moved)
 
 
-def _replace(retired: Exercise, version: PacketVersion, by: User) -> None:
-    """Adds the version as an exercise, and moves to it whoever has not begun the retired one."""
-    lock(retired)
-    cycle = retired.cycle
-    if not (cycle.is_open and retired.is_retired):
-        raise NotAllowed("Only a retired exercise of an open cycle can be replaced.")
-    if version.is_retired or cycle.exercises.filter(version=version).exists():
-        raise NotAllowed(f"“{version.title}” is retired, or in this cycle already.")
-    exercise = cycle.exercises.create(
-        version=version, scorers_needed=retired.scorers_needed, verification=_verification_of(version)
+def _steps(cycle: Cycle) -> dict[PacketVersion, int]:
+    return {exercise.version: exercise.step for exercise in cycle.exercises.select_related("version")}
+
+
+def _deal_again(draft: Cycle, versions: list[PacketVersion]) -> None:
+    """The draft's candidates get those of these that are now in the first step, and lose the others."""
+    draft.candidates.update(step=1)
+    changed = draft.exercises.filter(version__in=versions)
+    assignments.untouched(Assignment.objects.filter(exercise__in=changed.filter(step__gt=1))).delete()
+    assignments.give(draft, list(draft.candidates.all()), changed.filter(step=1))
+
+
+def _require_nobody_erased(cycle: Cycle, days: int) -> None:
+    """Fewer days can make an erasure due at once, which nobody should learn afterwards."""
+    if cycle.keeps_until_closed or days >= cycle.retention_days:
+        return
+    if going := retention.quiet_for(cycle, days):
+        raise NotAllowed(
+            f"Keeping data for {counted(days, 'day')} would erase {counted(len(going), 'candidate')} now. "
+            "Change it under “See who would be erased”, which lists them first."
+        )
+
+
+def retention_state(cycle: Cycle, days: int, going: list[Candidate]) -> guards.State:
+    return {
+        "how long data is kept": (cycle.retention_from, cycle.retention_days, days),
+        "the list of those who would be erased": sorted(each.pk for each in going),
+    }
+
+
+@transaction.atomic
+def count_retention_from_activity(cycle: Cycle, days: int, *, by: User, seen: str) -> int:
+    """Only for a manager who has `seen` exactly who would go. Returns how many the workers will now erase."""
+    access.require_manager(by)
+    lock(cycle)
+    going = retention.quiet_for(cycle, days)
+    guards.require_unchanged(seen or "nothing", retention_state(cycle, days, going))
+    cycle.retention_from, cycle.retention_days = Cycle.RetentionFrom.ACTIVITY, days
+    cycle.save(update_fields=["retention_from", "retention_days"])
+    summary = (
+        f"Set data to be kept for {counted(days, 'day')} from each candidate's decision or last activity, "
+        f"having seen that {counted(len(going), 'candidate')} would be erased."
     )
-    if packets.needs_variant(version):
-        packets.replace_with_variant(exercise)
-    candidates.untouched(retired.assignments.all()).update(exercise=exercise)
-    Assignment.objects.bulk_create(
-        Assignment(candidate=idle, exercise=exercise) for idle in cycle.candidates.filter(assignments=None)
-    )
-    audit.record("exercise.replaced", f"Replaced {retired} by {exercise}.", about=cycle, by=by)
-    if not (retired.assignments.exists() or retired.submissions.exists()):
-        retired.delete()
-
-
-def _verification_of(version: PacketVersion) -> Verification | None:
-    """The version's last verification. Refuses one that failed, or a team's packet that has none."""
-    proof = version.verifications.order_by("pk").last()
-    result = proof.result if proof else ""
-    if result == Verification.Result.BROKEN:
-        raise NotAllowed(f"The packet of “{version.title}” failed verification. Its page says why.")
-    is_ours = version.origin in (PacketVersion.Origin.BUNDLED, PacketVersion.Origin.RESEEDED)
-    if result != Verification.Result.HOLDS and not is_ours:
-        raise NotAllowed(f"“{version.title}” is not verified yet. Verify it under Packets, then save again.")
-    return proof
+    audit.record("cycle.retention-changed", summary, about=cycle, by=by)
+    return len(going)
 
 
 def _lacking_a_note(cycle: Cycle) -> list[Exercise]:
@@ -151,7 +183,7 @@ def _lacking_a_note(cycle: Cycle) -> list[Exercise]:
 @transaction.atomic
 def begin_opening(cycle: Cycle, *, by: User, seen: str | None = None) -> None:
     """Queues a verification of every packet. The cycle opens when the last one passes."""
-    _lock_in(cycle, Cycle.State.DRAFT, seen)
+    _lock_in(cycle, Cycle.State.DRAFT, by, seen)
     if not cycle.exercises.exists():
         raise NotAllowed("Pick at least one exercise first.")
     if retired := [f"“{exercise}”" for exercise in cycle.exercises.all() if exercise.is_retired]:
@@ -172,6 +204,7 @@ def begin_opening(cycle: Cycle, *, by: User, seen: str | None = None) -> None:
         exercise.save(update_fields=["verification"])
     cycle.state, cycle.why_not_opened = Cycle.State.OPENING, ""
     cycle.save()
+    assignments.avoid_repeats(cycle, Assignment.objects.filter(exercise__cycle=cycle))
     audit.record(
         "cycle.opening", "Asked to open the cycle, once its packets are verified.", about=cycle, by=by
     )
@@ -179,7 +212,7 @@ def begin_opening(cycle: Cycle, *, by: User, seen: str | None = None) -> None:
 
 @transaction.atomic
 def close(cycle: Cycle, *, by: User, seen: str | None = None) -> None:
-    _lock_in(cycle, Cycle.State.OPEN, seen)
+    _lock_in(cycle, Cycle.State.OPEN, by, seen)
     cycle.state, cycle.closed_at = Cycle.State.CLOSED, timezone.now()
     cycle.save()
     audit.record("cycle.closed", "Closed the cycle.", about=cycle, by=by)
@@ -187,22 +220,24 @@ def close(cycle: Cycle, *, by: User, seen: str | None = None) -> None:
 
 @transaction.atomic
 def reopen(cycle: Cycle, *, by: User, seen: str | None = None) -> None:
-    _lock_in(cycle, Cycle.State.CLOSED, seen)
+    _lock_in(cycle, Cycle.State.CLOSED, by, seen)
     cycle.state, cycle.closed_at = Cycle.State.OPEN, None
     cycle.save()
+    deadlines.begin_all(cycle)
     audit.record("cycle.reopened", "Opened the cycle again, with the same packets.", about=cycle, by=by)
 
 
 @transaction.atomic
 def discard(cycle: Cycle, *, by: User, seen: str | None = None) -> None:
-    _lock_in(cycle, Cycle.State.DRAFT, seen)
+    _lock_in(cycle, Cycle.State.DRAFT, by, seen)
     if cycle.candidates.exists():
         raise NotAllowed("This draft has candidates. Erase them first.")
     cycle.delete()
     audit.record("cycle.discarded", "Discarded a draft cycle.", about=None, by=by)
 
 
-def _lock_in(cycle: Cycle, expected: Cycle.State, seen: str | None) -> None:
+def _lock_in(cycle: Cycle, expected: Cycle.State, by: User, seen: str | None) -> None:
+    access.require_manager(by)
     lock(cycle)
     if cycle.state != expected:
         raise NotAllowed(

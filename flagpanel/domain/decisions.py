@@ -6,29 +6,38 @@ from django.utils import timezone
 
 from flagpanel import access
 from flagpanel.domain import audit, guards, mail
+from flagpanel.domain.candidates import assignments
 from flagpanel.domain.guards import NotAllowed, lock
 from flagpanel.models import Candidate, Decision, Feedback, User
-from flagpanel.queries import results
+from flagpanel.queries import results, steps
 
 
 @transaction.atomic
 def decide(candidate: Candidate, call: str, reason: str, *, by: User, seen: str | None = None) -> Decision:
+    """To advance someone gives them the next step, where the cycle has one. A repeat changes nothing."""
     lock(candidate)
-    require_own_scorecards_in(candidate, by)
+    _require_may_decide(candidate, by)
     guards.require_unchanged(seen, state_of(candidate))
     grounds = results.grounds_for(candidate)
     latest = candidate.decisions.order_by("pk").last()
-    if latest and (latest.call, latest.reason, latest.grounds) == (call, reason, grounds):
+    is_current = latest is not None and latest.step == candidate.step
+    moves_on = call == Decision.Call.ADVANCE and steps.after(candidate) is not None
+    is_same = latest and (latest.call, latest.reason, latest.grounds) == (call, reason, grounds)
+    # The same words are no repeat if the cycle has gained a step since, or if a page showed the step after.
+    if latest and is_same and not (moves_on if is_current else seen):
         return latest
     decision = candidate.decisions.create(
-        call=call, reason=reason, rested_on=msgspec.to_builtins(grounds), made_by=by
+        call=call, step=candidate.step, reason=reason, rested_on=msgspec.to_builtins(grounds), made_by=by
     )
-    summary = "Changed the decision." if latest else "Made a decision."
+    summary = "Changed the decision." if is_current else "Made a decision."
     audit.record("decision.made", summary, about=candidate, by=by, note=f"{decision}: {reason}")
+    if moves_on:
+        assignments.advance(candidate, by=by)
     return decision
 
 
-def require_own_scorecards_in(candidate: Candidate, user: User) -> None:
+def _require_may_decide(candidate: Candidate, user: User) -> None:
+    access.require_manager(user)
     if access.owes_scorecard(user, candidate):
         raise NotAllowed("You still owe a scorecard for this candidate. Submit it or step aside first.")
 
@@ -40,6 +49,7 @@ def state_of(candidate: Candidate) -> guards.State:
         "the decision": sorted(candidate.decisions.values_list("pk", flat=True)),
         "their work": list(sent.values_list("submission", "awaits_choice")),
         "their withdrawal": bool(candidate.withdrawn_at),
+        "the next step": [exercise.pk for exercise in steps.next_exercises(candidate)],
     }
 
 
@@ -52,7 +62,7 @@ def feedback_state(candidate: Candidate) -> guards.State:
 @transaction.atomic
 def save_feedback(candidate: Candidate, text: str, *, by: User, seen: str | None = None) -> Feedback:
     lock(candidate)
-    require_own_scorecards_in(candidate, by)
+    _require_may_decide(candidate, by)
     guards.require_unchanged(seen, feedback_state(candidate))
     if access.released_feedback(candidate):
         raise NotAllowed("This feedback is released. Take it back before you change it.")
@@ -74,6 +84,7 @@ def release_feedback(candidate: Candidate, text: str, *, by: User, seen: str | N
 
 @transaction.atomic
 def take_back_feedback(candidate: Candidate, *, by: User, seen: str | None = None) -> None:
+    access.require_manager(by)
     lock(candidate)
     guards.require_unchanged(seen, feedback_state(candidate))
     if Feedback.objects.filter(candidate=candidate, released_at__isnull=False).update(released_at=None):

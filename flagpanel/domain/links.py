@@ -1,14 +1,16 @@
-"""Private links: a candidate's way in, and the one-time link that sets a member of staff's password.
+"""Private links: a candidate's way in, and the one-time links that set staff's passwords and addresses.
 
 A token exists only in the address that is handed out.
 """
 
+from datetime import timedelta
 from hashlib import sha256
 from secrets import token_hex
 from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.tokens import PasswordResetTokenGenerator
+from django.core import signing
 from django.db import transaction
 from django.db.models import F, Value
 from django.db.models.functions import Coalesce
@@ -16,9 +18,15 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.http import urlsafe_base64_encode
 
-from flagpanel.domain import audit, packets
-from flagpanel.domain.guards import lock
-from flagpanel.models import Candidate, Link, Mail, User
+from flagpanel import access
+from flagpanel.domain import audit, deadlines, packets
+from flagpanel.domain.guards import NotAllowed, lock
+from flagpanel.models import Assignment, Candidate, Link, Mail, User
+
+ADDRESS_LINK_LIFE = timedelta(days=1)
+SHOWS_FEEDBACK = (
+    "Their link now shows the team's feedback, so only a manager can copy it or change where it goes."
+)
 
 
 def find(token: str) -> Link | None:
@@ -50,6 +58,8 @@ def issue(candidate: Candidate, *, by: User | None) -> str:
 
 
 def issue_all(candidates: list[Candidate], *, by: User | None) -> list[str]:
+    if by and not all(access.may_open_link(by, each) for each in candidates):
+        raise NotAllowed(SHOWS_FEEDBACK)
     mark_invited(candidates, by=by)
     audit.record_for_each("link.issued", "Made a link to copy.", candidates, by=by)
     return _create_all(candidates)
@@ -57,7 +67,9 @@ def issue_all(candidates: list[Candidate], *, by: User | None) -> list[str]:
 
 def mark_invited(candidates: list[Candidate], *, by: User | None) -> None:
     """Marks candidates as invited. The caller holds their locks."""
-    for cycle in {each.cycle for each in candidates}:
+    access.require_recruiting(by)
+    cycles = {each.cycle for each in candidates}
+    for cycle in cycles:
         packets.make_pending_variants(cycle)
     now = timezone.now()
     for each in candidates:
@@ -65,11 +77,14 @@ def mark_invited(candidates: list[Candidate], *, by: User | None) -> None:
     Candidate.objects.filter(pk__in=[each.pk for each in candidates]).update(
         invited_at=Coalesce("invited_at", Value(now)), revoked_at=None, invited_by=by
     )
+    for cycle in cycles:
+        deadlines.begin(cycle, Assignment.objects.filter(candidate__in=candidates, exercise__cycle=cycle))
 
 
 @transaction.atomic
 def revoke(candidate: Candidate, *, by: User) -> None:
     """Ends every link of theirs, and stops the emails that would have carried another."""
+    access.require_recruiting(by)
     lock(candidate)
     candidate.revoked_at = timezone.now()
     candidate.save(update_fields=["revoked_at"])
@@ -99,6 +114,23 @@ password_tokens = PasswordTokens()
 def password_link(user: User) -> str:
     address = [urlsafe_base64_encode(str(user.pk).encode()), password_tokens.make_token(user)]
     return f"{settings.SITE_URL}{reverse('password_reset_confirm', args=address)}"
+
+
+def address_link(user: User, address: str) -> str:
+    return absolute(reverse("confirm-address", args=[_address_signer(user, address).sign("new")]))
+
+
+def confirms_address(user: User, token: str) -> bool:
+    """Whether the token was sent to the address that the user is waiting to confirm."""
+    try:
+        _address_signer(user, user.new_email).unsign(token, max_age=ADDRESS_LINK_LIFE)
+    except signing.BadSignature:
+        return False
+    return bool(user.new_email)
+
+
+def _address_signer(user: User, address: str) -> signing.TimestampSigner:
+    return signing.TimestampSigner(salt=f"address {user.pk} {user.email} {address}", sep=".")
 
 
 def cancel_password_links(user: User) -> None:

@@ -66,7 +66,7 @@ def _why_outdated(mail: Mail) -> str:
     """Why the email should no longer be sent, after its wait in the queue. Empty if it should."""
     if mail.user and not mail.user.is_active:
         return "They were deactivated before it could be sent."
-    if not mail.candidate or mail.kind not in ("invitation", "reminder", "new-times"):
+    if not mail.candidate or mail.kind not in ("invitation", "next-exercise", "reminder", "new-times"):
         return ""
     if mail.candidate.withdrawn_at:
         return "They withdrew before it could be sent."
@@ -86,15 +86,16 @@ def give_up(mail: Mail, reason: str) -> None:
 @transaction.atomic
 def _written(mail: Mail) -> EmailMessage:
     recipient = mail.recipient
-    personal = _for_candidate(mail, recipient) if isinstance(recipient, Candidate) else _for_staff(recipient)
+    to = mail.context.get("to", recipient.email)  # another address of theirs, while they are changing it
+    personal = (
+        _for_candidate(mail, recipient) if isinstance(recipient, Candidate) else _for_staff(recipient, to)
+    )
     context = Context({**mail.context, **personal, "site": settings.SITE_URL}, autoescape=False)
     text = Engine.get_default().get_template(f"mail/{mail.kind}.txt").render(context)
     subject, _, body = text.strip().partition("\n")
     contact = mail.candidate and mail.candidate.contact
     reply_to = [contact.email] if contact else []
-    return EmailMessage(
-        " ".join(subject.split()), body.strip() + "\n", to=[recipient.email], reply_to=reply_to
-    )
+    return EmailMessage(" ".join(subject.split()), body.strip() + "\n", to=[to], reply_to=reply_to)
 
 
 def _for_candidate(mail: Mail, candidate: Candidate) -> dict[str, Any]:
@@ -109,8 +110,8 @@ def _for_candidate(mail: Mail, candidate: Candidate) -> dict[str, Any]:
     }
 
 
-def _for_staff(user: User) -> dict[str, Any]:
-    return {"user": user, "link": links.password_link(user)}
+def _for_staff(user: User, to: str) -> dict[str, Any]:
+    return {"user": user, "link": links.password_link(user), "address_link": links.address_link(user, to)}
 
 
 def _failed(mail: Mail, error: OSError) -> None:

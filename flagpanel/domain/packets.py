@@ -13,7 +13,7 @@ from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 
 from flagpanel import archives
-from flagpanel.domain import audit, guards
+from flagpanel.domain import audit, deadlines, guards
 from flagpanel.domain.guards import NotAllowed, lock
 from flagpanel.models import Assignment, Cycle, Exercise, PacketVersion, User, Verification
 from flagpanel.workers import leases
@@ -247,6 +247,7 @@ def _back_to_draft(cycle: Cycle, reason: str) -> None:
 def _open(cycle: Cycle) -> None:
     cycle.state, cycle.opened_at = Cycle.State.OPEN, timezone.now()
     cycle.save(update_fields=["state", "opened_at"])
+    deadlines.begin_all(cycle)
     audit.record(
         "cycle.opened", "Every packet is verified, so the cycle is open and they are frozen.", about=cycle
     )
@@ -262,7 +263,19 @@ def needs_variant(version: PacketVersion) -> bool:
     return (version.packet.handout / FLAGS_FILE).read_bytes() == public.read_bytes()
 
 
+def can_vary(version: PacketVersion) -> bool:
+    if not version.packet.spec.flags:
+        return False
+    try:
+        require_reseedable(version.packet)
+    except PacketError:
+        return False
+    return True
+
+
 def require_variant_possible(exercise: Exercise) -> None:
+    if not exercise.spec.flags:
+        raise NotAllowed(f"No variant of “{exercise}” can be made. Upload a changed packet instead.")
     try:
         require_reseedable(exercise.packet)
     except PacketError as mistake:
@@ -304,6 +317,20 @@ def replace_with_variant(exercise: Exercise) -> None:
     exercise.verification = queue_verification(variant)
     exercise.save(update_fields=["verification"])
     _adopt_variant(exercise, variant)
+
+
+def add_variant(original: Exercise, *, stands_in_for: Exercise | None = None) -> Exercise:
+    """A new exercise beside the original, with the same brief and rubric and other data."""
+    variant = _make_variant(original)
+    return original.cycle.exercises.create(
+        version=variant,
+        source=original.source or original.version,
+        step=original.step,
+        stands_in_for=stands_in_for,
+        scorers_needed=original.scorers_needed,
+        points_note=original.points_note,
+        verification=queue_verification(variant),
+    )
 
 
 def _has_work(cycle: Cycle) -> bool:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from datetime import timedelta
 from functools import cache, lru_cache, partial
 from shutil import copyfileobj
 from typing import IO, Any
@@ -14,12 +13,12 @@ from django.apps import apps
 from django.core.files.storage import default_storage
 from django.db import connection, transaction
 from django.db.models import CharField, JSONField, Model, QuerySet, SlugField, TextField, Value
-from django.utils import timezone
 from django.utils.text import get_valid_filename
 
-from flagpanel import names
+from flagpanel import access, names
 from flagpanel.domain import audit, guards, storage
-from flagpanel.models import Candidate, Cycle, Submission, User
+from flagpanel.models import Assignment, Candidate, Cycle, Submission, User
+from flagpanel.queries import retention
 
 # The export is for handing over, and a report quotes sealed cases and hidden tests.
 # A run's verdict and summary stay. What a search for a repair found is for staff alone.
@@ -49,6 +48,7 @@ NAMING_STAFF = {"AuditEvent.summary", "Decision.rested_on"}
 
 
 def export(candidate: Candidate, into: IO[bytes], *, by: User) -> None:
+    access.require_manager(by)
     audit.record("candidate.exported", "Exported their personal data.", about=candidate, by=by)
     with ZipFile(into, "w", ZIP_DEFLATED) as archive:
         archive.writestr("records.json", msgspec.json.format(msgspec.json.encode(_records(candidate))))
@@ -81,6 +81,7 @@ def state_of(candidate: Candidate) -> guards.State:
 
 
 def erase_candidate(candidate: Candidate, *, by: User, seen: str | None = None) -> None:
+    access.require_manager(by)
     guards.require_unchanged(seen, state_of(candidate))
     _erase([candidate], "on request", by)
 
@@ -107,9 +108,19 @@ def erase_cycle(cycle: Cycle) -> None:
 
 
 def erase_expired() -> None:
-    for cycle in Cycle.objects.filter(state=Cycle.State.CLOSED, candidates__isnull=False).distinct():
-        if cycle.closed_at and cycle.closed_at + timedelta(days=cycle.retention_days) <= timezone.now():
-            _erase(list(cycle.candidates.all()), "at the end of the retention period", by=None)
+    for cycle in Cycle.objects.filter(candidates__isnull=False).distinct():
+        if expired := retention.expired(cycle):  # asked first, so that a quiet hour takes no lock
+            _erase_if_still_expired(cycle, {each.pk for each in expired})
+
+
+@transaction.atomic
+def _erase_if_still_expired(cycle: Cycle, ids: set[int]) -> None:
+    """A decision, an upload or a longer period may have come in meanwhile. The locks make later ones wait."""
+    guards.lock(cycle)
+    list(cycle.candidates.filter(pk__in=ids).select_for_update(no_key=True))
+    list(Assignment.objects.filter(candidate__in=ids).select_for_update(no_key=True))
+    if going := [each for each in retention.expired(cycle) if each.pk in ids]:
+        _erase(going, "at the end of the retention period", by=None)
 
 
 def empty_write_ahead_log() -> None:

@@ -8,6 +8,7 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
+from flagpanel import access
 from flagpanel.domain import audit, guards, links, mail, packets
 from flagpanel.domain.guards import NotAllowed
 from flagpanel.domain.scoring import panel
@@ -49,10 +50,11 @@ def create_first_manager(name: str, email: str, password: str) -> User:
 
 @transaction.atomic
 def invite(name: str, email: str, role: str, *, by: User, cycles: list[Cycle]) -> User:
+    access.require_manager(by)
     user = User(name=name, email=email.lower(), role=role, is_demo=by.is_demo)
     user.set_unusable_password()
     user.save()
-    user.cycles.set(cycles)
+    user.cycles.set([] if user.is_recruiter else cycles)
     _rebalance(user)
     audit.record("staff.invited", f"Invited {user} as {user.role}.", about=None, by=by)
     return user
@@ -61,6 +63,7 @@ def invite(name: str, email: str, role: str, *, by: User, cycles: list[Cycle]) -
 @transaction.atomic
 def issue_link(user: User, *, by: User) -> str:
     """A link that sets their password, once. It is mailed to them too, where mail is set up."""
+    access.require_manager(by)
     if not user.is_active:
         raise NotAllowed(f"Reactivate {user} first.")
     links.cancel_password_links(user)
@@ -86,30 +89,34 @@ def state_of(user: User) -> guards.State:
 
 @transaction.atomic
 def change_role(user: User, role: str, *, by: User, seen: str | None = None) -> None:
-    _lock_as_seen(user, seen)
+    _lock_as_seen(user, by, seen)
     if role != User.Role.MANAGER:
         _keep_a_manager(user)
     user.role = role
     user.save(update_fields=["role"])
     _rebalance(user)
+    if user.is_recruiter:
+        user.cycles.clear()
     audit.record("staff.role-changed", f"Changed the role of {user} to {role}.", about=None, by=by)
 
 
 @transaction.atomic
 def set_active(user: User, is_active: bool, *, by: User, seen: str | None = None) -> None:
-    _lock_as_seen(user, seen)
+    _lock_as_seen(user, by, seen)
     if not is_active:
         _keep_a_manager(user)
     if user.is_active != is_active:  # either way, so that nothing from before comes back to life
         user.is_active, user.sessions_ended = is_active, user.sessions_ended + 1
-        user.save(update_fields=["is_active", "sessions_ended"])
+        user.new_email = ""
+        user.save(update_fields=["is_active", "sessions_ended", "new_email"])
         links.cancel_password_links(user)
     _rebalance(user)
     deed = "reactivated" if is_active else "deactivated"
     audit.record(f"staff.{deed}", f"{deed.capitalize()} {user}.", about=None, by=by)
 
 
-def _lock_as_seen(user: User, seen: str | None) -> None:
+def _lock_as_seen(user: User, by: User, seen: str | None) -> None:
+    access.require_manager(by)
     # The managers too, and in one order, so that two of them cannot remove each other at once.
     rows = User.objects.filter(Q(role=User.Role.MANAGER) | Q(pk=user.pk)).order_by("pk")
     list(rows.select_for_update(no_key=True))

@@ -9,7 +9,7 @@ from flagpanel.domain.candidates import rosters, tables
 from flagpanel.domain.candidates.rosters import Person
 from flagpanel.forms.common import EditForm, FilterForm, RowsField, offer
 from flagpanel.models import Candidate, Cycle, Exercise
-from flagpanel.queries import lists
+from flagpanel.queries import lists, steps
 from flagpanel.queries.stages import Stage
 from grading.errors import Refused
 from grading.intake.limits import megabytes
@@ -30,7 +30,7 @@ class ExercisesForm(EditForm):
         field.required = field.queryset.exists()
 
     def on_offer(self) -> QuerySet[Exercise]:
-        return lists.offered_exercises(self.cycle)
+        return steps.exercises_at(self.cycle, steps.first(self.cycle))
 
 
 class CandidateForm(ExercisesForm):
@@ -40,12 +40,16 @@ class CandidateForm(ExercisesForm):
     field_order = ["name", "email"]
 
     def __init__(self, *args: Any, candidate: Candidate | None = None, **kwargs: Any) -> None:
+        self.candidate = candidate
         super().__init__(*args, **kwargs)
         self.others, self.is_new = self.cycle.candidates.all(), candidate is None
         if candidate:
             self.others = self.others.exclude(pk=candidate.pk)
             assigned = list(candidate.assignments.values_list("exercise", flat=True))
             self.initial = {"name": candidate.name, "email": candidate.email, "exercises": assigned}
+
+    def on_offer(self) -> QuerySet[Exercise]:
+        return steps.choices_for(self.candidate) if self.candidate else super().on_offer()
 
     def clean_name(self) -> str:
         return " ".join(self.cleaned_data["name"].split())

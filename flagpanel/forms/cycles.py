@@ -11,22 +11,22 @@ from msgspec.structs import replace
 
 from flagpanel.domain import cycles, packets
 from flagpanel.domain.cycles import LABELS, Settings, state_of
-from flagpanel.forms.common import LONGEST_TEXT, ZONES, EditForm, RowField, RowsField, offer
+from flagpanel.forms.common import LONGEST_TEXT, ZONES, EditForm, RowsField, offer
+from flagpanel.forms.exercises import MOST_SCORERS, MOST_STEPS, VersionField
 from flagpanel.models import Cycle, Exercise, PacketVersion, User
 from flagpanel.queries import lists
 from grading.authoring.revision import Revision, keys_to_decide, numbers_of, with_new_points
 from grading.packet.rubric import Row, Rubric
 from grading.packet.spec import Sample
 
-MOST_SCORERS = 9
-PARTS = ("use", "scorers", "keep")
+PARTS = ("use", "step", "scorers", "keep")
 
 LONGEST_PROSE = 200_000
+LONGEST_KEPT = 3650  # days
 
 
-class VersionField(RowField):
-    def label_from_instance(self, version: PacketVersion) -> str:
-        return f"A fresh variant of {version.title}" if packets.needs_variant(version) else version.title
+class RetentionForm(forms.Form):
+    days = forms.IntegerField(label="Days to keep candidates' data", min_value=1, max_value=LONGEST_KEPT)
 
 
 class CycleForm(EditForm):
@@ -46,13 +46,20 @@ class CycleForm(EditForm):
     deadline = forms.DateTimeField(
         required=False,
         widget=forms.DateTimeInput({"type": "datetime-local"}, format="%Y-%m-%dT%H:%M"),
-        help_text="In the cycle's time zone. Leave it blank for none.",
+        help_text="One date for everyone, in the cycle's time zone. Leave it blank for none.",
+    )
+    deadline_days = forms.IntegerField(
+        label="Or days from the invitation",
+        required=False,
+        min_value=1,
+        max_value=365,
+        help_text="Counted afresh for each step. A change applies to whoever is invited or advanced later.",
     )
     retention_days = forms.IntegerField(
         label="Days to keep candidates' data",
         min_value=1,
-        max_value=3650,
-        help_text="Counted from the day that the cycle closes.",
+        max_value=LONGEST_KEPT,
+        help_text="Counted from each candidate's decision or last activity, also while the cycle is open.",
     )
 
     def __init__(
@@ -69,9 +76,12 @@ class CycleForm(EditForm):
         self.initial["deadline"] = cycle.deadline and timezone.make_naive(cycle.deadline, cycle.zone)
         self.initial["panel"] = list(cycle.panel.filter(is_active=True) if cycle.pk else staff)
         offer(self.fields["panel"], staff)
+        if cycle.keeps_until_closed:
+            self.fields["retention_days"].help_text = "Counted from the day that the cycle closes."
         if not (cycle.pk or self.is_bound) and cycle.time_zone == "UTC":
             self.fields["time_zone"].widget.attrs["data-own-zone"] = True
         chosen = dict(cycle.exercises.values_list("version", "scorers_needed")) if cycle.pk else {}
+        steps = dict(cycle.exercises.values_list("version", "step")) if cycle.pk else {}
         on_offer = Q(pk__in=chosen) | Q(pk__in=versions.values("pk")) if cycle.is_draft else Q(pk__in=chosen)
         self.versions = list(PacketVersion.objects.filter(on_offer).order_by("name", "-pk"))
         for version in self.versions:
@@ -81,13 +91,21 @@ class CycleForm(EditForm):
             self.fields[f"scorers-{version.pk}"] = forms.IntegerField(
                 min_value=1, max_value=MOST_SCORERS, initial=chosen.get(version.pk, 2), required=False
             )
+            self.fields[f"step-{version.pk}"] = forms.IntegerField(
+                min_value=1,
+                max_value=MOST_STEPS,
+                initial=steps.get(version.pk, 1),
+                required=False,
+                disabled=not cycle.is_draft,
+            )
             if cycle.is_draft and packets.needs_variant(version):
                 self.fields[f"keep-{version.pk}"] = forms.BooleanField(
                     label="Use the public data, not a fresh variant",
                     required=False,
                     initial=version.pk in chosen and not cycle.exercises.get(version=version).wants_variant,
                 )
-        self.retired = [each for each in cycle.exercises.all() if each.is_retired] if cycle.is_open else []
+        current = cycle.exercises.filter(replaced_at=None) if cycle.is_open else []
+        self.retired = [each for each in current if each.is_retired]
         for exercise in self.retired:
             self._offer_replacement(exercise, versions.exclude(pk__in=chosen))
 
@@ -135,6 +153,14 @@ class CycleForm(EditForm):
         self.cleaned_data["scorers"] = {
             each: self.cleaned_data.get(f"scorers-{each.pk}") or 1 for each in used
         }
+        self.cleaned_data["steps"] = {each: self.cleaned_data.get(f"step-{each.pk}") or 1 for each in used}
+        numbers = set(self.cleaned_data["steps"].values())
+        if self.is_draft and (gap := min(set(range(1, max(numbers))) - numbers, default=None)):
+            raise forms.ValidationError(
+                f"No exercise is in step {gap}. Number the steps from 1, leaving none out."
+            )
+        if self.cleaned_data.get("deadline") and self.cleaned_data.get("deadline_days"):
+            self.add_error("deadline_days", "Give a date or a number of days, not both.")
         self.cleaned_data["kept_public"] = frozenset(
             each for each in used if self.cleaned_data.get(f"keep-{each.pk}")
         )

@@ -1,3 +1,4 @@
+from datetime import timedelta
 from zoneinfo import ZoneInfo
 
 from django.db import models
@@ -58,6 +59,10 @@ class Cycle(models.Model):
         return ZoneInfo(self.time_zone)
 
     @property
+    def time_allowed(self) -> timedelta | None:
+        return timedelta(days=self.deadline_days) if self.deadline_days else None
+
+    @property
     def keeps_until_closed(self) -> bool:
         return self.retention_from == self.RetentionFrom.CLOSE
 
@@ -73,7 +78,9 @@ class Exercise(models.Model):
     step = models.PositiveSmallIntegerField(default=1)  # a later one is given when a manager advances someone
     edition = models.PositiveSmallIntegerField(default=1)  # tells apart those of one title in a cycle
     replaced_at = models.DateTimeField(null=True, blank=True)  # only those who had begun it still have it
-    stands_in_for = models.ForeignKey(  # a variant for those who had that exercise in another cycle
+    # Whoever has this one is not given that one. Either that one replaced this, or this is its variant for
+    # those who had it in another cycle.
+    stands_in_for = models.ForeignKey(
         "self", models.SET_NULL, null=True, blank=True, related_name="stand_ins"
     )
     scorers_needed = models.PositiveSmallIntegerField(default=2)

@@ -1,6 +1,7 @@
 """The rows of the list pages and of forms' choices, limited to what the user may see."""
 
 import re
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 
@@ -32,7 +33,7 @@ MAIL_FIELDS = ("kind", "result", "problem", "finished_at")
 
 def offered_exercises(cycle: Cycle) -> QuerySet[Exercise]:
     exercises = cycle.exercises.select_related("version")
-    return exercises.filter(pk__in=[each.pk for each in exercises if not each.is_retired])
+    return exercises.filter(pk__in=[each.pk for each in exercises if each.is_offered])
 
 
 def name_key(name: str) -> tuple[str, ...]:
@@ -51,6 +52,12 @@ def uninvited(cycle: Cycle) -> QuerySet[Candidate]:
     return cycle.candidates.filter(invited_at=None, withdrawn_at=None, revoked_at=None).order_by(
         "name__folded", "pk"
     )
+
+
+def assignments_of(candidates: Iterable[Candidate]) -> QuerySet[Assignment]:
+    """For their times, which a recruiter may see too."""
+    theirs = Assignment.objects.filter(candidate__in=candidates)
+    return theirs.select_related("candidate__cycle", "exercise__cycle", "exercise__version")
 
 
 def same_person_elsewhere(user: User, candidate: Candidate) -> QuerySet[Candidate]:

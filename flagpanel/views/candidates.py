@@ -25,12 +25,20 @@ from flagpanel.forms.candidates import (
 )
 from flagpanel.middleware import acted
 from flagpanel.models import Candidate, Cycle
-from flagpanel.queries import lists, results, stages
+from flagpanel.queries import lists, results, returning, stages
 from flagpanel.queries.stages import Stage
-from flagpanel.views.common import StaffRequest, managers_only, page_of, refusal_on, refusal_shown
-from grading.text import counted
+from flagpanel.views.common import (
+    StaffRequest,
+    managers_and_recruiters,
+    managers_only,
+    page_of,
+    refusal_on,
+    refusal_shown,
+)
+from grading.text import counted, listed
 
 FROM_DUE = "Extra time is added to when it was due, not to now."
+MOST_NAMED = 5
 
 
 @managers_only
@@ -72,7 +80,7 @@ ACTIONS = {
 }
 
 
-@managers_only
+@managers_and_recruiters
 def invitation_list(request: StaffRequest, pk: int) -> HttpResponse:
     cycle = get_object_or_404(access.cycles(request.user), pk=pk)
     rows = lists.with_latest_mail(cycle.candidates.order_by("name__folded", "pk"))
@@ -93,7 +101,7 @@ def invitation_list(request: StaffRequest, pk: int) -> HttpResponse:
     return render(request, "candidates/invitations.html", context)
 
 
-@managers_only
+@managers_and_recruiters
 def link_and_time(request: StaffRequest, pk: int) -> HttpResponse:
     found = get_object_or_404(lists.with_latest_mail(access.candidates(request.user)), pk=pk)
     form = CandidateForm(
@@ -114,12 +122,13 @@ def link_and_time(request: StaffRequest, pk: int) -> HttpResponse:
         "by_email": mail.reaches(found),
         "has_link": found.links.filter(revoked_at=None).exists(),
         "mails": found.mails.order_by("-pk")[:20],
-        "assignments": access.assignments(request.user).filter(candidate=found),
+        "assignments": lists.assignments_of([found]),
+        "left_out": found.events.filter(action="assignment.left-out"),
     }
     return render(request, "candidates/candidate.html", context)
 
 
-@managers_only
+@managers_and_recruiters
 @require_POST
 def act(request: StaffRequest, pk: int) -> HttpResponse:
     cycle = get_object_or_404(access.cycles(request.user), pk=pk)
@@ -164,7 +173,7 @@ def _chosen(request: StaffRequest, cycle: Cycle) -> list[Candidate]:
     return SelectionForm(request.POST, cycle=cycle).candidates()
 
 
-@managers_only
+@managers_and_recruiters
 def add_one(request: StaffRequest, pk: int) -> HttpResponse:
     cycle = get_object_or_404(access.cycles(request.user), pk=pk)
     form = CandidateForm(request.POST or None, cycle=cycle)
@@ -173,7 +182,7 @@ def add_one(request: StaffRequest, pk: int) -> HttpResponse:
     return _add_page(request, cycle, form=form)
 
 
-@managers_only
+@managers_and_recruiters
 @require_POST
 def preview_roster(request: StaffRequest, pk: int) -> HttpResponse:
     cycle = get_object_or_404(access.cycles(request.user), pk=pk)
@@ -193,7 +202,7 @@ def preview_roster(request: StaffRequest, pk: int) -> HttpResponse:
     return render(request, "candidates/preview.html", context)
 
 
-@managers_only
+@managers_and_recruiters
 @require_POST
 def import_roster(request: StaffRequest, pk: int) -> HttpResponse:
     form = PreviewForm(request.POST, cycle=get_object_or_404(access.cycles(request.user), pk=pk))
@@ -211,17 +220,28 @@ def _add(request: StaffRequest, form: ExercisesForm, people: list[Person]) -> Ht
     with refusal_shown(request):
         added = rosters.add(form.cycle, people, form.cleaned_data["exercises"], by=request.user)
         messages.success(request, f"Added {counted(len(added), 'candidate')}.")
+        _say_who_returns(request, form.cycle, added)
         invited = added if form.cleaned_data.get("invite") else []
         if shown := _act_on(request, form.cycle, ACTIONS["invite"], invited):
             return shown
     return redirect("invitations", form.cycle.pk)
 
 
-@managers_only
+def _say_who_returns(request: StaffRequest, cycle: Cycle, added: list[Candidate]) -> None:
+    if known := returning.among(cycle, added):
+        messages.info(request, f"{counted(len(known), 'candidate')} also applied to another cycle.")
+    if short := cycle.candidates.filter(email__in=known, events__action="assignment.left-out").distinct():
+        who = listed([each.name for each in short[:MOST_NAMED]] + ["others"] * (len(short) > MOST_NAMED))
+        messages.warning(
+            request, f"{who} had an exercise there, so it was left out here. Their page says which."
+        )
+
+
+@managers_and_recruiters
 def extra_time(request: StaffRequest, pk: int) -> HttpResponse:
     cycle = get_object_or_404(access.cycles(request.user), pk=pk)
     chosen = SelectionForm(request.GET, cycle=cycle).candidates()
-    assignments = access.assignments(request.user).filter(candidate__in=chosen)
+    assignments = lists.assignments_of(chosen)
     form = ExtraTimeForm(request.POST or None, cycle=cycle, state=clock.state_of(assignments))
     if form.is_valid():
         with refusal_on(form):

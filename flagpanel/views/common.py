@@ -11,7 +11,7 @@ from typing import Any, Concatenate, ParamSpec
 
 from django.conf import settings
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied, RequestDataTooBig, TooManyFieldsSent
+from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.forms import Form
@@ -21,7 +21,7 @@ from django.views import defaults
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
-from flagpanel import archives, middleware
+from flagpanel import access, archives, middleware
 from flagpanel.domain.guards import NotAllowed
 from flagpanel.models import Fetch, User
 from grading.authoring import write_handout
@@ -46,10 +46,21 @@ StaffView = Callable[Concatenate[StaffRequest, P], HttpResponseBase]
 
 
 def managers_only(view: StaffView[P]) -> StaffView[P]:
+    return _guarded(view, access.require_manager)
+
+
+def managers_and_recruiters(view: StaffView[P]) -> StaffView[P]:
+    return _guarded(view, access.require_recruiting)
+
+
+def scorers_only(view: StaffView[P]) -> StaffView[P]:
+    return _guarded(view, access.require_scoring)
+
+
+def _guarded(view: StaffView[P], require: Callable[[User], None]) -> StaffView[P]:
     @wraps(view)
     def guarded(request: StaffRequest, /, *args: P.args, **kwargs: P.kwargs) -> HttpResponseBase:
-        if not request.user.is_manager:
-            raise PermissionDenied("This page is for managers.")
+        require(request.user)
         return view(request, *args, **kwargs)
 
     return guarded

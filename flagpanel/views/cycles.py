@@ -1,5 +1,5 @@
 from django.contrib import messages
-from django.db.models import Count, Q
+from django.db.models import Count, F, Q
 from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
@@ -10,11 +10,11 @@ from flagpanel import access
 from flagpanel.domain import cycles
 from flagpanel.forms.cycles import CycleForm, RubricForm
 from flagpanel.models import Cycle, User
-from flagpanel.queries import lists
+from flagpanel.queries import lists, steps
 from flagpanel.views import common
 from flagpanel.views.common import StaffRequest, managers_only, page_of, refusal_on, refusal_shown
 
-STEPS = {
+TRANSITIONS = {
     "open": cycles.begin_opening,
     "close": cycles.close,
     "reopen": cycles.reopen,
@@ -32,12 +32,14 @@ def overview(request: StaffRequest, pk: int) -> HttpResponse:
     cycle = get_object_or_404(access.cycles(request.user), pk=pk)
     if request.htmx and cycle.state != Cycle.State.OPENING:
         return HttpResponseClientRefresh()  # the poll of a cycle that was being opened
-    exercises = cycle.exercises.select_related("version", "verification").order_by("pk")
+    exercises = cycle.exercises.select_related("version", "verification", "stands_in_for__version")
     exercises = exercises.annotate(assigned=Count("assignments"), received=Count("assignments__submission"))
+    exercises = exercises.order_by("step", F("replaced_at").asc(nulls_first=True), "pk")
     context = {
         "cycle": cycle,
         "state": cycles.state_of(cycle),
         "exercises": [(exercise, lists.last_use_with_other_rubric(exercise)) for exercise in exercises],
+        "has_steps": len(steps.of(cycle)) > 1,
         "panel": lists.with_scorecard_counts(cycle.panel.filter(is_active=True), cycle).order_by(
             "name__folded"
         ),
@@ -68,7 +70,7 @@ def settings(request: StaffRequest, pk: int) -> HttpResponse:
 
 
 def _form(request: StaffRequest, cycle: Cycle) -> CycleForm:
-    staff = access.staff(request.user).filter(is_active=True)
+    staff = access.scorers(access.staff(request.user))
     # A real manager may open a demo cycle, whose panel is not among their staff.
     seated = cycle.panel.filter(is_active=True) if cycle.pk else staff
     either = Q(pk__in=staff.values("pk")) | Q(pk__in=seated.values("pk"))
@@ -78,9 +80,9 @@ def _form(request: StaffRequest, cycle: Cycle) -> CycleForm:
 
 @require_POST
 @managers_only
-def step(request: StaffRequest, pk: int) -> HttpResponse:
+def change_state(request: StaffRequest, pk: int) -> HttpResponse:
     cycle = get_object_or_404(access.cycles(request.user), pk=pk)
-    if not (take := STEPS.get(request.POST.get("step", ""))):
+    if not (take := TRANSITIONS.get(request.POST.get("step", ""))):
         raise Http404
     with refusal_shown(request):
         take(cycle, by=request.user, seen=request.POST.get("seen"))
@@ -124,7 +126,7 @@ urlpatterns = [
     path("cycles/new/", create, name="create-cycle"),
     path("cycles/<int:pk>/", overview, name="cycle"),
     path("cycles/<int:pk>/settings/", settings, name="cycle-settings"),
-    path("cycles/<int:pk>/state/", step, name="cycle-state"),
+    path("cycles/<int:pk>/state/", change_state, name="cycle-state"),
     path("exercises/<int:pk>/brief/", brief, name="brief"),
     path("exercises/<int:pk>/guide/", guide, name="guide"),
     path("exercises/<int:pk>/handout.zip", handout, name="handout"),

@@ -18,10 +18,11 @@ from django.views.decorators.http import require_POST
 from flagpanel import access
 from flagpanel.domain import decisions, mail
 from flagpanel.forms.decisions import ComparisonFilter, DecisionForm, FeedbackForm
-from flagpanel.models import Cycle, Exercise, Feedback, Scorecard, Submission, User
-from flagpanel.queries import comparison, feedback, reports, results
+from flagpanel.models import Candidate, Cycle, Exercise, Feedback, Scorecard, Submission, User
+from flagpanel.queries import comparison, feedback, reports, results, retention, returning, steps
 from flagpanel.queries.results import Result
 from flagpanel.views.common import StaffRequest, managers_only, page_of, refusal_on, refusal_shown
+from grading.text import listed
 
 FEWEST_SIDE_BY_SIDE, MOST_SIDE_BY_SIDE = 2, 4
 
@@ -109,10 +110,35 @@ def candidate(request: StaffRequest, pk: int) -> HttpResponse:
         with refusal_on(form):
             decision = decisions.decide(found, by=request.user, seen=form.seen, **form.cleaned_data)
             messages.success(request, f"Recorded: {decision}.")
+            if decision.step < found.step:
+                _say_what_was_given(request, found)
             return redirect("candidate", pk)
-    return render(
-        request, "decisions/candidate.html", {**results.overview(request.user, found), "form": form}
-    )
+    context = results.overview(request.user, found) | {
+        "form": form,
+        "next_exercises": steps.next_exercises(found),
+        "other_applications": returning.other_applications(request.user, found),
+        "kept_until": retention.kept_until(found),
+    }
+    return render(request, "decisions/candidate.html", context)
+
+
+def _say_what_was_given(request: StaffRequest, advanced: Candidate) -> None:
+    if not (
+        given := [f"“{each.exercise}”" for each in advanced.assignments.filter(exercise__step=advanced.step)]
+    ):
+        messages.warning(
+            request, "They had the next step in another cycle. Pick an exercise under “Link and time”."
+        )
+    elif not advanced.invited_at or advanced.revoked_at:
+        messages.warning(
+            request, f"They now have {listed(given)}, but no link. Invite them under “Link and time”."
+        )
+    elif mail.reaches(advanced):
+        messages.success(request, f"They now have {listed(given)}, and we will email them.")
+    else:
+        messages.warning(
+            request, f"Their link now shows {listed(given)}. No email reaches them, so tell them."
+        )
 
 
 @managers_only

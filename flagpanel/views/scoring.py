@@ -22,15 +22,19 @@ from flagpanel.views.common import (
     page_of,
     refusal_on,
     refusal_shown,
+    scorers_only,
 )
 
 PREVIEW_ROWS = 10
 
 
 def home(request: StaffRequest) -> HttpResponse:
+    if not access.sees_work(request.user):
+        return redirect("cycles")
     return redirect("queue" if queues.waiting_for_me(request.user).exists() else "submissions")
 
 
+@scorers_only
 def queue(request: StaffRequest) -> HttpResponse:
     machine, done = queues.waiting_for_grading(request.user), queues.done(request.user)
     interviews = request.user.interviews.filter(assignment__submission=None)
@@ -45,6 +49,7 @@ def queue(request: StaffRequest) -> HttpResponse:
     return render(request, "scoring/queue.html", context)
 
 
+@scorers_only
 def scored(request: StaffRequest) -> HttpResponse:
     return render(request, "scoring/scored.html", {"page": page_of(request, queues.done(request.user))})
 
@@ -167,6 +172,7 @@ def _scorecard(request: StaffRequest, pk: int) -> tuple[Scorecard, Submission]:
     return get_object_or_404(request.user.scorecards.current(), assignment=submission.assignment), submission
 
 
+@scorers_only
 def calibration(request: StaffRequest) -> HttpResponse:
     exercises = access.exercises(request.user).filter(cycle__state=Cycle.State.OPEN).order_by("-cycle", "pk")
     sections = [

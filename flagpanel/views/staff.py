@@ -102,7 +102,8 @@ def index(request: StaffRequest) -> HttpResponse:
         return _show_link(request, staff.invite(**form.cleaned_data, by=request.user))
     people = lists.staff_with_workload(request.user)
     states = {person.pk: staff.state_of(person) for person in people}
-    return render(request, "staff/index.html", {"form": form, "people": people, "states": states})
+    context = {"form": form, "people": people, "states": states, "roles": User.Role.values}
+    return render(request, "staff/index.html", context)
 
 
 @require_POST
@@ -131,7 +132,9 @@ def change(request: StaffRequest, pk: int) -> HttpResponse:
     with refusal_shown(request):
         if form.is_valid():
             staff.change_role(person, form.cleaned_data["role"], by=request.user, seen=seen)
-            messages.success(request, f"{person} is now {'a' if person.is_manager else 'an'} {person.role}.")
+            article = "an" if person.role == User.Role.INTERVIEWER else "a"
+            left = " They are on no panel, and score nothing." if person.is_recruiter else ""
+            messages.success(request, f"{person} is now {article} {person.role}.{left}")
         elif "active" in request.POST:
             staff.set_active(person, request.POST["active"] == "yes", by=request.user, seen=seen)
             news = "can sign in again" if person.is_active else "can no longer sign in. Their scores stay"

@@ -27,7 +27,7 @@ def test_each_address_admits_those_in_the_table_and_nobody_else(drain):
 def admits(row, site, role):
     method, path = request_for(row, site, role)
     answer = ask(method, path, site, role)
-    if role not in {"manager", "interviewer", "candidate"} and not answer.streaming:
+    if role not in {"manager", "interviewer", "recruiter", "candidate"} and not answer.streaming:
         assert NAME not in answer.text, (row, role)
     if is_refusal(answer):
         assert is_refusal(posted := ask("POST", path, site, role)) or posted.status_code == 405, (row, role)

@@ -68,5 +68,5 @@ def test_nothing_is_deleted_from_another_installations_storage(submission, sweep
 def test_an_erasure_takes_the_safety_copy_with_it(submission, django_capture_on_commit_callbacks):
     default_storage.save(storage.SAFETY_COPY, ContentFile(b"everyone"))
     with django_capture_on_commit_callbacks(execute=True):
-        privacy.erase_candidate(submission.candidate, by=factories.user())
+        privacy.erase_candidate(submission.candidate, by=factories.user(role="manager"))
     assert not default_storage.exists(storage.SAFETY_COPY)

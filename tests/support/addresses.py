@@ -20,7 +20,9 @@ NAME = "Zebulon Planted"
 MANAGER = {"manager"}
 PANEL = {"manager", "interviewer"}
 ANY_MANAGER = {"manager", "guest"}
-STAFF = {"manager", "interviewer", "outsider", "guest"}
+RECRUITING = {"manager", "recruiter"}
+SCORERS = {"manager", "interviewer", "outsider", "guest"}
+STAFF = {*SCORERS, "recruiter"}
 OWNER = {"candidate"}
 ANY_CANDIDATE = {"candidate", "another candidate"}
 EVERYONE = {"anonymous", *ANY_CANDIDATE, *STAFF}
@@ -47,9 +49,12 @@ TABLE = {
     "POST /c/{token}/{assignment}/upload/": OWNER,
     "/": STAFF,
     "POST /sign-out/": STAFF,
-    "/queue/": STAFF,
-    "/queue/scored/": STAFF,
-    "/calibration/": STAFF,
+    "/account/": STAFF,
+    "/account/address/{address}/": STAFF,  # it confirms only for the one who asked
+    "POST /account/address/keep/": STAFF,
+    "/queue/": SCORERS,
+    "/queue/scored/": SCORERS,
+    "/calibration/": SCORERS,
     "/interviews/": STAFF,
     "/status/": STAFF,
     "POST /status/retry/": ANY_MANAGER,
@@ -57,8 +62,9 @@ TABLE = {
     "/staff/": ANY_MANAGER,
     "POST /staff/{interviewer}/": MANAGER,
     "POST /staff/{interviewer}/link/": MANAGER,
-    "/submissions/": STAFF,
-    "/submissions/new/": STAFF,
+    "/staff/{interviewer}/details/": MANAGER,
+    "/submissions/": SCORERS,
+    "/submissions/new/": SCORERS,
     "/fetches/{fetch}/": {"interviewer"},  # who sent the link
     "/submissions/{submission}/": PANEL,
     "/submissions/{submission}/evidence/": PANEL,
@@ -92,23 +98,24 @@ TABLE = {
     "/candidates/{candidate}/feedback/": MANAGER,
     "/candidates/{candidate}/hiring-file.zip": MANAGER,
     "/candidates/{candidate}/history/": MANAGER,
-    "/candidates/{candidate}/link/": MANAGER,
+    "/candidates/{candidate}/link/": RECRUITING,
     "/candidates/{candidate}/personal-data.zip": MANAGER,
     "POST /candidates/{candidate}/feedback/take-back/": MANAGER,
     "/cycles/": STAFF,
     "/cycles/new/": ANY_MANAGER,
-    "/cycles/{cycle}/": PANEL,
+    "/cycles/{cycle}/": PANEL | RECRUITING,
     "/cycles/{cycle}/compare/": MANAGER,
     "/cycles/{cycle}/compare/{exercise}/": MANAGER,
     "/cycles/{cycle}/compare/side-by-side/?candidate={candidate}&candidate={rival}": MANAGER,
     "/cycles/{cycle}/consistency/": MANAGER,
+    "/cycles/{cycle}/exercises/add/": MANAGER,
     "/cycles/{cycle}/history/": MANAGER,
-    "/cycles/{cycle}/invitations/": MANAGER,
-    "/cycles/{cycle}/invitations/add/": MANAGER,
-    "/cycles/{cycle}/invitations/extra-time/?candidates={candidate}": MANAGER,
-    "POST /cycles/{cycle}/invitations/act/": MANAGER,
-    "POST /cycles/{cycle}/invitations/import/": MANAGER,
-    "POST /cycles/{cycle}/invitations/preview/": MANAGER,
+    "/cycles/{cycle}/invitations/": RECRUITING,
+    "/cycles/{cycle}/invitations/add/": RECRUITING,
+    "/cycles/{cycle}/invitations/extra-time/?candidates={candidate}": RECRUITING,
+    "POST /cycles/{cycle}/invitations/act/": RECRUITING,
+    "POST /cycles/{cycle}/invitations/import/": RECRUITING,
+    "POST /cycles/{cycle}/invitations/preview/": RECRUITING,
     "/cycles/{cycle}/pipeline/": MANAGER,
     "/cycles/{cycle}/regrades/": MANAGER,
     "/cycles/{cycle}/regrades/{regrade}/": MANAGER,
@@ -117,12 +124,14 @@ TABLE = {
     "POST /cycles/{cycle}/regrades/{regrade}/discard/": MANAGER,
     "/cycles/{cycle}/results.csv": MANAGER,
     "/cycles/{cycle}/settings/": MANAGER,
+    "/cycles/{cycle}/settings/retention/": MANAGER,
     "POST /cycles/{cycle}/state/": MANAGER,
     "/exercises/{exercise}/brief/": PANEL,
     "/exercises/{exercise}/guide/": PANEL,
     "/exercises/{exercise}/handout.zip": PANEL,
     "/exercises/{exercise}/rubric/": PANEL,
     "/exercises/{exercise}/rubric/change/": MANAGER,
+    "/exercises/{exercise}/swap/": MANAGER,
     "POST /exercises/{exercise}/samples/1/": PANEL,
     "/matches/{match}/": MANAGER,
     "/packets/": ANY_MANAGER,
@@ -154,7 +163,7 @@ TABLE = {
 
 def furnish(drain, *packets):
     """Returns the people by role, their tokens, and what fills the table's blanks."""
-    manager, interviewer = factories.user(role="manager"), factories.user()
+    manager, interviewer = factories.user(role="manager", new_email="moved@example.com"), factories.user()
     cycle = factories.cycle("flag-engine", *packets, panel=[manager, interviewer])
     candidate, rival = factories.candidate(cycle, NAME), factories.candidate(cycle)
     assignment = candidate.assignments.first()
@@ -175,13 +184,20 @@ def furnish(drain, *packets):
     path = next(assignment.exercise.packet.sample_folder("three-faults").glob("*.*")).name
     draft = service_draft(manager)
     return SimpleNamespace(
-        users={"manager": manager, "interviewer": interviewer, "outsider": outsider, "guest": guest},
+        users={
+            "manager": manager,
+            "interviewer": interviewer,
+            "outsider": outsider,
+            "guest": guest,
+            "recruiter": factories.user(role="recruiter"),
+        },
         tokens={
             "candidate": _secret(links.create(candidate)),
             "another candidate": _secret(links.create(rival)),
         },
         candidate=candidate,
         blanks={
+            "address": links.address_link(manager, manager.new_email).split("/")[-2],
             "assignment": assignment.pk,
             "candidate": candidate.pk,
             "comment": scoring.add_comment(submission, path, 1, "A remark.", by=interviewer).pk,

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from functools import partial
 
 from django.core.files.base import ContentFile
@@ -11,10 +12,12 @@ from django.utils import timezone
 
 from flagpanel.demo import cast, entry
 from flagpanel.domain import (
+    accounts,
     candidates,
     cycles,
     decisions,
     drafts,
+    exercises,
     interviews,
     links,
     packets,
@@ -202,6 +205,34 @@ def password_link(me):
     return _colleague(me, "Password link", partial(staff.set_active, is_active=False))
 
 
+def _renamed(person, by):
+    return lambda: accounts.correct(person, "Renamed meanwhile", person.email, by=by)
+
+
+@form("account")
+def own_name(me):
+    return Form(at("account"), "Save", {"name": TYPED}, _renamed(me, me))
+
+
+@form("staff-details")
+def name_of_a_colleague(me):
+    colleague = factories.user()
+    return Form(at("staff-details", colleague), "Save", {"name": TYPED}, _renamed(colleague, me))
+
+
+@form("keep-address")
+def keep_an_address(me):
+    accounts.correct_own(me, me.name, "moved@example.com")
+    return Form(at("account"), "Keep my present address", harmless_after=someone)
+
+
+@form("confirm-address")
+def confirm_an_address(me):
+    accounts.correct_own(me, me.name, "moved@example.com")
+    link = links.address_link(me, me.new_email)
+    return Form(link, "Use this address", refused_after=lambda: accounts.keep_address(me))
+
+
 # Cycles and packets
 
 
@@ -249,6 +280,30 @@ def close_a_cycle(me):
 def reopen_a_cycle(me):
     cycle = factories.cycle(state="closed", closed_at=timezone.now())
     return Form(at("cycle", cycle), "Open it again", refused_after=lambda: cycles.reopen(cycle, by=me))
+
+
+@form("cycle-retention")
+def switch_retention(me):
+    cycle = factories.cycle(retention_from="close")
+    long_ago = timezone.now() - timedelta(days=999)
+    return Form(
+        at("cycle-retention", cycle),
+        "Use this rule",
+        refused_after=lambda: cycle.candidates.create(name="Not on the list", created_at=long_ago),
+    )
+
+
+@form("add-exercise")
+def add_an_exercise(me):
+    cycle, typed = factories.cycle(), {"version": _version("retry-gate").pk, "step": 2}
+    return Form(at("add-exercise", cycle), "Add the exercise", typed, lambda: cycles.close(cycle, by=me))
+
+
+@form("swap-exercise")
+def swap_an_exercise(me):
+    old, typed = factories.cycle().exercises.get(), {"version": _version("retry-gate").pk}
+    added = partial(exercises.add, old.cycle, _version("split-bill"), step=1, scorers_needed=1, by=me)
+    return Form(at("swap-exercise", old), "Swap the exercise", typed, added)
 
 
 def _version(name="flag-review"):

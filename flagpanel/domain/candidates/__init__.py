@@ -2,25 +2,21 @@
 
 import re
 from collections.abc import Iterable
-from itertools import product
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
+from flagpanel import access
 from flagpanel.domain import audit, guards, links
+from flagpanel.domain.candidates import assignments
 from flagpanel.domain.guards import NotAllowed, lock
 from flagpanel.domain.scoring import panel
-from flagpanel.models import Assignment, Candidate, Cycle, Exercise, Scorecard, User
-from flagpanel.queries import lists
+from flagpanel.models import Candidate, Cycle, Exercise, Scorecard, User
+from flagpanel.queries import steps
 
 # The domains that are reserved for examples, and so are nobody's.
 MADE_UP_ADDRESS = re.compile(r"[@.](example\.(com|net|org)|example|invalid|test)$", re.IGNORECASE)
 MAY_BE_KNOWN = "Someone of this name is here with no email. If it is the same person, add it on their page."
-
-
-def untouched(assignments: QuerySet[Assignment]) -> QuerySet[Assignment]:
-    return assignments.filter(started_at=None, submissions=None, scorecards=None, interview=None)
 
 
 def require_present(candidate: Candidate) -> None:
@@ -33,31 +29,53 @@ def _require_made_up(cycle: Cycle, email: str) -> None:
         raise NotAllowed("The demo is for made-up people. Give an address at example.com, or none.")
 
 
+def _require_reached(exercises: list[Exercise], step: int, by: User | None) -> None:
+    if by and by.is_recruiter and any(exercise.step > step for exercise in exercises):
+        raise NotAllowed("A later step is given when a manager advances them.")
+
+
 def add(
-    cycle: Cycle, name: str, email: str = "", *, by: User | None, exercises: Iterable[Exercise] = ()
+    cycle: Cycle,
+    name: str,
+    email: str = "",
+    *,
+    by: User | None,
+    exercises: Iterable[Exercise] = (),
+    as_given: bool = False,
 ) -> Candidate:
-    [candidate] = add_all(cycle, [(name, email)], by=by, exercises=exercises)
+    [candidate] = add_all(cycle, [(name, email)], by=by, exercises=exercises, as_given=as_given)
     return candidate
 
 
 @transaction.atomic
 def add_all(
-    cycle: Cycle, people: Iterable[tuple[str, str]], *, by: User | None, exercises: Iterable[Exercise] = ()
+    cycle: Cycle,
+    people: Iterable[tuple[str, str]],
+    *,
+    by: User | None,
+    exercises: Iterable[Exercise] = (),
+    as_given: bool = False,
 ) -> list[Candidate]:
-    """Adds each (name, email) and assigns them the given exercises, or else every one on offer."""
-    if not (given := list(exercises or lists.offered_exercises(cycle))):
+    """Adds each (name, email) and assigns them the given exercises, or else those of the first step.
+
+    Someone who had one in another cycle does not get it again, unless it is to be `as_given`.
+    """
+    first = steps.first(cycle)
+    if not (given := list(exercises or steps.exercises_at(cycle, first))):
         raise NotAllowed(
             "Every packet of this cycle is retired, so they would have nothing to do. "
             "Replace one in the cycle's settings first."
         )
-    new = [Candidate(cycle=cycle, name=name, email=email.lower()) for name, email in people]
+    _require_reached(given, first, by)
+    step = min(exercise.step for exercise in given)
+    new = [Candidate(cycle=cycle, name=name, email=email.lower(), step=step) for name, email in people]
     for candidate in new:
         _require_made_up(cycle, candidate.email)
     added = Candidate.objects.bulk_create(new)
-    Assignment.objects.bulk_create(
-        Assignment(candidate=candidate, exercise=exercise) for candidate, exercise in product(added, given)
-    )
     audit.record_for_each("candidate.added", "Added to the cycle.", added, by=by)
+    assigned = assignments.give(cycle, added, given)
+    if not as_given:
+        assignments.avoid_repeats(cycle, assigned)
     return added
 
 
@@ -79,17 +97,31 @@ def correct(
     by: User,
     seen: str | None = None,
 ) -> None:
-    """Changes their details and exercises. A new email revokes their links; begun exercises stay."""
+    """Changes their details and exercises. A new email revokes their links; begun exercises stay.
+
+    This is the one place where a manager can repeat an exercise of which no variant can be made.
+    """
+    access.require_recruiting(by)
     lock(candidate)
     guards.require_unchanged(seen, details_of(candidate))
-    _require_made_up(candidate.cycle, email)
-    if candidate.email not in ("", email) and candidate.invited_at:
+    _require_made_up(cycle := candidate.cycle, email)
+    exercises, theirs = list(exercises), candidate.assignments.all()
+    _require_reached([each for each in exercises if not theirs.filter(exercise=each)], candidate.step, by)
+    is_new_email = email != candidate.email
+    if is_new_email and not access.may_open_link(by, candidate):
+        raise NotAllowed(links.SHOWS_FEEDBACK)
+    if is_new_email and candidate.email and candidate.invited_at:
         links.revoke(candidate, by=by)
+        # The invitation went astray, so their days count from the next one.
+        assignments.untouched(theirs).update(given_at=None, own_deadline=None)
     candidate.name, candidate.email = name, email
     candidate.save(update_fields=["name", "email"])
-    untouched(candidate.assignments.all()).exclude(exercise__in=exercises).delete()
-    for exercise in exercises:
-        candidate.assignments.get_or_create(exercise=exercise)
+    assignments.untouched(theirs).exclude(exercise__in=exercises).delete()
+    added = assignments.give(cycle, [candidate], exercises)
+    if is_new_email:
+        assignments.avoid_repeats(cycle, theirs)
+    else:
+        assignments.avoid_repeats(cycle, added, may_repeat=by.is_manager)
     audit.record("candidate.corrected", "Changed their name, email or exercises.", about=candidate, by=by)
 
 
@@ -104,6 +136,7 @@ def give_email(candidate: Candidate, email: str, *, by: User) -> None:
 
 @transaction.atomic
 def withdraw(candidate: Candidate, *, by: User | None = None, reason: str = "") -> None:
+    access.require_manager(by)
     lock(candidate)
     if candidate.withdrawn_at:
         return
@@ -118,6 +151,7 @@ def withdraw(candidate: Candidate, *, by: User | None = None, reason: str = "") 
 
 @transaction.atomic
 def reinstate(candidate: Candidate, *, by: User) -> None:
+    access.require_manager(by)
     lock(candidate)
     if not candidate.withdrawn_at:
         raise NotAllowed("They have not withdrawn.")

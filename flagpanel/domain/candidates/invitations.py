@@ -9,11 +9,13 @@ from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import F, QuerySet
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
+from flagpanel import access
 from flagpanel.domain import audit, guards, links, mail
 from flagpanel.domain.guards import NotAllowed, lock
-from flagpanel.models import Assignment, Candidate, Cycle, User
+from flagpanel.models import Assignment, Candidate, Cycle, Decision, User
 from flagpanel.queries import lists
 
 NOTICE = timedelta(days=1)  # how long before their deadline a candidate is reminded unasked
@@ -83,6 +85,8 @@ def _invite_batch(
             guards.require_unchanged(seen.get(candidate.pk), state_of(candidate))
             by_email = mail.reaches(candidate)
             (_require_invitable if by_email else _require_time_left)(candidate)
+            if not (by_email or access.may_open_link(by, candidate)):
+                raise NotAllowed(links.SHOWS_FEEDBACK)
             (emailed if by_email else linked).append(candidate)
     _email_invitations(emailed, by=by)
     outcome.links.extend(zip(linked, links.issue_all(linked, by=by), strict=True))
@@ -139,6 +143,7 @@ def reissue(candidate: Candidate, *, by: User) -> str | None:
 
 @transaction.atomic
 def remind(candidate: Candidate, *, by: User | None) -> None:
+    access.require_recruiting(by)
     lock(candidate)
     _require_reachable(candidate)
     if not candidate.invited_at or candidate.revoked_at:
@@ -165,15 +170,17 @@ def _due_a_reminder() -> QuerySet[Candidate]:
     now = timezone.now()
     unstarted = (
         Assignment.objects.filter(exercise__cycle__state=Cycle.State.OPEN, started_at=None, submission=None)
-        .filter(exercise__cycle__is_demo=False, exercise__cycle__deadline__lte=now + NOTICE)
-        .filter(exercise__version__retired_at=None)
-        .alias(ends=F("exercise__cycle__deadline") + F("deadline_extra"))
-        .filter(ends__range=(now, now + NOTICE))
+        .filter(exercise__cycle__is_demo=False, exercise__version__retired_at=None)
+        .exclude(given_at__gt=now - QUIET, own_deadline__isnull=False)
+        .alias(agreed=Coalesce("own_deadline", "exercise__cycle__deadline"))
+        .alias(ends=F("agreed") + F("deadline_extra"))
+        .filter(agreed__lte=now + NOTICE, ends__range=(now, now + NOTICE))
     )
     waiting = Candidate.objects.filter(
         pk__in=unstarted.values("candidate"), invited_at__lte=now - QUIET, revoked_at=None, withdrawn_at=None
     )
-    return waiting.exclude(email="").exclude(reminded_at__gte=now - NOTICE)
+    decided = Decision.objects.current().values("candidate")
+    return waiting.exclude(pk__in=decided).exclude(email="").exclude(reminded_at__gte=now - NOTICE)
 
 
 def _require_time_left(candidate: Candidate) -> None:
@@ -182,7 +189,7 @@ def _require_time_left(candidate: Candidate) -> None:
     if all(assignment.is_called_off for assignment in candidate.assignments.all()):
         raise NotAllowed("They have no exercise that they could start. Give them one first.")
     if not candidate.has_time_left:
-        raise NotAllowed("Their deadline has passed. Give them extra time, or move the deadline, first.")
+        raise NotAllowed("Their deadline has passed. Give them extra time first.")
 
 
 def _require_reachable(candidate: Candidate) -> None:

@@ -14,6 +14,7 @@ from django.core.validators import validate_email
 from django.db import transaction
 from django.utils.text import slugify
 
+from flagpanel import access
 from flagpanel.domain import candidates
 from flagpanel.domain.candidates.tables import MOST_ROWS, TOO_MANY, Row
 from flagpanel.domain.guards import NotAllowed, lock
@@ -291,6 +292,7 @@ def add(
     cycle: Cycle, people: Iterable[Person], exercises: Iterable[Exercise], *, by: User
 ) -> list[Candidate]:
     """Adds those who are new, so that sending a roster twice does no harm."""
+    access.require_recruiting(by)
     lock(cycle)
     if cycle.state == Cycle.State.CLOSED:
         raise NotAllowed("The cycle is closed.")

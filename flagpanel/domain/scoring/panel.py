@@ -11,6 +11,7 @@ from zlib import crc32
 from django.db import transaction
 from django.db.models import Count, F, Q, QuerySet
 
+from flagpanel import access
 from flagpanel.domain import audit, guards
 from flagpanel.domain.guards import NotAllowed, lock
 from flagpanel.models import Assignment, Cycle, Scorecard, Standing, User
@@ -43,15 +44,20 @@ def _involved(assignment: Assignment) -> QuerySet[User]:
         earlier = cards.filter(state=Scorecard.State.SUPERSEDED, breaks_tie=False)
         may_score = Q(pk__in=assignment.exercise.cycle.panel.all()) | Q(role=User.Role.MANAGER)
         involved |= Q(pk__in=earlier.values("scorer")) & may_score
-    return User.objects.filter(involved, is_active=True).exclude(pk__in=cards.current().values("scorer"))
+    return access.scorers(User.objects.filter(involved)).exclude(pk__in=cards.current().values("scorer"))
 
 
 def _wanted(assignment: Assignment) -> int:
     """How many scorers it takes: an odd number while they differ, unless the manager has decided."""
     needed = assignment.exercise.scorers_needed
-    if _is_contested(assignment) and not assignment.candidate.decisions.exists():
+    if _is_contested(assignment) and not _is_decided(assignment):
         return max(FEWEST_FOR_MAJORITY, needed if needed % 2 else needed + 1)
     return needed
+
+
+def _is_decided(assignment: Assignment) -> bool:
+    """The decision that advanced them to this exercise's step says nothing about it."""
+    return assignment.candidate.decisions.filter(step__gte=assignment.exercise.step).exists()
 
 
 def _is_contested(assignment: Assignment) -> bool:
@@ -59,7 +65,7 @@ def _is_contested(assignment: Assignment) -> bool:
 
 
 def not_asked(assignment: Assignment) -> QuerySet[User]:
-    members = assignment.exercise.cycle.panel.filter(is_active=True)
+    members = access.scorers(assignment.exercise.cycle.panel.all())
     return members.exclude(pk__in=assignment.scorecards.current().values("scorer"))
 
 
@@ -106,6 +112,8 @@ def ask(
     seen: str | None = None,
 ) -> Scorecard:
     """Adds one named scorer, or brings back one who had stepped aside, with their draft."""
+    if not access.sees_work(scorer):
+        raise NotAllowed(f"{scorer} is a recruiter, and so does not score.")
     lock(assignment)
     guards.require_unchanged(seen, state_of(assignment))
     if instead_of:
@@ -148,7 +156,7 @@ def _set_aside(card: Scorecard) -> bool:
 @transaction.atomic
 def rebalance(cycle: Cycle) -> None:
     """Call when the panel, or the number of scorers needed, has changed. No mark is lost or moved."""
-    members = set(cycle.panel.filter(is_active=True).values_list("pk", flat=True))
+    members = set(access.scorers(cycle.panel.all()).values_list("pk", flat=True))
     for card in _drafts_of_former_members(cycle, members):
         replace(card)
         if not card.submission_id:  # they never chose to step aside, so they may be asked again

@@ -6,6 +6,7 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
+from flagpanel import access
 from flagpanel.domain import audit, guards, mail, submissions
 from flagpanel.domain.guards import NotAllowed, lock
 from flagpanel.models import Assignment, Candidate, Exercise, User
@@ -56,6 +57,7 @@ def extend(
 
     Returns the assignments that got it: all, or those to the given exercises.
     """
+    access.require_recruiting(by)
     assignments = list(assignments)
     for assignment in assignments:
         lock(assignment)

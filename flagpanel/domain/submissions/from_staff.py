@@ -5,10 +5,12 @@ from typing import Any
 
 from django.core.files import File
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from flagpanel import access
 from flagpanel.domain import audit, candidates, submissions
+from flagpanel.domain.candidates import assignments
 from flagpanel.domain.guards import NotAllowed, lock
 from flagpanel.models import Assignment, Candidate, Cycle, Exercise, Submission, User
 from flagpanel.queries import lists
@@ -40,7 +42,7 @@ def assignment_for_upload(
     """Call in a transaction. `is_same` says whether an earlier version is the work that is being sent."""
     is_known_by_email = bool(email) and exercise.cycle.candidates.filter(email=email.lower()).exists()
     assignment = assignment_for(
-        exercise, name=name, email=email, acknowledged=acknowledged, namesake=namesake, by=by
+        exercise, name=name, email=email, acknowledged=acknowledged, namesake=namesake, is_done=True, by=by
     )
     counted = assignment.submission
     if counted and not (is_known_by_email or replaces or is_same(counted)):
@@ -54,21 +56,48 @@ def assignment_for_upload(
 
 @transaction.atomic
 def assignment_for(
-    exercise: Exercise, *, name: str, email: str, acknowledged: bool, namesake: bool = False, by: User
+    exercise: Exercise,
+    *,
+    name: str,
+    email: str,
+    acknowledged: bool,
+    namesake: bool = False,
+    is_done: bool = False,
+    by: User,
 ) -> Assignment:
-    """Finds the candidate, or adds them. `namesake` says that they are not the one of that name."""
+    """Finds the candidate, or adds them. `namesake` says that they are not the one of that name.
+
+    Unless the work `is_done` already, the assignment may be to a variant of the exercise.
+    """
     lock(cycle := exercise.cycle)  # or a double click adds two
     email = email.lower()
+    if not is_done:
+        exercise = exercise.stands_in_for or exercise
     candidate = _by_email(cycle, name, email, by) or _by_name(cycle, name, email, namesake, by)
-    candidate = candidate or candidates.add(cycle, name, email, by=by, exercises=[exercise])
+    is_new = candidate is None
+    candidate = candidate or candidates.add(cycle, name, email, by=by, exercises=[exercise], as_given=True)
     candidates.require_present(candidate)
-    assignment, _ = candidate.assignments.get_or_create(exercise=exercise)
+    assignment = _own(candidate, exercise, is_new=is_new, is_done=is_done)
     if not access.sees_names(by, cycle):
         audit.record(
             "candidate.recognised", "Gave their name, and so learnt their alias.", about=candidate, by=by
         )
     if acknowledged and not assignment.acknowledged_at:
         _record_acknowledgement(assignment, by)
+    return assignment
+
+
+def _own(candidate: Candidate, exercise: Exercise, *, is_new: bool, is_done: bool) -> Assignment:
+    """Their assignment to the exercise, or to what they have in its place."""
+    cycle, original = exercise.cycle, exercise.stands_in_for or exercise
+    added = assignments.give(cycle, [candidate], [exercise])
+    theirs = candidate.assignments.filter(Q(exercise=original) | Q(exercise__stands_in_for=original))
+    if not is_done:
+        assignments.avoid_repeats(cycle, theirs if is_new else added)
+    if not (assignment := theirs.filter(exercise=exercise).first() or theirs.first()):
+        raise NotAllowed("They had this exercise in another cycle. Only a manager can give it to them again.")
+    if is_done and assignment.exercise != exercise:  # or it would be graded on data that they never saw
+        raise NotAllowed(f"They were given “{assignment.exercise}” instead. Pick that one.")
     return assignment
 
 

@@ -16,9 +16,18 @@ from flagpanel.forms.submissions import StaffUploadForm, SubmissionFilter, Versi
 from flagpanel.models import Fetch, Submission
 from flagpanel.queries import lists, receipts
 from flagpanel.views import review
-from flagpanel.views.common import StaffRequest, fetch_page, go_to, managers_only, page_of, refusal_on
+from flagpanel.views.common import (
+    StaffRequest,
+    fetch_page,
+    go_to,
+    managers_only,
+    page_of,
+    refusal_on,
+    scorers_only,
+)
 
 
+@scorers_only
 def index(request: StaffRequest) -> HttpResponse:
     form = SubmissionFilter(request.GET, user=request.user)
     page = page_of(request, lists.submitted(request.user, **form.criteria()))
@@ -42,6 +51,7 @@ def news(request: StaffRequest, pk: int) -> HttpResponse:
     return trigger_client_event(response, "regraded")
 
 
+@scorers_only
 def upload(request: StaffRequest) -> HttpResponse:
     exercises = access.open_exercises(request.user)
     form = StaffUploadForm(

@@ -45,7 +45,8 @@ def test_a_running_job_cannot_write_back(submission, manager):
 
 
 @pytest.mark.parametrize(("state", "days", "left"), [("closed", 29, 1), ("closed", 31, 0), ("open", 31, 1)])
-def test_retention_counts_from_the_close(submission, state, days, left):
+def test_an_older_cycle_counts_from_the_close(submission, state, days, left):
+    Cycle.objects.update(retention_from="close")
     Cycle.objects.update(state=state, retention_days=30, closed_at=timezone.now() - timedelta(days=days))
     privacy.erase_expired()
     assert Candidate.objects.count() == left

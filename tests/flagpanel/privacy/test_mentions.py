@@ -80,7 +80,9 @@ def test_the_name_goes_from_every_text_field_of_every_cycle(drain, settings):
 
 
 def test_retention_erases_mentions_in_other_cycles_too(db):
-    over = factories.cycle(state="closed", closed_at=timezone.now() - timedelta(days=999))
+    over = factories.cycle(
+        state="closed", closed_at=timezone.now() - timedelta(days=999), retention_from="close"
+    )
     factories.candidate(over, NAME, EMAIL)
     audit.record("packet.retired", "Retired it.", about=factories.cycle(), note=PLANTED)
     privacy.erase_expired()

@@ -15,7 +15,7 @@ def test_a_failing_duty_stops_no_other(db, redis, caplog):
 
 def test_a_worker_erases_on_schedule_and_only_once_an_hour(drain):
     long_ago = timezone.now() - timedelta(days=31)
-    cycle = factories.cycle(state="closed", closed_at=long_ago, retention_days=30)
+    cycle = factories.cycle(state="closed", closed_at=long_ago, retention_days=30, retention_from="close")
     for left in (0, 1):
         factories.candidate(cycle)
         upkeep.often()
