@@ -104,7 +104,9 @@ class Runtime:
         except subprocess.TimeoutExpired as error:
             raise self._not_fetched(f"it took over {MOST_SECONDS} seconds") from error
         except subprocess.CalledProcessError as error:
-            raise self._not_fetched(error.stderr.decode(errors="replace")) from error
+            raise self._not_fetched(
+                error.stderr.decode(errors="replace") or "the download crashed"
+            ) from error
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
 

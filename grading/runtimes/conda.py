@@ -5,6 +5,7 @@ FOLDER/prefix is filled with what will work once it is mounted at PREFIX. No pac
 """
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -30,4 +31,6 @@ if __name__ == "__main__":
     try:
         asyncio.run(main(channel, spec, Path(folder), prefix, alone=bool(alone)))
     except Exception as problem:  # the library's errors share no class
-        sys.exit(" ".join(str(problem).split()) or type(problem).__name__)
+        print(" ".join(str(problem).split()) or type(problem).__name__, file=sys.stderr, flush=True)
+        os._exit(1)
+    os._exit(0)  # the library's threads now and then crash an interpreter that is shutting down

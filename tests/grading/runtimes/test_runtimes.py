@@ -82,7 +82,7 @@ def test_the_hosts_own_serves_only_where_it_fits(tmp_path, language, files, labe
 
 def test_a_declared_version_is_fetched_named_and_kept_for_a_regrade(tmp_path):
     first = graded(tmp_path / "first", ASKS_FOR_22)
-    assert first.runtimes == {"node": "22.22.3"}
+    assert first.runtimes == {"node": "22.22.3"}, first.summary
     regrade = context_for(tmp_path / "again", {"a.js": ""}, pinned=first.pins)
     assert run_in(regrade, "node").log == "stand-in 22.22.3"
 
@@ -91,7 +91,7 @@ def test_code_that_proves_too_new_for_the_host_gets_a_second_try(tmp_path):
     report = graded(
         tmp_path / "sent", {"a.js": 'require("node:of_tomorrow")', "flagpanel.toml": 'run = "node a.js"'}
     )
-    assert report.runtimes == {"node": "24.16.0"}
+    assert report.runtimes == {"node": "24.16.0"}, report.summary
 
 
 def test_a_toolchain_that_cannot_be_fetched_is_our_error(tmp_path, channel):
