@@ -144,15 +144,15 @@ def test_refusals_come_at_once_and_leave_the_form_usable(at_work, tmp_path):
     visitor, page = at_work("retry-gate")
     outcome, chooser = page.locator("#outcome"), page.locator(".dropzone input")
     page.get_by_text("Paste one file's text instead").click()
-    page.get_by_role("textbox").fill("print('kept')")
+    page.get_by_role("textbox", name="Text").fill("print('kept')")
 
     (tmp_path / "huge.zip").touch()
     os.truncate(tmp_path / "huge.zip", MAX_UPLOAD_BYTES + 1)
     chooser.set_input_files(tmp_path / "huge.zip")
     expect(outcome).to_contain_text("over the limit of 100 MB")
-    expect(page.get_by_role("textbox")).to_have_value("print('kept')")
+    expect(page.get_by_role("textbox", name="Text")).to_have_value("print('kept')")
 
-    page.get_by_role("textbox").clear()
+    page.get_by_role("textbox", name="Text").clear()
     choose(page, tmp_path / "work.zip", zipped({}))
     press(page, "Submit")
     expect(outcome).to_contain_text("holds no files")

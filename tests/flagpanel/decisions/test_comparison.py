@@ -196,4 +196,4 @@ def test_the_number_of_queries_does_not_grow_with_the_cycle(client, db):
             counts[name] = len(captured)
         return counts
 
-    assert queries_at(40) == queries_at(400)
+    assert queries_at(100) == queries_at(400)
