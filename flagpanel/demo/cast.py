@@ -67,6 +67,10 @@ class Story(Person):
 
 VISITOR = Story("Uma Visitor")  # whoever follows the candidate's link
 
+# A role that stays open. Its last applicant was declined in the other cycle.
+ROLE_STEPS = ("split-bill", GATE)
+APPLICANTS = [Person("Tam Pretend"), Person("Vic Standin"), Person("Fay Specimen")]
+
 # Graded in this order, so the first few make the pages worth opening.
 STORIES = [
     Story(

@@ -41,7 +41,7 @@ from flagpanel.models import (
     User,
 )
 
-NAME = "Demo cycle"
+NAME, ROLE_NAME = "Demo cycle", "Demo role that stays open"
 BEGAN, ENDS = timedelta(days=-5), timedelta(days=30)
 SITTING = timedelta(hours=3)  # from the start of one candidate's exercise to the next
 RENAMES = {
@@ -62,7 +62,8 @@ def add() -> None:
         return
     began = timezone.now() + BEGAN
     manager = _add_colleague(cast.MORGAN)
-    cycle = _open_cycle(manager, began)
+    versions = {version.name: version for version in packets.freeze_bundled()}
+    cycle = _open_cycle(manager, versions, began)
     invited = [(story, _invite(story, cycle, manager)) for story in cast.STORIES]
     cycle.events.update(created_at=began)
     cycle.candidates.update(created_at=began, invited_at=began)
@@ -72,6 +73,7 @@ def add() -> None:
         _take_exercise(assignment, part, began + number * SITTING if part.sample else timezone.now())
         if story.withdraws:
             candidates.withdraw(candidate, reason="Took another offer.")
+    _open_role(manager, versions, began + BEGAN)
 
 
 def _repair() -> None:
@@ -98,7 +100,7 @@ def _add_colleague(colleague: Colleague) -> User:
     return user
 
 
-def _open_cycle(manager: User, began: datetime) -> Cycle:
+def _open_cycle(manager: User, versions: dict[str, PacketVersion], began: datetime) -> Cycle:
     cycle = Cycle.objects.create(
         name=NAME,
         is_demo=True,
@@ -108,11 +110,28 @@ def _open_cycle(manager: User, began: datetime) -> Cycle:
         deadline=_deadline(),
     )
     cycle.panel.set(_add_colleague(colleague) for colleague in cast.PANEL)
-    versions = {version.name: version for version in packets.freeze_bundled()}
     for name in cast.PACKETS:
         cycle.exercises.create(version=versions[name])
     audit.record("cycle.opened", "Opened the demo, with the bundled packets.", about=cycle, by=manager)
     return cycle
+
+
+def _open_role(manager: User, versions: dict[str, PacketVersion], began: datetime) -> None:
+    """Nothing in it needs grading. Its first applicant has started."""
+    role = Cycle.objects.create(
+        name=ROLE_NAME,
+        is_demo=True,
+        state=Cycle.State.OPEN,
+        created_at=began,
+        opened_at=began,
+        deadline_days=5,
+    )
+    role.panel.set(colleague.accounts.get() for colleague in (cast.PAT, cast.LEE))
+    for step, name in enumerate(cast.ROLE_STEPS, 1):
+        role.exercises.create(version=versions[name], step=step)
+    applicants = candidates.add_all(role, [(each.name, each.email) for each in cast.APPLICANTS], by=manager)
+    links.issue_all(applicants, by=manager)
+    clock.start(applicants[0].assignments.get())
 
 
 def _invite(story: Story, cycle: Cycle, manager: User) -> Candidate:

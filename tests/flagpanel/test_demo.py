@@ -38,6 +38,7 @@ from tests.support.review import signed_in
 from tests.support.scoring import scored, submitted
 
 LINK = re.compile(r'href="(/[^"#]*)')
+EVERY_STORY = {story.email for story in cast.STORIES}
 
 
 @pytest.fixture
@@ -58,7 +59,7 @@ def test_the_whole_demo_shows_every_stage_and_a_panel_worth_measuring(drain):
     drain()
     scoring.catch_up()
 
-    cycle, manager = Cycle.objects.get(), cast.MORGAN.accounts.get()
+    cycle, manager = Cycle.objects.get(name=setup.NAME), cast.MORGAN.accounts.get()
     staged = stages.by_stage(manager, cycle)
     assert [stage for stage, ids in staged.items() if not ids] == []
     assert Counter(Decision.objects.values_list("call", flat=True)) == {"advance": 2, "hold": 1, "decline": 3}
@@ -71,6 +72,14 @@ def test_the_whole_demo_shows_every_stage_and_a_panel_worth_measuring(drain):
     assert {"reliable", "unreliable"} <= {each.strength for each in panel.agreements}
     tendencies = {each.scorer: each.tendency for each in panel.leniencies}
     assert (tendencies[cast.LEE.name], tendencies[cast.SAM.name]) == ("lenient", "strict")
+
+
+def test_the_role_that_stays_open_has_steps_and_someone_who_applied_before(short):
+    setup.add()
+    role = Cycle.objects.get(name=setup.ROLE_NAME)
+    assert [each.step for each in role.exercises.all()] == [1, 2]
+    assert all(each.assignments.get().deadline for each in role.candidates.all())
+    assert len({each.email for each in cast.APPLICANTS} & EVERY_STORY) == 1
 
 
 def test_a_real_upload_is_graded_before_the_samples(short, drain):
@@ -239,7 +248,7 @@ def test_a_real_account_reads_the_demo_but_no_address_lets_it_write(short, manag
 
 def test_what_real_staff_do_stays_out_of_the_demos_history(short, manager):
     setup.add()
-    demo = Cycle.objects.get()
+    demo = Cycle.objects.get(name=setup.NAME)
     signed_in(manager).get(reverse("export-candidate", args=[demo.candidates.first().pk]))
     packets.retire(demo.exercises.first().version, "Planted Applicant leaked it.", by=manager)
     history = signed_in(cast.MORGAN.accounts.get()).get(reverse("cycle-history", args=[demo.pk])).text
@@ -274,7 +283,7 @@ def test_a_start_prints_all_three_links_whatever_visitors_did(short, mischief):
     morgan = cast.MORGAN.accounts.get()
     mischief(Candidate.objects.get(email=cast.VISITOR.email), by=morgan)
     staff.set_active(cast.IVY.accounts.get(), False, by=morgan)
-    cycles.close(Cycle.objects.get(), by=morgan)
+    cycles.close(Cycle.objects.get(name=setup.NAME), by=morgan)
     setup.add()
     paths = entry.paths()
     assert paths.keys() == {"manager", "interviewer", "candidate"}
