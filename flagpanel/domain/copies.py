@@ -66,14 +66,15 @@ def index(check: CopyCheck, work: Work) -> None:
     theirs.delete()
     holders = Counter(_anchors_of(check, copies.anchors(work)).values_list("value", flat=True))
     rare = (value for value in copies.anchors(work) if holders[value] < copies.COMMON)
-    Anchor.objects.bulk_create(Anchor(holder=check, value=value) for value in rare)
+    Anchor.objects.bulk_create(Anchor(holder=check, family=check.family, value=value) for value in rare)
 
 
 def compare(check: CopyCheck, found: Fingerprints) -> list[Match]:
     """The matches that stand out, not yet saved."""
     submission, work = check.submission, Work(found)
     others = _by_others(check)
-    latest = others.filter(Exists(Anchor.objects.filter(holder=OuterRef("pk")))).order_by("-submission")
+    is_latest = Exists(Anchor.objects.filter(holder=OuterRef("pk")))
+    latest = others.filter(is_latest, family=check.family).order_by("-submission")
     peers = {pk: Work(values) for pk, values in latest.values_list("pk", "fingerprints")[: copies.MOST_PEERS]}
     matches = []
     samples = copies.samples_of(submission.exercise.packet)
@@ -95,7 +96,7 @@ def _match(likeness: Likeness, ours: Fingerprints, theirs: Fingerprints, **sides
 
 
 def _anchors_of(check: CopyCheck, values: list[int]) -> QuerySet[Anchor]:
-    return Anchor.objects.filter(value__in=values, holder__family=check.family)
+    return Anchor.objects.filter(family=check.family, value__in=values)
 
 
 def _by_others(check: CopyCheck) -> QuerySet[CopyCheck]:
@@ -105,7 +106,7 @@ def _by_others(check: CopyCheck) -> QuerySet[CopyCheck]:
     same = Q(submission__assignment__candidate=candidate)
     if candidate.email:
         same |= Q(submission__assignment__candidate__email__iexact=candidate.email)
-    return CopyCheck.objects.filter(family=check.family).exclude(same)
+    return CopyCheck.objects.exclude(same)
 
 
 def _family(exercise: Exercise) -> str:

@@ -70,7 +70,8 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("value", models.BigIntegerField(db_index=True)),
+                ("family", models.SlugField(db_index=False, max_length=120)),
+                ("value", models.BigIntegerField()),
                 (
                     "holder",
                     models.ForeignKey(
@@ -116,6 +117,10 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name_plural": "matches",
             },
+        ),
+        migrations.AddIndex(
+            model_name="anchor",
+            index=models.Index(fields=["family", "value"], name="anchor_holders"),
         ),
         migrations.AddIndex(
             model_name="copycheck",

@@ -23,7 +23,11 @@ class Anchor(models.Model):
     """One of the fingerprints by which a candidate's latest version is found."""
 
     holder = models.ForeignKey(CopyCheck, models.CASCADE, related_name="anchors")
-    value = models.BigIntegerField(db_index=True)
+    family = models.SlugField(max_length=120, db_index=False)  # the holder's: a join would read all of it
+    value = models.BigIntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["family", "value"], name="anchor_holders")]
 
     def __str__(self) -> str:
         return f"Anchor {self.pk}"
