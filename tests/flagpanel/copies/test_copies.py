@@ -6,7 +6,7 @@ import pytest
 from django.urls import reverse
 
 from flagpanel.domain import copies, privacy
-from flagpanel.models import Anchor, Assignment, CopyCheck, Match
+from flagpanel.models import Anchor, Assignment, Candidate, CopyCheck, Match
 from flagpanel.workers import handlers
 from tests.support import factories
 from tests.support.copies import LEDGER
@@ -75,13 +75,14 @@ def test_the_public_answer_is_remarked_on_in_a_worker_and_keeps_its_verdict(mana
 
 
 def test_nobody_copies_from_themselves(cycle):
-    first = send(cycle, email="again@example.com")
+    first = send(cycle)
     check_all()
     anchors = Anchor.objects.count()
     send(first.assignment, DISGUISED)
     check_all()
     assert Anchor.objects.count() <= anchors + 5
-    send(factories.cycle("split-bill"), email="again@example.com")
+    again = send(factories.cycle("split-bill"))
+    Candidate.objects.filter(pk=again.candidate.pk).update(email=first.candidate.email)
     check_all()
     assert CopyCheck.objects.filter(state="finished").count() == 3
     assert not Match.objects.exists()
