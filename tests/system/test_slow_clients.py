@@ -65,9 +65,13 @@ def connect(site):
     return socket.create_connection(("127.0.0.1", int(site.url.rpartition(":")[2])), timeout=120)
 
 
-def stamp_and_moment_before_the_end(site, upload):
+def let_it_begin(site):
     for _ in range(3):  # round trips, by whose end the server has seen the upload begin
         requests.get(f"{site.url}/sign-in/")
+
+
+def stamp_and_moment_before_the_end(site, upload):
+    let_it_begin(site)
     moment = datetime.now(UTC)
     assert upload.finish().status == 302
     return datetime.fromisoformat(
@@ -114,6 +118,7 @@ def test_no_header_moves_the_time_of_sending(site, link):
 def test_an_upload_under_way_when_the_cycle_closes_is_kept(site, link):
     change = "from django.utils.timezone import now; result = Cycle.objects.update(state={!r}, closed_at={})"
     with SlowUpload(link, REVIEW) as upload:
+        let_it_begin(site)
         site.evaluate(change.format("closed", "now()"))
         kept, next_one_is_taken = upload.finish().status, hand_in(link, b"Afterwards.", "a.md")
     site.evaluate(change.format("open", None))
