@@ -15,7 +15,8 @@ from grading.text import read
 class FileType(Protocol):
     """What a project needs of a language to find its files."""
 
-    suffixes: tuple[str, ...]
+    @property
+    def suffixes(self) -> tuple[str, ...]: ...
 
 
 @dataclass
