@@ -39,7 +39,7 @@ services:
       AWS_ENDPOINT_URL:
     volumes:
       - data:/data
-    mem_limit: 8g
+    mem_limit: 11g
     pids_limit: 2048
     cap_drop: [ALL]
     # Docker's defaults forbid the namespaces and the fresh /proc that the sandbox is made of.

@@ -11,13 +11,14 @@ from pathlib import Path
 
 from grading.languages import registries, store
 from grading.languages.project import Project
+from grading.sandbox import memory
 from grading.sandbox.budget import Budget
 from grading.sandbox.contents import SUBMISSION, Contents
-from grading.sandbox.outcome import MB, Ending, Limits
+from grading.sandbox.outcome import Ending
 from grading.text import shortened
 
 SECONDS = 600
-LIMITS = Limits(memory=2048 * MB, processes=512, disk=2048 * MB, files=300_000)
+LIMITS = memory.INSTALL_LIMITS
 ORIGINALS = "/opt/originals"  # where the folders are mounted of which a run gets a copy
 COMPLAINT = re.compile(r"(?i)\berr(?:or)?(?:\b|_)|×|\bfail|\bcannot\b|not found")
 
@@ -155,9 +156,12 @@ class Installation:
         from grading.sandbox.box import Sandbox
 
         self.announce("Installing its dependencies")
-        with Sandbox(
-            contents, root=cwd, limits=LIMITS, budget=Budget(checkpoint=self.budget.checkpoint)
-        ) as box:
+        with (
+            store.turn(memory.most_installs(), self.budget.checkpoint),
+            Sandbox(
+                contents, root=cwd, limits=LIMITS, budget=Budget(checkpoint=self.budget.checkpoint)
+            ) as box,
+        ):
             with Relay({name: box.listen(port) for name, port in registries.PORTS.items()}, pinned) as relay:
                 outcome = box.run(step.command, timeout=SECONDS)
                 relay.check(outcome)

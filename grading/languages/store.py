@@ -1,13 +1,14 @@
 """The cache of what installers made and of what the relay downloaded, shared by a machine's workers."""
 
+import fcntl
 import hashlib
 import json
 import os
 import re
 import shutil
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from grading.sandbox.outcome import MB
 FAILED_SECONDS = 3600
 DEFAULT_CACHE_MB = 5_000
 IN_USE_SECONDS = 2 * 3600  # longer than any run, whose sandboxes have the install mounted
+POLL_SECONDS = 0.2
 INSTALLS, DOWNLOADS = "installs", "downloads"
 ENTRY_NAME = re.compile(r"[0-9a-f]{24}|[0-9a-f]{64}")
 
@@ -61,6 +63,22 @@ def made_once(key: str, make: Callable[[Path], Entry]) -> Entry:
             _evict(limit)
     except OSError as error:
         raise unwritable(error) from error
+
+
+@contextmanager
+def turn(most: int, checkpoint: Callable[[], None]) -> Iterator[None]:
+    """Waits until fewer than `most` installs are running on this machine, and holds a place among them."""
+    while True:
+        for number in range(most):
+            with (cache_folder() / f"install-{number}.lock").open("w") as place:
+                try:
+                    fcntl.flock(place, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    continue
+                yield
+                return
+        checkpoint()
+        time.sleep(POLL_SECONDS)
 
 
 def download(request: str) -> Path:

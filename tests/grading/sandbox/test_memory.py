@@ -23,12 +23,17 @@ def test_the_lowest_limit_above_us_counts(tmp_path, cgroup, files):
     assert memory.available(tmp_path) == GB
 
 
-@pytest.mark.parametrize(("gigabytes", "expected"), [(3, (1, 1)), (5, (2, 1)), (8, (4, 1)), (24, (4, 4))])
-def test_the_default_workers_fit_with_every_sandbox_full(monkeypatch, gigabytes, expected):
+@pytest.mark.parametrize(
+    ("gigabytes", "expected"),
+    [(6, (1, 1, 1)), (8, (2, 1, 1)), (11, (4, 1, 1)), (16, (4, 2, 2)), (32, (4, 5, 7))],
+)
+def test_the_default_workers_fit_with_every_sandbox_and_install_full(monkeypatch, gigabytes, expected):
     monkeypatch.setattr(memory, "available", lambda: gigabytes * GB)
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(16))
     workers = processes.workers(None)
     monkeypatch.setenv(memory.WORKERS_VARIABLE, workers[0].environment[memory.WORKERS_VARIABLE])
-    sandboxes = memory.most_sandboxes()
-    assert (len(workers), sandboxes) == expected
-    assert memory.SERVER + len(workers) * (memory.WORKER + sandboxes * memory.SANDBOX) <= gigabytes * GB
+    sandboxes, installs = memory.most_sandboxes(), memory.most_installs()
+    assert (len(workers), sandboxes, installs) == expected
+    held = [sandboxes * memory.SANDBOX for _ in workers]
+    held[:installs] = (max(each, memory.INSTALL) for each in held[:installs])
+    assert memory.SERVER + len(workers) * memory.WORKER + sum(held) <= gigabytes * GB

@@ -7,6 +7,7 @@ from hashlib import sha256
 import pytest
 
 from grading import engine
+from grading.cache import cache_folder
 from grading.errors import GraderError
 from grading.intake.received import Received
 from grading.languages import store
@@ -103,3 +104,14 @@ def test_a_cache_limit_that_is_no_number_names_the_setting(monkeypatch):
     monkeypatch.setenv("FLAGPANEL_CACHE_MB", "5 GB")
     with pytest.raises(GraderError, match="FLAGPANEL_CACHE_MB"):
         cached("any")
+
+
+def test_an_install_waits_while_memory_has_room_for_no_more():
+    def give_up():
+        raise TimeoutError
+
+    cache_folder().mkdir()
+    with store.turn(2, give_up), store.turn(2, give_up), pytest.raises(TimeoutError), store.turn(2, give_up):
+        pytest.fail("A third began")
+    with store.turn(1, give_up):
+        pass
