@@ -49,7 +49,7 @@ class Source:
     @property
     def language(self) -> str | None:
         language = layout.language(self.file)
-        return "javascript" if language == "typescript" else language
+        return "javascript" if language in ("typescript", "tsx") else language
 
     @cached_property
     def text(self) -> str:

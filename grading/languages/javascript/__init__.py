@@ -6,15 +6,10 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from grading.languages.base import (
-    RESULTS,
-    SKIP_INSTALL,
-    Language,
-    Project,
-    Standing,
-)
+from grading.languages.base import SKIP_INSTALL, Language, Standing
 from grading.languages.installation import Installation
-from grading.languages.javascript import packages, scripts
+from grading.languages.javascript import packages, runners, scripts
+from grading.languages.project import Project
 from grading.runtimes import Runtime
 from grading.runtimes.host import SYSTEM_PATH
 from grading.sandbox.contents import BIN, Contents
@@ -22,19 +17,8 @@ from grading.sandbox.contents import BIN, Contents
 # It restarts the service at every write of a JSON file, and so at every retry.
 NODEMON = r"(?:npx )?\bnodemon(?= [\w./][\w./-]*\.[cm]?js$)"
 NODE_FOR_TYPESCRIPT = ("node", "--import", f"{packages.TSX}/tsx/dist/loader.mjs")
-REPORTER = "/opt/runtime/reporter.cjs"
-WITH_RESULTS = {
-    r" --test-(?:reporter(?:-destination)?|concurrency)[= ]\S+| --watch(?:All)?(?=\s|$)": "",
-    r"(?<=\s)--test(?=\s|$)": "--test --test-concurrency=1"
-    " --test-reporter=tap --test-reporter-destination=stdout"
-    f" --test-reporter={REPORTER} --test-reporter-destination=stderr",
-    r"(\bjest\b[^&;|]*?) (?:--maxWorkers|--max-workers|-w)[= ]\S+": r"\1",  # it excludes --runInBand
-    r"(?<![\w.-])jest(?:\.js)?(?=\s|$)": rf"\g<0> --reporters default {REPORTER} --runInBand --forceExit",
-    r"(?<![\w.-])vitest(?: run)?(?=\s|$)": "vitest run --reporter=default --reporter=junit"
-    f" --outputFile.junit={RESULTS} --no-file-parallelism",
-    r"(\bmocha\b[^&;|]*?) (?:--reporter|-R)[= ]\S+": r"\1",
-    r"(?<![\w.-])mocha(?=\s|$)": f"mocha --reporter xunit --reporter-option output={RESULTS} --exit",
-}
+# The project's own manager is already on the PATH.
+COREPACK = '#!/bin/sh\ncase "$1" in npm|npx|pnpm|yarn) exec "$@";; esac\n'
 
 GLOBALS = (
     "Iterator|Temporal|WebSocket|URLPattern|Float16Array|(?:Async)?DisposableStack|navigator|crypto|File"
@@ -121,7 +105,7 @@ class JavaScript(Language):
         r"(?:npm|yarn|pnpm) (?:(?:--filter|-F|workspace|--prefix|-w) \S+ )?(?:start|dev|serve|run \S+)"
         r"|npx \S+|(?:node|tsx|ts-node) \S*[\w./-]"
     )
-    imports = r"""/{stem}(\.[cm]?[jt]s)?['"]"""
+    imports = r"""/{stem}(\.[cm]?[jt]sx?)?['"]"""
     reads_input = r"stdin|read(?:File)?Sync\(\s*0|prompt-sync|readline-sync"
     serves = r"\.listen\(|\b(?:run|serve)\(|HttpServer"
 
@@ -131,8 +115,9 @@ class JavaScript(Language):
     )
     runner_files = (
         r"(?:jest|vitest|vite|ava)[.-](?:config|setup|workspace)\.[\w.]+|\.(?:mocharc|taprc)[\w.]*|__mocks__/.*"
-        r"|(?:setupTests|tests?[.-]setup|setup[.-]tests?)\.\w+|node\.config\.json"
+        r"|(?:setupTests|tests?[.-]setup|setup[.-]tests?)\.\w+|node\.config\.json|jasmine\.(?:json|m?js)"
     )
+    runner_code = r"\b(?:describe|it|test)\.only\(|\bprocess\.exit\(0?\)"
     runner_settings = {
         "package.json": ("scripts.*test*", "jest", "mocha", "ava", "tap", "devDependencies+"),
     }
@@ -149,10 +134,11 @@ class JavaScript(Language):
             contents.add_text(f"{BIN}/npm", f'#!/bin/sh\n{SKIP_INSTALL}exec "{npm}" "$@"\n')
             for name in ("yarn", "pnpm"):
                 contents.add_text(f"{BIN}/{name}", '#!/bin/sh\nexec npm "${@:-install}"\n')
+            contents.add_text(f"{BIN}/corepack", COREPACK)
 
     def install(self, installation: Installation, contents: Contents, test_command: str) -> None:
         if test_command:
-            contents.add_file(REPORTER, Path(__file__).with_name("reporter.cjs").read_bytes())
+            runners.provide(contents)
         packages.install(installation, contents, self.label(installation.project), test_command)
 
     def start_commands(self, project: Project) -> Iterator[tuple[Standing, str, str]]:
@@ -173,16 +159,18 @@ class JavaScript(Language):
     def test_commands(self, project: Project, files: list[Path]) -> Iterator[str]:
         text = "\n".join(map(project.read, files))
         named = "" if "node:test" in text else project.read("package.json") + text
-        runners = (runner for runner in ("vitest", "jest", "mocha") if runner in named)
-        node = shlex.join(NODE_FOR_TYPESCRIPT) if project.written_in(TypeScript()) else "node"
-        yield next(runners, f"{node} --test {' '.join(map(project.argument, files))}")
+        is_typed = project.written_in(TypeScript()) or project.written_in(Jsx())
+        node = shlex.join(NODE_FOR_TYPESCRIPT) if is_typed else "node"
+        names = " ".join(map(project.argument, files))
+        if (runner := runners.named_in(named)) == "mocha":  # by itself it finds only JavaScript, in test/
+            yield f"mocha --import={NODE_FOR_TYPESCRIPT[-1]} {names}" if is_typed else f"mocha {names}"
+        else:
+            yield runner or f"{node} --test {names}"
 
     def with_results(self, command: str, project: Project) -> str:
         # The scripts themselves, so that their runner can be reached.
         command = scripts.spread(project, scripts.inlined(project, command))
-        for pattern, replacement in WITH_RESULTS.items():
-            command = re.sub(pattern, replacement, command)
-        return command
+        return runners.with_results(command, self.version(project))
 
     def rejects(self, text: str, error: str) -> bool:
         # Older versions took `assert` after an import, which the grammar does not.
@@ -194,7 +182,7 @@ class JavaScript(Language):
         if reason := super().obstacle(error, project):
             return reason
         code = "\n".join(
-            project.read(path) for path in project.files if re.fullmatch(r"\.[cm]?[jt]s", path.suffix)
+            project.read(path) for path in project.files if re.fullmatch(r"\.[cm]?[jt]sx?", path.suffix)
         )
         for callee in re.findall(
             r"((?:[\w$.()]|intermediate value){1,200}) is not a (?:function|constructor)", error
@@ -212,7 +200,7 @@ class TypeScript(Language):
     """It shares Node and package.json with JavaScript, and runs through tsx where no script builds it."""
 
     name = "typescript"
-    suffixes = (".ts", ".mts", ".cts")
+    suffixes: tuple[str, ...] = (".ts", ".mts", ".cts")
     tools, toolchain = JavaScript.tools, JavaScript.toolchain
     nodes = JavaScript.nodes
     grammar = "tree_sitter_typescript:language_typescript"
@@ -222,6 +210,10 @@ class TypeScript(Language):
     version_files, additions = JavaScript.version_files, JavaScript.additions
     imports, test_files = JavaScript.imports, JavaScript.test_files
     runner_files, runner_settings = JavaScript.runner_files, JavaScript.runner_settings
+    runner_code = JavaScript.runner_code
+
+    def rejects(self, text: str, error: str) -> bool:
+        return "has already been declared" in error or super().rejects(text, error)
 
     def obstacle(self, error: str, project: Project) -> str | None:
         return JavaScript().obstacle(error, project)
@@ -232,6 +224,17 @@ class TypeScript(Language):
     def run_file(self, project: Project, path: Path) -> Iterator[str]:
         if not path.name.endswith(".d.ts"):
             yield from super().run_file(project, path)
+
+
+class Jsx(TypeScript):
+    """Components, with types or without. They are tested and read, and never started."""
+
+    name = "tsx"
+    suffixes = (".tsx", ".jsx")
+    grammar = "tree_sitter_typescript:language_tsx"
+
+    def run_file(self, project: Project, path: Path) -> Iterator[str]:
+        yield from ()
 
 
 def _npm(node: Runtime, contents: Contents) -> Path | None:

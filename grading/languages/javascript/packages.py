@@ -18,7 +18,7 @@ from grading.sandbox.contents import BIN, Contents
 
 TSX = "/opt/tsx/node_modules"
 WELL_KNOWN = "body-parser|chai|dotenv|express|fastify|koa|lodash|sinon|supertest|vitest"
-COMMANDS = "jest|mocha|nodemon|vitest"
+COMMANDS = "jasmine|jest|mocha|nodemon|vitest"
 SECTIONS = ("dependencies", "devDependencies", "optionalDependencies")
 INPUTS = (
     r"package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|yarn\.lock|\.npmrc|\.yarnrc\.yml"
@@ -122,7 +122,7 @@ def install(installation: Installation, contents: Contents, runtime: str, test_c
             installation.note("package.json could not be read, so its dependencies were not installed.")
     for top, members in list(_workspaces(project, folders))[:MOST_PROJECTS]:
         _install_workspace(installation, contents, runtime, top, members)
-    if code := installation.text(r".*\.[cm]?[jt]s"):
+    if code := installation.text(r".*\.[cm]?[jt]sx?"):
         imported = re.findall(rf"""(?:require\(|from |import[( ])['"]({WELL_KNOWN})['"/]""", code)
         commands = re.findall(rf"\b({COMMANDS})\b", f"{installation.scripts()} {test_command}")
         listed = {name for folder in folders for name in dependencies(project, folder)}

@@ -1,5 +1,5 @@
-// Appends each test's result to a JUnit file as it comes, under `node --test` or Jest. Jest has no JUnit reporter,
-// and Node's writes only at the end, which a failed test that leaves its server open never reaches.
+// Appends each test's result to a JUnit file as it comes, under `node --test`, Jest, Mocha or Jasmine. Those that
+// write JUnit themselves do so at the end, which a test that hangs or leaves its server open never reaches.
 
 const { appendFileSync } = require("node:fs");
 const { relative, resolve } = require("node:path");
@@ -11,21 +11,34 @@ const quoted = (text) =>
 const seen = new Map();
 
 // `titles` are the test's own, after those of its parents. With none, the result is that of the whole file.
-function note(file, titles, result, message = "", isLeaf = titles.length > 0) {
+function note(file, titles, result, error = "", isLeaf = titles.length > 0) {
   const name = titles.at(-1) ?? relative("/submission", file);
   let id = [relative(process.cwd(), file), titles.join(" > ")].filter(Boolean).join("::");
   seen.set(id, (seen.get(id) ?? 0) + 1);
   if (seen.get(id) > 1) id += ` #${seen.get(id)}`;
   const names = `name=${quoted(name)} id=${quoted(id)} leaf="${isLeaf ? "yes" : "no"}"`;
-  const inside = { passed: "", failed: `<failure message=${quoted(message.slice(0, 1000))}/>` }[result] ?? "<skipped/>";
+  const message = `${error}`.split(/\n +at /)[0].slice(0, 1000);
+  const stack = quoted(`${error.stack ?? error}`.slice(-4000)).slice(1, -1).replaceAll("]]>", "");
+  const inside = { passed: "", failed: `<failure message=${quoted(message)}>${stack}</failure>` }[result] ?? "<skipped/>";
   appendFileSync(process.env.FLAGPANEL_RESULTS, `<testcase ${names}>${inside}</testcase>\n`);
+}
+
+function watch(mocha) {
+  const noting = (result) => (test, error = "") => {
+    console.log(`${result}: ${test.fullTitle()}`, error.stack ?? error);
+    // A hook that fails takes the tests that it serves with it.
+    if (test.type === "hook") test.parent.eachTest((each) => each.state || noting(result)(each, error));
+    else note(test.file ?? "", test.titlePath(), result, error, Boolean(test.file));
+  };
+  mocha.on("pass", noting("passed")).on("fail", noting("failed")).on("pending", noting("skipped"));
 }
 
 module.exports = class extends Transform {
   open = []; // the titles of the tests that have started, by depth
 
-  constructor() {
+  constructor(mocha) {
     super({ writableObjectMode: true });
+    if (mocha?.suite) watch(mocha);
   }
 
   // Node's
@@ -37,16 +50,22 @@ module.exports = class extends Transform {
       const file = (data.file ?? data.name).replace(/^file:\/\//, "");
       const titles = [...this.open.slice(0, data.nesting), data.name].filter((title) => resolve(title) !== file);
       const hasSubtests = this.open.length > data.nesting + 1;
-      note(file, titles, result, `${error}`, titles.length > 0 && !hasSubtests);
+      note(file, titles, result, error, titles.length > 0 && !hasSubtests);
     }
     done();
+  }
+
+  // Jasmine's, which does not know a test's file
+  specDone({ fullName, description, status, failedExpectations: [failure] }) {
+    console.log(`${status}: ${fullName}`, failure?.message ?? "");
+    note(".", [fullName.slice(0, -description.length).trim(), description].filter(Boolean), status, failure?.message);
   }
 
   // Jest's
   onTestResult(_, { testResults, testExecError, testFilePath }) {
     if (testExecError) note(testFilePath, [], "failed", testExecError.message);
     for (const { ancestorTitles, title, status, failureMessages } of testResults) {
-      note(testFilePath, [...ancestorTitles, title], status, failureMessages[0]?.split(/\n +at /)[0]);
+      note(testFilePath, [...ancestorTitles, title], status, failureMessages[0]);
     }
   }
 };

@@ -5,6 +5,10 @@ import json
 import pytest
 
 from grading.languages import notebooks
+from grading.languages.base import RESULTS
+from grading.languages.javascript import runners
+from grading.stages.own_tests.results import cases_in
+from tests.grading.contexts import context_for
 from tests.grading.launch.test_causes import FLAGS, TESTS, doubling, graded  # noqa: F401
 from tests.grading.stages.flags.evaluators import ESM, PYTHON
 from tests.grading.stages.own_tests.submissions import examine
@@ -61,3 +65,41 @@ def test_each_package_of_a_workspace_has_its_tests_run(tmp_path):
     }
     report = examine(tmp_path, files, packet=TESTS)
     assert {row.name: row.result for row in report.own_tests.tests} == {"red": "failed", "green": "passed"}
+
+
+def test_tests_in_a_component_file_are_found_and_get_rows(tmp_path):
+    files = {
+        "package.json": json.dumps({"scripts": {"test": "corepack npm run unit", "unit": "sh tap.sh"}}),
+        "tap.sh": "echo 'ok 1 - renders'",
+        "src/App.test.tsx": 'test("renders", () => { expect(render(<App n={1 as Id} />)).toBe(1) })',
+    }
+    [row] = examine(tmp_path, files, packet=TESTS).own_tests.tests
+    assert (row.name, row.path, row.result) == ("renders", "src/App.test.tsx", "passed")
+
+
+@pytest.mark.parametrize(
+    ("node", "argument"), [((20, 1), " ./test/"), ((22, 1), " 'test/**/*.{js,cjs,mjs}'")]
+)
+def test_a_folder_of_tests_is_given_as_each_version_of_node_takes_it(node, argument):
+    assert runners.with_results("node --test ./test/", node).endswith(argument)
+
+
+MOCHA = """describe("sums", () => {
+  it("wrong", () => { throw new Error("got 3") });
+  it("right", () => {});
+  describe("stored", () => { before(() => { throw new Error("no store") }); it("kept", () => {}); });
+  describe("last", () => it("leaves", () => process.kill(process.pid, "SIGKILL")));
+});"""
+
+
+@pytest.mark.slow
+def test_mocha_goes_on_after_a_failure_and_keeps_its_results_if_it_is_killed(tmp_path):
+    context = context_for(tmp_path, {"test/sums.js": MOCHA})
+    with context.sandbox(test_command="mocha") as box:
+        box.run(runners.with_results("mocha --bail -R dot", (20,)), env={"FLAGPANEL_RESULTS": RESULTS})
+        cases = cases_in(box.read(RESULTS), "")
+    assert [(case.id, case.result, case.message) for case in cases] == [
+        ("test/sums.js::sums > wrong", "failed", "Error: got 3"),
+        ("test/sums.js::sums > right", "passed", ""),
+        ("test/sums.js::sums > stored > kept", "failed", "Error: no store"),
+    ]

@@ -63,7 +63,7 @@ def mutations(sources: list[Source]) -> Iterator[Mutation]:
 
 def _unchecked(source: Source, text: str) -> str:
     """The hooks have no types, which would stop a TypeScript build."""
-    is_typescript = source.file.suffix in TypeScript.suffixes
+    is_typescript = source.file.suffix in (*TypeScript.suffixes, ".tsx")
     return re.sub(r"\A(#!.*\n)?", r"\1// @ts-nocheck\n", text) if is_typescript else text
 
 
