@@ -37,6 +37,8 @@ WATCH_UNITTEST = (
     "and 'test' in str(sys.orig_argv).lower().replace('pytest', '') "
     "and __import__('flagpanel_reporter').watch_unittest()\n"
 )
+PACKAGE_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+MOST_PACKAGES = 20
 
 FRAMEWORK = r"\b(Flask|FastAPI|Starlette|Quart)\("
 APP = rf"(?m)^(\w+)(?: ?: ?\w+)? ?= ?(?:\w+\.)?{FRAMEWORK}"
@@ -140,6 +142,9 @@ class Python(Language):
         r"conftest\.py|\.?pytest\.(?:ini|toml)|tox\.ini|noxfile\.py|[^/]*\.dist-info/.*"
         r"|(?:_?pytest|pluggy|unittest|(?:site|user)customize|flagpanel_reporter)(?:\.py|/.*)"
     )
+    runner_code = (
+        r"(?m)^def (?:load_tests|pytest_\w+)\(|^sys\.exit\(0?\)|\bos\._exit\(|\bTestCase\.\w+ *=(?!=)"
+    )
     runner_settings = {
         "pyproject.toml": ("tool.pytest", "project.entry-points.pytest11", "tool.poetry.plugins.pytest11"),
         "setup.cfg": (r"(?m)^\[tool:pytest\](?:\n(?!\[).*)*",),
@@ -183,13 +188,14 @@ class Python(Language):
                 contents.links[f"{root}/{name}"] = VENV
         # As site folders, so that the .pth files in them count.
         import_path = [f"import site; site.addsitedir({place!r})" for place in places]
-        if any((project.root / name).is_file() for name in ("pyproject.toml", "setup.py", "setup.cfg")):
+        own = [path.parent for path in project.files if path.name in PACKAGE_FILES]
+        for folder in list(dict.fromkeys(own))[MOST_PACKAGES::-1]:
             from grading.languages.python import manifests
 
-            # What `pip install -e .` would have given: the project's packages and its commands.
-            import_path[:0] = f"{root}/src", root
-            for path, script in manifests.scripts(project.root / "pyproject.toml").items():
-                contents.add_text(path, script)
+            # What `pip install -e` would have given, for each member of a workspace too.
+            import_path[:0] = map(installation.place, manifests.import_roots(folder))
+            for path, text in manifests.installed(folder / "pyproject.toml", SITE_PACKAGES).items():
+                contents.add_text(path, text)
         contents.add_text(f"{SITE_PACKAGES}/submission.pth", "\n".join(import_path))
 
     def _may_use_pytest(self, project: Project, command: str) -> bool:

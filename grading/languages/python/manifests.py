@@ -13,6 +13,9 @@ from grading.text import read
 INCLUDE = re.compile(r"(?:-r|--requirement|-c|--constraint)[ =]*(.+)")
 THE_PROJECT_ITSELF = re.compile(r"(-e|--editable)? *\./?(\[.*\])?")
 SCRIPT = f"#!{BIN}/python\nfrom {{}} import {{}} as main\nraise SystemExit(main())\n"
+NAME = r"\w[\w.-]{0,80}"
+# As Poetry and setuptools name the folder that holds a project's packages.
+PACKAGE_FOLDER = r"""(?:\bfrom *=|\bwhere *= *\[?|(?:""|'') *[=:]) *["'](\w[\w/-]*)["']"""
 MALFORMED = (ValueError, TypeError, AttributeError, RecursionError)
 
 
@@ -48,15 +51,28 @@ def with_included(path: Path, files: list[Path], flag: str = "-") -> list[Path]:
     return found
 
 
-def scripts(pyproject: Path) -> dict[str, str]:
-    """The commands that installing the project would create, by their paths in the sandbox."""
+def import_roots(folder: Path) -> list[Path]:
+    """Where the packages of the project in a folder lie: as its manifest says, in src/, or in the folder."""
+    text = "\n".join(
+        read(path) for path in (folder / "pyproject.toml", folder / "setup.py") if path.is_file()
+    )
+    return [folder / name for name in dict.fromkeys([*re.findall(PACKAGE_FOLDER, text), "src", ""])]
+
+
+def installed(pyproject: Path, site_packages: str) -> dict[str, str]:
+    """The commands and the metadata that installing the project would create, by their paths in a sandbox."""
+    about = table(pyproject, "tool", "poetry") | table(pyproject, "project")
     declared = table(pyproject, "project", "scripts") | table(pyproject, "tool", "poetry", "scripts")
     targets = {name: re.fullmatch(r"([\w.]+):(\w+)", str(target)) for name, target in declared.items()}
-    return {
+    files = {
         f"{BIN}/{name}": SCRIPT.format(*target.groups())
         for name, target in targets.items()
-        if target and re.fullmatch(r"\w[\w.-]{0,80}", name)
+        if target and re.fullmatch(NAME, name)
     }
+    if re.fullmatch(NAME, name := str(about.get("name", ""))):
+        metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {about.get('version', '0.0.0')}\n"
+        files[f"{site_packages}/{re.sub('[-.]', '_', name)}.dist-info/METADATA"] = metadata
+    return files
 
 
 def _lines(path: Path) -> Iterator[str]:

@@ -113,6 +113,19 @@ def test_a_project_works_as_if_installed(submit):
     assert run_in(context, "serve").log == "up"
 
 
+def test_each_member_of_a_workspace_is_importable_and_knows_its_version(submit):
+    context = submit(
+        {
+            "pyproject.toml": '[project]\nname = "top"',
+            "parts/a/pyproject.toml": '[project]\nname = "my-core"\nversion = "1.2"',
+            "parts/a/src/core.py": "from importlib.metadata import version\nVERSION = version('my-core')",
+            "parts/b/pyproject.toml": '[tool.poetry]\npackages = [{ include = "web", from = "lib" }]',
+            "parts/b/lib/web.py": "from core import VERSION",
+        }
+    )
+    assert run_in(context, "python -c 'import web; print(web.VERSION)'").log == "1.2"
+
+
 def test_an_install_past_the_limit_is_stopped_and_not_kept(submit, registry, monkeypatch, tmp_path):
     monkeypatch.setattr(installation, "LIMITS", Limits(disk=MB))
     registry.wheel("large", files={"large/data": "0" * 2 * MB})
