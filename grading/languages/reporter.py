@@ -8,18 +8,22 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from html import escape
 from pathlib import Path
 from typing import NamedTuple
 
 MOST_RESUMPTIONS = 10
+EXITED = "The program ended during this test."
+GO_CUT = rf"(?m)^panic: |^{EXITED}"
 # After a test that exits, the next target starts on that test's line.
 CARGO_TARGET = (
     r"(?m)(?:^|(?<=\.\.\. )) +"
     r"(?:Running (?:unittests )?(\S+) \(\S*?([\w-]+)-[0-9a-f]{16}\)|(Doc-tests \S+))$"
 )
 CARGO_TEST = r"(?m)^test (.+?)(?: - should panic| - compile(?: fail)?)? \.\.\. "
+
+ByTest = dict[tuple[str, str], str]  # by package and name
 
 
 class Case(NamedTuple):
@@ -37,8 +41,18 @@ class Case(NamedTuple):
 
 
 class Runner:
-    def __init__(self, program: str) -> None:
-        self.program, self.status = program, 0
+    def __init__(self, program: str, results: Path) -> None:
+        self.program, self.results, self.status = program, results, 0
+        self._noted: set[Case] = set()
+
+    def note(self, case: Case) -> None:
+        """A pass is noted as soon as it is seen, since a later test may hang."""
+        if case.result == "pass":
+            case = Case(case.row, case.id, case.result)
+        if case not in self._noted:
+            self._noted.add(case)
+            with self.results.open("a", errors="replace") as file:
+                file.write(case.as_xml())
 
     def lines(self, arguments: list[str]) -> Iterator[str]:
         with subprocess.Popen(
@@ -49,46 +63,69 @@ class Runner:
 
 
 def go(runner: Runner, arguments: list[str]) -> Iterator[Case]:
-    """A panic ends its package's run, so the tests after it get a new one."""
+    """A panic or an exit ends its package's run, so the tests after it get a new one."""
     done: dict[tuple[str, str], Case] = {}
+    parents: set[tuple[str, str]] = set()
     skipping: list[str] = []
     for _ in range(MOST_RESUMPTIONS + 1):
-        ran = _go_run(runner.lines(["test", "-json", "-count=1", "-p=1", *skipping, *arguments[1:]]))
-        new = {key: case for key, case in ran.items() if key not in done}
+        options = ["-json", "-count=1", "-p=1", "-parallel=1", *skipping]
+        ran = _go_cases(*_go_events(runner, ["test", *options, *arguments[1:]], parents))
+        new = {key: case for key, case in ran.items() if key not in done and key not in parents}
         yield from (case for key, case in new.items() if key[1] or not skipping)
         done |= new
-        if not any(case.row and "\npanic: " in f"\n{case.message}" for case in new.values()):
+        if not (cut := {key[0] for key, case in new.items() if key[1] and re.search(GO_CUT, case.message)}):
             return
         # One pattern serves every package, so it leaves out only names that need not run again in any.
-        panicked = {package for (package, _), case in done.items() if "panic: " in case.message}
-        names = sorted({name for package, name in done if name and package in panicked})
+        names = sorted({name for package, name in done if name and package in cut})
         exact = ("/".join(f"^{re.escape(part)}$" for part in name.split("/")) for name in names)
         skipping = ["-skip=" + "|".join(exact)]
 
 
-def _go_run(lines: Iterable[str]) -> dict[tuple[str, str], Case]:
-    """The leaf tests of one run, by package and name."""
-    results: dict[tuple[str, str], str] = {}
-    said: dict[tuple[str, str], str] = {}
-    for line in lines:
+def _go_events(runner: Runner, arguments: list[str], parents: set[tuple[str, str]]) -> tuple[ByTest, ByTest]:
+    """The result and the output of each test in one run. Adds those that have subtests to `parents`."""
+    results: ByTest = {}
+    said: ByTest = {}
+    for line in runner.lines(arguments):
         try:
             event = dict(json.loads(line))
         except (ValueError, TypeError):
             event = {"Output": line}
-        key = event.get("Package") or event.get("ImportPath", "").partition(" ")[0], event.get("Test", "")
+        package = event.get("Package") or event.get("ImportPath", "").partition(" ")[0]
+        name, action = event.get("Test", ""), event.get("Action")
+        key = package, name
         if not (output := event.get("Output", "")).startswith("=== "):
             print(output, end="", flush=True)
             said[key] = said.get(key, "")[-8000:] + re.sub(r"^ *--- [A-Z]+: .*\n", "", output)
-        if event.get("Action") in ("run", "pass", "fail", "skip"):
-            results[key] = "fail" if event["Action"] == "run" else event["Action"]  # until it has ended
+        if action in ("run", "cont", "pass", "fail", "skip"):
+            results[key] = action
+        if action == "run":
+            above = ((package, name[:at]) for at, mark in enumerate(name) if mark == "/")
+            parents.update(each for each in above if results.get(each) in ("run", "cont"))
+        elif action == "pause":  # it waits for its turn, and is not to blame for what comes first
+            results.pop(key, None)
+        elif action == "pass" and name and key not in parents:
+            runner.note(_go_case(package, name, "pass"))
+    for key in [key for key, result in results.items() if result in ("run", "cont")]:
+        if key in parents:
+            del results[key]
+        else:
+            results[key], said[key] = "fail", f"{EXITED}\n{said.get(key, '')}"
+    return results, said
+
+
+def _go_case(package: str, name: str, result: str, message: str = "") -> Case:
+    return Case(f"{package}::{name.partition('/')[0]}", f"{package}::{name}", result, message)
+
+
+def _go_cases(results: ByTest, said: ByTest) -> dict[tuple[str, str], Case]:
+    """The leaf tests, and the packages that failed without any."""
     cases = {}
     for (package, name), result in results.items():
         inside = [key for key in results if key[0] == package and key[1].startswith(f"{name}/" * bool(name))]
         inside = [key for key in inside if key[1] != name]
         message = said.get((package, name), "")
         if name and not inside:
-            row = f"{package}::{name.partition('/')[0]}"
-            cases[package, name] = Case(row, f"{package}::{name}", result, message)
+            cases[package, name] = _go_case(package, name, result, message)
         elif not inside and result == "fail":
             cases[package, name] = Case("", package, result, message or said.get(("", ""), ""))
     for (package, name), result in results.items():
@@ -105,12 +142,20 @@ def cargo(runner: Runner, arguments: list[str]) -> Iterator[Case]:
     """Reads what the test harness prints, as it has no other stable format."""
     noisy = ("-q", "--quiet", "--nocapture", "--no-capture", "--show-output", "--no-fail-fast")
     os.environ["RUST_TEST_THREADS"] = "1"
-    text = ""
+    text = heading = ""
     for line in runner.lines(
         ["test", "--no-fail-fast", *(each for each in arguments[1:] if each not in noisy)]
     ):
         print(line, end="", flush=True)
         text += line
+        if re.search(CARGO_TARGET, line):
+            heading = line.rpartition("... ")[2]
+        elif line.endswith(" ... ok\n"):
+            yield from _cargo_cases(heading + line)
+    yield from _cargo_cases(text)
+
+
+def _cargo_cases(text: str) -> Iterator[Case]:
     parts = re.split(CARGO_TARGET, text)
     for file, binary, docs, output in zip(*(parts[at::4] for at in range(1, 5)), strict=True):
         listing = re.split(r"(?m)^(?:failures:$|test result: )", output)[0]
@@ -122,7 +167,8 @@ def cargo(runner: Runner, arguments: list[str]) -> Iterator[Case]:
             message = re.sub(
                 r"(?m)^\s*thread '.*panicked at .*\n|^note: run with .*", "", said[1] if said else rest
             )
-            group = docs or (file if file.startswith(f"tests/{binary}.") else f"{binary} {file}")
+            is_own = file and file.replace("-", "_").startswith(f"tests/{binary}.")
+            group = docs or (file if is_own else f"{binary} {file}")
             name = re.sub(r" \(line \d+\)", "", name)
             row = f"{Path(file or docs).stem}::{name.rpartition('::')[2]}"
             yield Case(row, f"{group}::{name}", result, message)
@@ -158,10 +204,9 @@ def main(results: str, tool: str, program: str, *arguments: str) -> int:
         "cargo": cargo,
         "maven": maven,
     }
-    runner = Runner(program)
+    runner = Runner(program, Path(results))
     for case in readers[tool](runner, list(arguments)):
-        with Path(results).open("a", errors="replace") as file:
-            file.write(case.as_xml())
+        runner.note(case)
     return runner.status
 
 

@@ -55,12 +55,14 @@ mod tests {
 }
 """
 GO_TESTS = """package a
-import "testing"
+import ("os"; "testing")
 func TestTable(t *testing.T) {
     t.Run("right", func(t *testing.T) {})
     t.Run("unwritten", func(t *testing.T) { panic("to do") })
     t.Run("wrong", func(t *testing.T) { t.Error("got 3") })
 }
+func TestWaiting(t *testing.T) { t.Parallel() }
+func TestLeaving(t *testing.T) { os.Exit(1) }
 func TestLater(t *testing.T) {}
 """
 MAIN = "package shop; class App { public static void main(String[] a) {} }"
@@ -82,7 +84,7 @@ def test_a_cargo_service_has_its_tests_run_over_each_fault(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not hosts("go"), reason="needs Go")
-def test_go_tests_go_on_after_a_panic(tmp_path):
+def test_go_tests_go_on_after_a_panic_or_an_exit(tmp_path):
     with context_for(tmp_path, {"a_test.go": GO_TESTS}).sandbox(test_command="go test ./...") as box:
         assert not box.run("go test ./...", timeout=120).ok
         cases = {case.id.partition("::")[2]: case for case in cases_in(box.read(RESULTS), "")}
@@ -90,6 +92,8 @@ def test_go_tests_go_on_after_a_panic(tmp_path):
         "TestTable/right": "passed",
         "TestTable/unwritten": "failed",
         "TestTable/wrong": "failed",
+        "TestWaiting": "passed",
+        "TestLeaving": "failed",
         "TestLater": "passed",
     }
     assert "got 3" in cases["TestTable/wrong"].message
