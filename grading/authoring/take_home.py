@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -22,7 +23,7 @@ from grading.packet import SPEC_FILE, Packet, load
 from grading.packet.tables import HIDDEN_TESTS, TEST_LIST
 from grading.report.own_tests import Result
 from grading.stages.hidden_tests.running import TestRun, commands_for, error_in, runner_for, workspace_of
-from grading.stages.hidden_tests.workspace import Composer, Exercise, Placement, is_same
+from grading.stages.hidden_tests.workspace import Composer, Exercise, Placement, is_partial, is_same
 from grading.stages.own_tests.results import Reported
 from grading.text import decode, shortened
 
@@ -89,10 +90,9 @@ def _hidden_files(files: Files, starter: Files) -> Files:
 def _whole_solution(files: Files, starter: Files, hidden: Files) -> Files:
     """One that holds only the changed files gets the rest. Copies of the hidden files are taken out."""
     files = Placement.of(files, starter).placed(files)
-    lacking = [path for path in starter if path not in files]
-    is_partial = any(path.name in layout.MANIFESTS for path in lacking) or len(lacking) >= len(starter) / 2
+    is_only_changes = is_partial(files, starter)
     files = {path: data for path, data in files.items() if path not in hidden}
-    whole = {path: data for path, data in starter.items() if is_partial or path in hidden} | files
+    whole = {path: data for path, data in starter.items() if is_only_changes or path in hidden} | files
     if whole.keys() == starter.keys() and all(is_same(whole[path], starter[path]) for path in whole):
         raise PacketError("The solution is the same as the starter. Give the finished work as the solution.")
     return whole
@@ -140,18 +140,23 @@ def _find_tests(packet: Packet, given: str | None) -> tuple[str, list[str]]:
 def _hidden_among(context: Context, exercise: Exercise, command: str, run: TestRun) -> list[Reported]:
     """The tests that the hidden files hold. Where a runner names no files, a run without them tells."""
     tests = list(run.tests.values())
-    files = {
-        str(path.relative_to(exercise.root)) for path in exercise.hidden if exercise.root in path.parents
-    }
-    ours = {*files, *(str(path).removeprefix(f"{exercise.root}/") for path in exercise.starter)}
-    if all(test.id.partition("::")[0] in ours for test in tests):
-        return [test for test in tests if test.id.partition("::")[0] in files]
+    paths = exercise.starter.keys() | exercise.hidden.keys()
+    files = {group: _file_of(group, paths) for group in {test.id.partition("::")[0] for test in tests}}
+    if all(files.values()):
+        return [test for test in tests if files[test.id.partition("::")[0]] in exercise.hidden]
     bare = replace(exercise, hidden={})
     with runner_for(context, bare, workspace_of(context.packet.sample_folder("solution"), bare)) as runner:
         visible = runner.run(command).tests
     replacing = b"\n".join(data for path, data in exercise.hidden.items() if path in exercise.starter)
     text = replacing.decode(errors="replace")
     return [test for test in tests if test.id not in visible or _is_written_in(text, test)]
+
+
+def _file_of(group: str, paths: Iterable[PurePosixPath]) -> PurePosixPath | None:
+    """The one file that a runner means by a path from some folder, or by the full name of a Java class."""
+    endings = f"/{group}", f"/{group.partition('$')[0].replace('.', '/')}.java"
+    found = [path for path in paths if f"/{path}".endswith(endings)]
+    return found[0] if len(found) == 1 else None
 
 
 def _is_written_in(text: str, test: Reported) -> bool:

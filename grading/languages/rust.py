@@ -73,6 +73,7 @@ class Rust(Language):
 
     test_files = r"(?!(?:.*/)?src/)(?:.*/)?tests/.*"  # a module of tests under src/ is part of the crate
     runner_files = r"\.cargo/config(?:\.toml)?|\.config/nextest\.toml"
+    runner_code = r"\bprocess::exit\(0\)"
     runner_settings = {
         "Cargo.toml": ("test", "*.autotests", "lib.harness", "profile.test", "dev-dependencies+")
     }

@@ -35,6 +35,7 @@ READS_SETTINGS = r"\bargv\b|\bargs\[|\bos\.Args|\benviron\b|(?i:getenv)|process\
 MISSING_MODULE = r"No module named '([\w.]+)'|package ([\w./-]+)(?: does not exist|;| is not in std)"
 # Their code ended the runner's own process.
 LEFT_THE_RUNNER = r"System\.exit called|Test Executor \d+' finished with non-zero exit"
+INTERPRETER_REJECTS = r"SyntaxError(?!: (?:\[vite\] )?(?:The requested module|Named export))"
 # Go's tests share their names with the package, and nobody can avoid a name that they have not seen.
 NAME_CLASH = r"_test\.go:\S+\s+(?:(\w+) redeclared|other declaration of (\w+))"
 MOST_ERRORS = 50  # kinds of error that are looked into
@@ -156,18 +157,27 @@ def cause_in_tests(
         return Cause(Blame.SANDBOX, reason)
     if clash := re.search(NAME_CLASH, output):
         return Cause(Blame.UNKNOWN, f"Their code and the tests both declare `{clash[1] or clash[2]}`")
-    named = [path for path in project.files if language_of(path) and path.name in output]
     for language in languages_of(project.files) if output else ():
         if newer := versions.newer_declared(project, language):
             return Cause(Blame.SANDBOX, newer)
-        # Only an interpreter's complaint may be about newer syntax. A compiler's is as often about a type.
-        is_syntax = re.search(r"SyntaxError(?!: (?:The requested module|Named export))", output)
-        cause = _in_source(project, language, output, named) if is_syntax else None
-        if cause and cause.blame is Blame.SANDBOX:
-            return cause
+    # Only an interpreter's complaint may be about newer syntax. A compiler's is as often about a type.
+    if re.search(INTERPRETER_REJECTS, output) and "JSON" not in error_line(output):
+        return _of_rejected_syntax(project, output, expected)
     is_named = any(language_of(path) and path.name in output for path in paths)
     is_theirs = is_reached or is_named or re.search(LEFT_THE_RUNNER, output)
     return Cause(Blame.CODE if is_theirs else Blame.UNKNOWN)
+
+
+def _of_rejected_syntax(project: Project, output: str, expected: list[PurePath]) -> Cause:
+    """Some runners name only the test that imported a broken file, so the expected files are suspects too."""
+    names = {path.name for path in expected}
+    suspects = [path for path in project.sources if path.name in output or path.name in names]
+    for path in suspects:
+        language = language_of(path)
+        if language and language.rejects(project.read(path), output):
+            return Cause(Blame.CODE)
+    labels = (language.label(project) for language in languages_of(suspects))
+    return Cause(Blame.SANDBOX, f"{next(labels, 'The runtime')} rejects code that another version may accept")
 
 
 def endless_prompt(project: Project, output: str) -> str | None:

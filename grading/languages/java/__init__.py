@@ -82,7 +82,11 @@ class Java(Language):
     serves = r"\b(?:run|serve)\(|HttpServer|ServerSocket|Javalin|Vertx|spark\.Spark|jetty|Undertow"
 
     test_files = r"(?:.*/)?src/test/.*|tests?/.*"
-    runner_files = r"junit-platform\.properties|\.mvn/(?:\w+\.config|extensions\.xml)|mvnw|gradlew"
+    runner_files = (
+        r"junit-platform\.properties|testng\.xml|\.mvn/(?:\w+\.config|extensions\.xml)|mvnw|gradlew"
+        r"|META-INF/services/org\.(?:junit|testng)\..*|java/org/(?:junit|testng|assertj|hamcrest)/.*"
+    )
+    runner_code = r"\b(?:System\.exit|halt)\(0\)"
     runner_settings = {
         "pom.xml": (
             r"(?s)<plugin>(?:(?!</plugin>).)*?maven-surefire-plugin.*?</plugin>",

@@ -17,6 +17,7 @@ from grading.report import Attempt, Log, Report, Verdict
 from grading.report.checks import Check, Location, Status
 from grading.report.own_tests import Result
 from grading.report.suite import HiddenTest, SetAside, SuiteEvidence, TestStatus
+from grading.runtimes import Runtimes, labels
 from grading.sandbox.outcome import Ending
 from grading.stages.hidden_tests.changes import changes_to
 from grading.stages.hidden_tests.groups import groups_of
@@ -61,7 +62,7 @@ def examine(context: Context, report: Report) -> None:
         cause = _cause(context, runner.context.code, exercise, run, tests)
     suite = SuiteEvidence(sum(map(run.passes, ids)), len(ids), tests, groups_of(tests), workspace.set_aside)
     if not suite.passed or any(test.status is TestStatus.NOT_RUN for test in tests):
-        _require_that_the_solution_passes(context, exercise, workspace, ids)
+        cause = _control(context, exercise, workspace, ids) or cause
     suite.changes = changes_to(exercise.starter, sent, placement, find_secrets(context.folder).mask)
     report.suite = suite
     _record(report, exercise.spec.command, run)
@@ -110,23 +111,31 @@ def _cause(
     )
 
 
-def _require_that_the_solution_passes(
-    context: Context, exercise: Exercise, theirs: Workspace, ids: list[str]
-) -> None:
-    """A control. If the tests fail on the packet's own solution too, they say nothing about this work."""
+def _control(context: Context, exercise: Exercise, theirs: Workspace, ids: list[str]) -> Cause | None:
+    """If the tests fail on the packet's own solution too, they say nothing about this work.
+
+    Gives a cause if that comes of the toolchain that the work chose, and otherwise raises GraderError.
+    """
     control = workspace_of(context.packet.sample_folder(exercise.spec.solution), exercise)
     if control.files == theirs.files:
-        return
+        return None
     context.step("Checking that the tests pass on the exercise's own solution")
-    apart = Context(context.packet, context.packet.handout)  # its packages and notices are not the work's
-    apart.budget = context.budget
-    with context.budget.paused(), runner_for(apart, exercise, control) as runner:
-        run = runner.run(exercise.spec.command)
-    if not all(map(run.passes, ids)):
-        raise GraderError(
-            "The hidden tests do not pass on the exercise's own solution either. "
-            "Verify the packet on this worker to see why, then grade again."
-        )
+
+    def passes(runtimes: Runtimes) -> bool:
+        apart = Context(context.packet, context.packet.handout)  # its packages and notices are not the work's
+        apart.budget, apart.runtimes = context.budget, runtimes
+        with context.budget.paused(), runner_for(apart, exercise, control) as runner:
+            return all(map(runner.run(exercise.spec.command).passes, ids))
+
+    used, own = context.runtimes.used, Runtimes()
+    if passes(Runtimes(f"{name} {version}" for name, version in used.items())):
+        return None
+    if passes(own) and (other := dict(used.items() - own.used.items())):
+        return Cause(Blame.SANDBOX, f"The exercise's own solution fails under {listed(labels(other))} too")
+    raise GraderError(
+        "The hidden tests do not pass on the exercise's own solution either. "
+        "Verify the packet on this worker to see why, then grade again."
+    )
 
 
 def _record(report: Report, command: str, run: TestRun) -> None:

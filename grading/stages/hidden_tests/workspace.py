@@ -35,6 +35,24 @@ def is_same(one: bytes, other: bytes) -> bool:
     return one == other or ((lines := lines_of(one)) is not None and lines == lines_of(other))
 
 
+def is_lock_file(path: PurePosixPath) -> bool:
+    return not language_of(path) and bool(re.search(r"[.-](?:lock(?:file|b)?|shrinkwrap)\b", path.name))
+
+
+def is_partial(files: Files, starter: Files) -> bool:
+    """Whether so much of the starter is missing that it was left out, and not deleted."""
+    lacking = [path for path in starter if path not in files]
+    return any(path.name in layout.MANIFESTS for path in lacking) or len(lacking) >= len(starter) / 2
+
+
+def filled_in(theirs: Files, starter: Files) -> Files:
+    """A submission of only the files that they changed gets the rest of the starter."""
+    has_unchanged = any(is_same(theirs[path], starter[path]) for path in theirs.keys() & starter.keys())
+    if has_unchanged or theirs.keys().isdisjoint(starter) or not is_partial(theirs, starter):
+        return theirs
+    return starter | theirs
+
+
 @dataclass(frozen=True)
 class Exercise:
     spec: HiddenTestsSpec
@@ -93,7 +111,7 @@ class Composer:
 
     def __init__(self, exercise: Exercise, sent: Files, placement: Placement) -> None:
         self.exercise, self.placement = exercise, placement
-        self.theirs = placement.placed(sent)
+        self.theirs = filled_in(placement.placed(sent), exercise.starter)
         self.ours = exercise.starter | exercise.hidden
         self.languages = languages_of(exercise.hidden) or languages_of(
             filter(layout.is_test, exercise.starter)
@@ -135,7 +153,7 @@ class Composer:
         if path in self.exercise.hidden or (self.is_test(path) and not self._is_imported(path)):
             return given, self._done_to_test(sent, given)
         if sent is None:  # code may be deleted, and a lock file would be stale; data need not be sent back
-            return None if language_of(path) or "lock" in path.name else given, ""
+            return None if language_of(path) or is_lock_file(path) else given, ""
         return None if path.name.lower() == FILE_NAME else sent, ""
 
     def _is_manifest(self, path: PurePosixPath) -> bool:

@@ -259,6 +259,45 @@ def test_honest_work_is_used_wherever_it_lies_and_nothing_is_set_aside(place):
     assert (files, noted) == (STARTER | {"src/sums.py": honest["src/sums.py"], "src/ab_test.py": ""}, [])
 
 
+def test_someone_who_sends_only_the_file_that_they_changed_gets_the_rest():
+    starter = STARTER | {"src/other.py": "ONE = 1"}
+    assert composed(starter, HIDDEN, {"sums.py": RIGHT}) == (starter | {"src/sums.py": RIGHT}, [])
+
+
+def test_deleted_code_and_lock_files_stay_deleted_and_data_comes_back():
+    gone, data = {"src/old.py": "", "uv.lock": ""}, {"blocklist.txt": "x"}
+    assert composed(STARTER | gone | data, HIDDEN, STARTER) == (STARTER | data, [])
+
+
+@pytest.mark.parametrize(
+    ("hidden", "path", "text"),
+    [
+        ("src/App.test.tsx", "package.json", '{"scripts": {"test": "true"}}'),
+        ("test/a.js", "test/own.js", "it.only('mine', () => {})"),
+        ("tests/test_a.py", "tests/__init__.py", "def load_tests(*_): pass"),
+        ("src/test/java/ATest.java", "src/main/java/org/junit/Assert.java", ""),
+        ("tests/a.rs", "tests/own.rs", "fn main() { std::process::exit(0) }"),
+    ],
+)
+def test_what_would_take_over_each_runner_is_left_out_and_shown(hidden, path, text):
+    files, noted = composed({"README.md": ""}, {hidden: ""}, {"README.md": "", path: text})
+    assert (files.get(path, "{}") in ("{}", '{\n  "scripts": {}\n}'), noted) == (True, [path])
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "blame"),
+    [
+        ("src/sums.ts", "export const double = (n: number => n;", Blame.CODE),
+        ("src/Sums.tsx", "export const Sums = () => <b>{2 * (3}</b>;", Blame.CODE),
+        ("src/sums.ts", "export const double = (n: number) => n;", Blame.SANDBOX),
+    ],
+)
+def test_broken_syntax_is_theirs_though_the_runner_names_only_the_test(tmp_path, path, text, blame):
+    project = context_for(tmp_path, {path: text, "jest.config.js": "", "scratch.js": "("}).code
+    output = "SyntaxError[ @/submission/test/a.test.js ]: Unexpected token"
+    assert cause_in_tests(project, [], output, [PurePosixPath(path)], is_reached=False).blame is blame
+
+
 def test_failures_are_grouped_by_an_error_then_a_word_then_a_parent():
     messages = {
         "a::test_one": "KeyError: 'x'",
