@@ -86,8 +86,11 @@ def _parser() -> argparse.ArgumentParser:
     new.add_argument("folder", metavar="DIR", type=Path)
     new.add_argument("--kind", choices=get_args(Kind))
     new.add_argument("--cases", metavar="FILE", type=Path, help="an oracle's cases, as JSON Lines")
-    new.add_argument("--call", metavar="NAME", help="with --cases: call this function with each input")
-    new.add_argument("--command-line", action="store_true", help="with --cases: run a program for each one")
+    new.add_argument("--reference", metavar="PATH", type=Path, help="a solution that is right on any input")
+    new.add_argument("--generator", metavar="PATH", type=Path, help="with --reference: it prints inputs")
+    new.add_argument("--count", metavar="N", type=int, help="how many cases the generator makes")
+    new.add_argument("--call", metavar="NAME", help="call this function with each case's input")
+    new.add_argument("--command-line", action="store_true", help="run a program for each case")
     new.add_argument("--starter", metavar="FOLDER", type=Path, help="the repository that candidates get")
     new.add_argument(
         "--tests", metavar="FOLDER", type=Path, help="only the hidden files, at their paths in it"
@@ -95,7 +98,7 @@ def _parser() -> argparse.ArgumentParser:
     new.add_argument("--solution", metavar="FOLDER", type=Path, help="the repository, finished")
     new.add_argument("--command", help="with --starter: what runs the tests, if that is not found by itself")
     new.add_argument("--from", metavar="PACKET", dest="source", help="a packet to copy")
-    new.add_argument("--seed", metavar="N", type=int, help="with --from flag-engine: make a fresh variant")
+    new.add_argument("--seed", metavar="N", type=int, help="with --from: make a fresh variant")
 
     runtimes = commands.add_parser("runtimes", help="list the toolchains, or install some ahead of need")
     runtimes.set_defaults(run=_runtimes)
@@ -164,12 +167,11 @@ def _handout(packet: str, folder: Path) -> int:
 
 
 def _verify(packet: str) -> int:
-    from grading.authoring.verify import verify
+    from grading.authoring.verify import status_of, verify
 
     checks = verify(load(packet))
     terminal.show_checks(checks)
-    statuses = {check.status for check in checks}
-    return 1 if Status.FAIL in statuses else 3 if Status.INCONCLUSIVE in statuses else 0
+    return {Status.PASS: 0, Status.FAIL: 1, Status.INCONCLUSIVE: OUR_FAULT}[status_of(checks)]
 
 
 def _new(folder: Path, **options: Any) -> int:

@@ -32,6 +32,12 @@ def verify(packet: Packet, on_sample: OnSample | None = None) -> list[Check]:
     return [*checks, *_proofs(packet)]
 
 
+def status_of(checks: list[Check]) -> Status:
+    """What the checks come to. An advisory one is a hint to the packet's author, and decides nothing."""
+    statuses = {check.status for check in checks if not check.advisory}
+    return next((status for status in (Status.FAIL, Status.INCONCLUSIVE) if status in statuses), Status.PASS)
+
+
 def grade_sample(packet: Packet, name: str) -> Report:
     with TemporaryDirectory(prefix="flagpanel-sample-") as scratch:
         return grade(packet, unpack(packet.sample_folder(name), Path(scratch) / "sample", packet=packet))

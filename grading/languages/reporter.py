@@ -31,10 +31,15 @@ class Case(NamedTuple):
     id: str
     result: str  # pass, fail or skip
     message: str = ""
+    trace: str = ""  # where the message does not say where it failed
 
     def as_xml(self) -> str:
-        message = escape(re.sub(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]", "", self.message.strip()[:4000]))
-        body = {"pass": "", "skip": "<skipped/>"}.get(self.result, f"<failure>{message}</failure>")
+        message, trace = (
+            escape(re.sub(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]", "", text.strip()[:4000]))
+            for text in (self.message, self.trace)
+        )
+        failure = f"<failure>{message}</failure><system-err>{trace}</system-err>"
+        body = {"pass": "", "skip": "<skipped/>"}.get(self.result, failure)
         leaf = "yes" if self.row else "no"
         name = escape(self.row or self.id)
         return f'<testcase name="{name}" id="{escape(self.id)}" leaf="{leaf}">{body}</testcase>\n'
@@ -171,7 +176,7 @@ def _cargo_cases(text: str) -> Iterator[Case]:
             group = docs or (file if is_own else f"{binary} {file}")
             name = re.sub(r" \(line \d+\)", "", name)
             row = f"{Path(file or docs).stem}::{name.rpartition('::')[2]}"
-            yield Case(row, f"{group}::{name}", result, message)
+            yield Case(row, f"{group}::{name}", result, message, said[1] if said else rest)
 
 
 def maven(runner: Runner, arguments: list[str]) -> Iterator[Case]:
@@ -195,7 +200,7 @@ def maven(runner: Runner, arguments: list[str]) -> Iterator[Case]:
             yield Case("", owner, result, message)
         else:
             row = f"{re.split('[.$]', owner)[-1]}::{re.split(r'[({[]', name)[0]}"
-            yield Case(row, f"{owner}::{name}", result, message)
+            yield Case(row, f"{owner}::{name}", result, message, case.findtext("error") or "")
 
 
 def main(results: str, tool: str, program: str, *arguments: str) -> int:

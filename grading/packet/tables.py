@@ -28,6 +28,7 @@ class FlagsSpec(Strict):
 
 SEALED_CASES = "private/cases.jsonl"
 PUBLISHED_CASES = "handout/cases.jsonl"
+GENERATOR = "private/generator"
 
 
 class Cause(Strict):
@@ -43,6 +44,7 @@ class OracleSpec(Strict):
     seconds: Annotated[float, Meta(gt=0, le=120)] = 20  # for all the cases together
     data: list[InnerPath] = []  # handout files that replace the submission's copies for the run
     causes: dict[str, Cause] = {}
+    reference: Slug | None = None  # the sample that is right on any input
     # With neither of these, the program speaks the line protocol.
     call: FunctionName | None = None
     command_line: bool = False

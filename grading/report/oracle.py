@@ -57,6 +57,7 @@ class Example(Struct, omit_defaults=True):
     diff: list[Difference] = []
     sequence: list[Call] = []  # all that one fresh process must be asked, where this case alone is not enough
     alone: Any | UnsetType = UNSET  # what it then answers alone
+    shrunk: "Example | None" = None  # a smaller input that fails alike, judged by the reference solution
 
     @property
     def history(self) -> str:

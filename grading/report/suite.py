@@ -20,6 +20,7 @@ class HiddenTest(Struct):
     id: str
     status: TestStatus
     message: str = ""
+    lines: list[Location] = []  # of their own code in its traceback, innermost first
 
 
 class Group(Struct, omit_defaults=True):

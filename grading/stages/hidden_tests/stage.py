@@ -5,9 +5,12 @@ A candidate can obtain their run's summary, so that holds counts and never a tes
 
 from pathlib import PurePosixPath
 
+from grading.code import layout
 from grading.code.secrets import find_secrets
+from grading.code.tracebacks import lines_in
 from grading.context import Context
 from grading.errors import GraderError, PacketError
+from grading.intake.entry_filter import Files
 from grading.languages.project import Project
 from grading.launch import causes, versions
 from grading.launch.causes import Blame, Cause
@@ -59,6 +62,7 @@ def examine(context: Context, report: Report) -> None:
         run = runner.run(exercise.spec.command)
         context.notices += versions.substitutions(runner.context.code)
         tests = [_result_of(test_id, run) for test_id in ids]
+        _add_lines(tests, run, placement, sent, exercise)
         cause = _cause(context, runner.context.code, exercise, run, tests)
     suite = SuiteEvidence(sum(map(run.passes, ids)), len(ids), tests, groups_of(tests), workspace.set_aside)
     if not suite.passed or any(test.status is TestStatus.NOT_RUN for test in tests):
@@ -82,6 +86,17 @@ def _result_of(test_id: str, run: TestRun) -> HiddenTest:
     errors = (error for place, error in run.unloaded.items() if test_id.startswith(f"{place}::"))
     error = next((f"{run.outcome.log}\n{error}" for error in errors), "")  # some only say that it failed
     return HiddenTest(test_id, TestStatus.NOT_RUN, _tidied(error_in(error) or _why_unfinished(run)))
+
+
+def _add_lines(
+    tests: list[HiddenTest], run: TestRun, placement: Placement, sent: Files, exercise: Exercise
+) -> None:
+    """Gives each failed test the lines of their own code that its traceback names."""
+    theirs = (path for path in placement.placed(sent) if path not in exercise.hidden)
+    paths = [str(path) for path in theirs if layout.language(path) and not layout.is_test(path)]
+    for test in (test for test in tests if test.status is TestStatus.FAIL):
+        frames = list(dict.fromkeys(lines_in(run.tests[test.id].trace, paths)))[:MOST_NAMED]
+        test.lines = [Location(placement.shown(PurePosixPath(each.path)), each.line) for each in frames]
 
 
 def _why_unfinished(run: TestRun) -> str:

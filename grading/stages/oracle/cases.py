@@ -118,7 +118,7 @@ def read_cases(
     most = MAX_COMMAND_LINE_CASES if spec and spec.command_line else MAX_CASES
     for number, line in _lines(path, name):
         case = _case(line, name, number)
-        if spec and (problem := _misfit(case, spec)):
+        if spec and (problem := misfit(case, spec)):
             raise PacketError(f"{name}, line {number}: {problem}")
         first = seen.setdefault(str(case.id), (name, number))
         if first != (name, number):
@@ -168,7 +168,8 @@ def _case(line: str, name: str, number: int) -> Case:
     raise PacketError(f"{name}, line {number}: {problem}")
 
 
-def _misfit(case: Case, spec: OracleSpec) -> str | None:
+def misfit(case: Case, spec: OracleSpec) -> str | None:
+    """Why the case cannot be asked in the packet's way, if it cannot."""
     if spec.call and type(case.input) is not list:
         return ARGUMENTS
     for read, shape in ((Invocation.of, INVOCATION), (Printed.of, PRINTED)) if spec.command_line else ():

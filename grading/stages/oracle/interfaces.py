@@ -10,13 +10,14 @@ import msgspec
 from msgspec import UNSET
 
 from grading.context import Context
-from grading.errors import OutOfTime
+from grading.errors import OutOfTime, PacketError
 from grading.languages.project import Project
 from grading.launch import attempts, causes, commands, functions
 from grading.launch.attempts import Command, Failed, Started
 from grading.launch.build import built
 from grading.launch.causes import Blame
 from grading.launch.ranking import Ranking
+from grading.packet.tables import PUBLISHED_CASES
 from grading.report import Report
 from grading.sandbox.box import Sandbox
 from grading.sandbox.contents import SUBMISSION
@@ -38,6 +39,24 @@ CASE_SHARE = 0.25  # of the packet's seconds, for one run of a command line
 NO_ARGUMENTS = Case("", [], "")
 TAKES_OWN_OPTIONS = re.compile(r"\b(?:npm (?:start|run)|cargo run)\b(?!.* --(?: |$))[^&;|]*$")
 FIRST_SIGNAL_STATUS = 129  # as a shell reports one
+
+
+def sandbox_for(context: Context) -> Sandbox:
+    """One that also holds the packet's data, and the harness that calls a function."""
+    spec, handout = context.packet.spec.oracle, context.packet.handed_out()
+    assert spec
+    for name in spec.data:
+        if name not in handout or f"handout/{name}" == PUBLISHED_CASES:
+            raise PacketError(
+                f"packet.toml, oracle.data: {name} must be a file in handout/, and not the cases. Remove it."
+            )
+    tools = functions.tools(HARNESS) if spec.call else None
+    return context.sandbox(files={name: handout[name].read_bytes() for name in spec.data}, tools=tools)
+
+
+def with_arguments(command: str, arguments: str) -> str:
+    command = command.rstrip()
+    return f"{command}{' --' if TAKES_OWN_OPTIONS.search(command) else ''} {arguments}"
 
 
 def find_program(
@@ -167,12 +186,12 @@ class CommandLine(Program):
         return self._run(case).answers[str(case.id)]
 
     def _run(self, case: Case) -> Start:
-        given, command = Invocation.of(case), self.command.rstrip()
+        given = Invocation.of(case)
         self.box.refresh()
         for name, text in given.files.items():
             self.box.write(name, text.encode())
         outcome = self.box.run(
-            f"{command}{' --' if TAKES_OWN_OPTIONS.search(command) else ''} {given.quoted}",
+            with_arguments(self.command, given.quoted),
             stdin=given.stdin.encode(),
             env={"npm_config_loglevel": "silent"},  # or npm's banner would be part of the answer
             timeout=self.seconds * CASE_SHARE,

@@ -2,12 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
+import msgspec
+
+from grading import cache
+from grading.context import Context
 from grading.packet import Packet
 from grading.packet.spec import Sample
+from grading.stages.oracle.cases import Case
 from grading.stages.oracle.compare import same, shown
-from grading.stages.oracle.protocol import Failure
-from grading.stages.oracle.symptoms import Mismatch
+from grading.stages.oracle.interfaces import find_program, sandbox_for
+from grading.stages.oracle.protocol import Failure, Trouble
+from grading.stages.oracle.reference import own_context, unread_report
+from grading.stages.oracle.symptoms import Mismatch, symptom
 
 DISTINCTIVE = 3  # this many different wrong values, all alike, are no coincidence
 
@@ -19,9 +27,54 @@ class KnownFault:
     sample_failed: int
 
 
+class Mistakes(msgspec.Struct):
+    """What a sample gave in place of each right answer, by the index of the case."""
+
+    answers: dict[int, Any] = {}
+    failures: dict[int, Failure] = {}
+
+
 def fault_samples(packet: Packet) -> list[Sample]:
     """The samples that have exactly one cause, and so show what it does."""
     return [sample for sample in packet.spec.samples if len(sample.causes) == 1]
+
+
+def mistakes_of_samples(graded: Context, cases: list[Case]) -> Iterator[tuple[Sample, list[Mismatch]]]:
+    """Each fault sample, with its mismatches on all the packet's cases. A machine runs each sample once."""
+    packet, spec = graded.packet, graded.packet.spec.oracle
+    assert spec
+    samples = [sample for sample in fault_samples(packet) if packet.sample_folder(sample.name).is_dir()]
+    digest = cache.digest(packet.folder) if samples else ""
+    for sample in samples:
+        if not (kept := cache.recall(key := f"mistakes of {sample.name} in {digest}")):
+            context = own_context(graded, packet.sample_folder(sample.name))
+            if not (made := _run(context, cases, spec.tolerance)):
+                continue
+            cache.remember(key, kept := msgspec.json.encode(made))
+        mistakes = msgspec.json.decode(kept, type=Mistakes)
+        yield (
+            sample,
+            [
+                Mismatch(index, cases[index], answer, symptom(cases[index].expected, answer, spec.tolerance))
+                for index, answer in sorted((mistakes.answers | mistakes.failures).items())
+            ],
+        )
+
+
+def _run(context: Context, cases: list[Case], tolerance: float) -> Mistakes | None:
+    """None if it is not asked every case. `verify` reports a sample that does not start."""
+    with sandbox_for(context) as box:
+        if not (found := find_program(context, box, cases, unread_report())):
+            return None
+        program, start = found
+        answers = program.answer(cases, start).answers
+    mistakes = Mistakes()
+    for index, case in enumerate(cases):
+        if isinstance(answer := answers[str(case.id)], Failure):
+            mistakes.failures[index] = answer
+        elif not same(case.expected, answer, tolerance):
+            mistakes.answers[index] = answer
+    return None if any(each.trouble is Trouble.UNREACHED for each in mistakes.failures.values()) else mistakes
 
 
 def known_faults(theirs: list[Mismatch], samples: list[tuple[Sample, list[Mismatch]]]) -> list[KnownFault]:

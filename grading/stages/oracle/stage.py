@@ -6,26 +6,27 @@ from contextlib import contextmanager, suppress
 
 from grading.context import Context
 from grading.errors import OutOfTime, PacketError
-from grading.launch import functions
 from grading.launch.attempts import excused
 from grading.packet import Packet
 from grading.packet.spec import Sample
-from grading.packet.tables import PUBLISHED_CASES, OracleSpec
-from grading.report import FORMAT, SHORT_OF_A_PASS, Report, Verdict
+from grading.packet.tables import OracleSpec
+from grading.report import SHORT_OF_A_PASS, Report, Verdict
 from grading.report.checks import Check, Status
-from grading.report.oracle import OracleEvidence, Tally
-from grading.sandbox.box import Sandbox
+from grading.report.oracle import Cluster, OracleEvidence, Tally
 from grading.stages.oracle.cases import Case, Cases, cases_in
 from grading.stages.oracle.clusters import CaseReplayer, OracleClustering
 from grading.stages.oracle.compare import same, shown
-from grading.stages.oracle.interfaces import CASE_SHARE, HARNESS, find_program
-from grading.stages.oracle.known_faults import fault_samples, known_faults
+from grading.stages.oracle.interfaces import CASE_SHARE, find_program, sandbox_for
+from grading.stages.oracle.known_faults import known_faults, mistakes_of_samples
 from grading.stages.oracle.program import HUNG, TIMED_OUT, Program, Results
 from grading.stages.oracle.protocol import Answers, Failure, Trouble
+from grading.stages.oracle.reference import reference_folder, reference_of
+from grading.stages.oracle.shrinking import Shrinker
 from grading.stages.oracle.symptoms import Mismatch, symptom
 from grading.text import counted
 
 SHARE = 0.6  # of the time left, for a step that others must follow
+SHRINKING, MOST_SHRUNK = 0.1, 3  # of the time left, and of the clusters
 
 
 @contextmanager
@@ -43,7 +44,7 @@ def examine(context: Context, report: Report) -> None:
     spec = _spec(context.packet)
     cases = cases_in(context.packet.folder, spec)
     asked = cases.published if context.practice else cases.published + cases.sealed
-    with _sandbox(context) as box:
+    with sandbox_for(context) as box:
         if not (found := find_program(context, box, asked, report)):
             return
         program, start = found
@@ -69,7 +70,9 @@ def examine(context: Context, report: Report) -> None:
         if not (mismatches and excused(context, report, _errors(answers), wrong=True)):
             evidence = _give_verdict(cases, mismatches, spec, report)
             replayer = CaseReplayer(program.answer_afresh, results.batches, spec)
-            _explain(context, OracleClustering(asked, mismatches, spec, replayer), evidence, report)
+            clustering = OracleClustering(asked, mismatches, spec, replayer)
+            _explain(context, clustering, evidence, report)
+            _shrink(context, program, clustering, evidence.clusters)
 
 
 def _errors(answers: Answers) -> list[str]:
@@ -87,18 +90,6 @@ def mismatches_in(cases: list[Case], answers: Answers, spec: OracleSpec) -> list
 def _spec(packet: Packet) -> OracleSpec:
     assert packet.spec.oracle
     return packet.spec.oracle
-
-
-def _sandbox(context: Context) -> Sandbox:
-    handout = context.packet.handed_out()
-    names = _spec(context.packet).data
-    for name in names:
-        if name not in handout or f"handout/{name}" == PUBLISHED_CASES:
-            raise PacketError(
-                f"packet.toml, oracle.data: {name} must be a file in handout/, and not the cases. Remove it."
-            )
-    tools = functions.tools(HARNESS) if _spec(context.packet).call else None
-    return context.sandbox(files={name: handout[name].read_bytes() for name in names}, tools=tools)
 
 
 def _starts(report: Report, answered: bool, error: str) -> Check:
@@ -177,27 +168,35 @@ def _explain(
     if any(one.is_comparable for one in mismatches):
         context.step("Comparing its mistakes with known faults")
         with suppress(OutOfTime), context.budget.portion(SHARE):
-            known.extend(_wrong_samples(context, clustering.cases))
+            known.extend(mistakes_of_samples(context, clustering.cases))
         context.step("Confirming each example in a fresh process")
     evidence.clusters, evidence.groups = clustering.clusters(known_faults(mismatches, known)), clustering.rows
     report.checks += filter(None, [clustering.state_check])
     report.oracle, report.summary = evidence, _summary(evidence, is_late=bool(report.check("finishes")))
 
 
-def _wrong_samples(graded: Context, cases: list[Case]) -> Iterator[tuple[Sample, list[Mismatch]]]:
-    packet = graded.packet
-    for sample in fault_samples(packet):
-        if not (folder := packet.sample_folder(sample.name)).is_dir():
-            continue
-        context = Context(packet, folder)
-        context.budget = graded.budget
-        with _sandbox(context) as box:
-            unread = Report(format=FORMAT, packet="", verdict=Verdict.ERROR, summary="", checks=[])
-            if found := find_program(context, box, cases, unread):  # `verify` reports one that does not start
-                program, start = found
-                wrong = mismatches_in(cases, program.answer(cases, start).answers, _spec(packet))
-                if all(one.trouble is not Trouble.UNREACHED for one in wrong):
-                    yield sample, wrong
+def _shrink(
+    context: Context, program: Program, clustering: OracleClustering, clusters: list[Cluster]
+) -> None:
+    """Gives the first example of each large cluster a smaller input, confirmed in a fresh process."""
+    spec, by_id = clustering.spec, {str(one.case.id): one for one in clustering.mismatches.values()}
+    examples = [
+        cluster.smallest for cluster in clusters if cluster.smallest and not cluster.smallest.sequence
+    ]
+    examples = [each for each in examples if by_id[each.id].is_comparable and by_id[each.id].answer != HUNG]
+    if not (examples and reference_folder(context.packet)):
+        return
+    context.step("Looking for smaller inputs that fail")
+    # `verify` reports a reference solution that does not start.
+    with (
+        suppress(OutOfTime, PacketError),
+        context.budget.portion(SHRINKING),
+        reference_of(context) as reference,
+    ):
+        shrinker = Shrinker(program, reference, clustering.cases, spec)
+        for example in examples[:MOST_SHRUNK]:
+            if smaller := shrinker.shrunk(by_id[example.id]):
+                example.shrunk = CaseReplayer(program.answer_afresh, {}, spec).confirmed(smaller)
 
 
 def _tally(cases: list[Case], mismatches: list[Mismatch]) -> Tally:

@@ -30,6 +30,7 @@ class Reported(msgspec.Struct):
     message: str = ""
     id: str = ""  # with its file or class, its parents and its parameters, so that no other test has it
     is_leaf: bool = True  # false for a whole file, or a test that holds others
+    trace: str = ""  # all that came with a failure, which may name files and lines
 
 
 def cases_in(junit: bytes, output: str) -> list[Reported]:
@@ -86,13 +87,15 @@ def _junit(data: bytes) -> Iterator[Reported]:
         message = "".join(
             each.message or (each.text or "").partition("\n    at ")[0] for each in failures[:1]
         )
+        trace = "\n".join([*(each.text or "" for each in failures), case.system_err or ""])
         name, owner = case.name or "", (case.classname or "").removeprefix("/submission/")
         if own_id := case._elem.get("id"):  # from a reporter of ours
-            yield Reported(name, result, message, " ".join(own_id.split()), case._elem.get("leaf") != "no")
+            is_leaf = case._elem.get("leaf") != "no"
+            yield Reported(name, result, message, " ".join(own_id.split()), is_leaf, trace)
         elif name == owner and result is Result.FAILED:  # a file or package that did not load
-            yield Reported(name, result, message, name, is_leaf=False)
+            yield Reported(name, result, message, name, is_leaf=False, trace=trace)
         else:
-            yield Reported(name, result, message, _numbered(f"{owner}::{name}", seen))
+            yield Reported(name, result, message, _numbered(f"{owner}::{name}", seen), trace=trace)
 
 
 def _numbered(test_id: str, seen: Counter[str]) -> str:
@@ -109,4 +112,5 @@ def _tap(output: str) -> Iterator[Reported]:
         result = Result.SKIPPED if directive and directive[1] else Result.FAILED if failed else Result.PASSED
         message = TAP_MESSAGE.search(details)
         title = title.removeprefix("/submission/")
-        yield Reported(title, result, (message[1] or message[2]) if message else "", _numbered(title, seen))
+        said = (message[1] or message[2]) if message else ""
+        yield Reported(title, result, said, _numbered(title, seen), trace=details)

@@ -42,7 +42,7 @@ def test_one_seed_gives_the_same_bytes_under_a_name_that_hides_it(tmp_path):
     ("options", "said"),
     [
         ({"seed": 1}, "Add --from flag-engine"),
-        ({"source": "split-bill", "seed": 1}, "cannot be reseeded"),
+        ({"source": "retry-gate", "seed": 1}, "cannot be reseeded"),
         ({"source": "split-bill", "kind": "review"}, "does not go with --kind"),
         ({"call": "add"}, "Add --cases FILE"),
         ({"call": "add", "command_line": True}, "Give one of them"),
