@@ -18,7 +18,7 @@ from flagpanel.domain.guards import NotAllowed, lock
 from flagpanel.models import Assignment, Cycle, Exercise, PacketVersion, User, Verification
 from flagpanel.workers import leases
 from grading.authoring import new
-from grading.authoring.verify import verify
+from grading.authoring.verify import status_of, verify
 from grading.errors import PacketError
 from grading.intake.packets import unpack_packet
 from grading.packet import BUNDLED, Packet, bundled_names, load
@@ -210,10 +210,9 @@ def _finish_verification(
 
 
 def result_of(checks: list[Check]) -> Verification.Result:
-    statuses = {check.status for check in checks}
-    if Status.FAIL in statuses:
+    if (status := status_of(checks)) is Status.FAIL:
         return Verification.Result.BROKEN
-    return Verification.Result.ERROR if Status.INCONCLUSIVE in statuses else Verification.Result.HOLDS
+    return Verification.Result.HOLDS if status is Status.PASS else Verification.Result.ERROR
 
 
 @transaction.atomic
@@ -232,7 +231,8 @@ def _open_waiting_cycles(verification: Verification) -> None:
 def _why_not_opened(verification: Verification) -> str:
     title = verification.version.title
     status = Status.FAIL if verification.result == Verification.Result.BROKEN else Status.INCONCLUSIVE
-    detail = next((check.summary for check in verification.checks if check.status == status), "")
+    deciding = (check for check in verification.checks if check.status == status and not check.advisory)
+    detail = next((check.summary for check in deciding), "")
     if verification.result == Verification.Result.BROKEN:
         return f"The packet of “{title}” failed verification. {detail}"
     return f"“{title}” could not be verified, which is our fault and not the packet's. {detail}"

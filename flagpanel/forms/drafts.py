@@ -32,6 +32,11 @@ ROLES = {
     Role.TESTS: ("Hidden tests", "Candidates never see these, or what they print."),
     Role.SOLUTION: ("Solution", "Your own answer. It proves that the exercise can be passed."),
     Role.CASES: ("Cases", 'One to a line, as in {"id": "1", "input": [2, 3], "expected": 5}.'),
+    Role.GENERATOR: (
+        "Generator",
+        'Optional. A program that is given a seed and a count, and prints lines such as {"input": [2, 3]}. '
+        "With your solution, it makes the cases if there is no file of them.",
+    ),
 }
 PLACES = {
     "": "None",

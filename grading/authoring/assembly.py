@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 import tomli_w
 
+from grading.authoring.generating import SOLUTION
 from grading.authoring.parts import Paths, files_of, paths_of, places
 from grading.authoring.plan import Plan, Role
 from grading.authoring.starting import STARTERS, new
@@ -25,7 +26,6 @@ from grading.report import Report
 from grading.report.checks import Check, Status
 from grading.text import shortened
 
-SOLUTION = "solution"  # the sample's name
 BRIEF = PurePosixPath("brief.md")
 MOST_DETAILS, DETAIL_WIDTH = 8, 400
 HOW_IT_IS_RUN = re.compile(r"^## How your .*?(?=^## |\Z)", re.MULTILINE | re.DOTALL)
@@ -38,16 +38,19 @@ MISSING = {
     Role.STARTER: "There is no starter. Drop what candidates begin with, or pick its folder.",
     Role.TESTS: "There are no hidden tests. Drop them, or pick their folder.",
     Role.SOLUTION: "There is no solution. Drop one that passes the hidden tests, or pick its folder.",
-    Role.CASES: "There is no file of cases. Drop one, or pick it.",
+    Role.CASES: "There is no file of cases. Drop one, or a generator and a solution to make them.",
 }
+NO_REFERENCE = "The generator needs a solution, which says what each of its inputs should get. Drop one."
 
 
 def gaps(plan: Plan, paths: Paths) -> Iterator[tuple[str, str]]:
     """What must be given before a packet can be made: which part of the plan lacks it, and a sentence."""
     at = places(plan, paths)
-    yield from (
-        ("files", MISSING[role]) for role, needed in plan.recipe.roles.items() if needed and not at[role]
-    )
+    needed = [role for role, is_needed in plan.recipe.roles.items() if is_needed]
+    if at.get(Role.GENERATOR):
+        yield from [] if at[Role.SOLUTION] else [("files", NO_REFERENCE)]
+    else:
+        yield from (("files", MISSING[role]) for role in needed if not at[role])
     if any(at[Role.STARTER] == place != "" for role, place in at.items() if role is not Role.STARTER):
         yield (
             "files",
@@ -100,22 +103,36 @@ def _start_from_tests(plan: Plan, files: dict[Role, Files], folder: Path) -> Non
 
 
 def _start_from_starter(plan: Plan, files: dict[Role, Files], folder: Path) -> None:
-    if Role.CASES in plan.recipe.roles:
-        [(name, data)] = files[Role.CASES].items()
-        with TemporaryDirectory(prefix="flagpanel-packet-") as scratch:
-            write_files({name: data}, Path(scratch))
-            call, command_line = plan.call or None, plan.kind == "command-line"
-            new(folder, cases=Path(scratch, name), call=call, command_line=command_line)
+    if has_cases := Role.CASES in plan.recipe.roles:
+        _start_from_cases(plan, files, folder)
     else:
         new(folder, source=STARTERS / plan.recipe.starter)
     shutil.rmtree(folder / "samples", ignore_errors=True)
-    if files[Role.STARTER] or not files[Role.CASES]:
+    if files[Role.STARTER] or not has_cases:
         shutil.rmtree(folder / "handout")
         _write(files[Role.STARTER], folder / "handout")
     if files[Role.SOLUTION]:
         _write(files[Role.SOLUTION], folder / "samples" / SOLUTION)
-    if files[Role.CASES] and not (folder / PUBLISHED_CASES).exists():
+    if has_cases and not (folder / PUBLISHED_CASES).exists():
         _publish(plan.examples, folder)
+
+
+def _start_from_cases(plan: Plan, files: dict[Role, Files], folder: Path) -> None:
+    """A solution becomes the reference. Without a file of cases, it and the generator make them."""
+    with TemporaryDirectory(prefix="flagpanel-packet-") as scratch:
+        given = {
+            role: Path(scratch, role) for role in (Role.CASES, Role.SOLUTION, Role.GENERATOR) if files[role]
+        }
+        for role, path in given.items():
+            _write(files[role], path)
+        new(
+            folder,
+            cases=next((given[Role.CASES] / name for name in files[Role.CASES]), None),
+            reference=given.get(Role.SOLUTION),
+            generator=given.get(Role.GENERATOR),
+            call=plan.call or None,
+            command_line=plan.kind == "command-line",
+        )
 
 
 def _write(files: Files, into: Path) -> None:

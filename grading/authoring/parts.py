@@ -44,6 +44,10 @@ STARTER_WORDS = {
     "candidate",
 }
 SOLUTION_WORDS = {"solution", "solutions", "solved", "reference", "answer", "answers", "exemplar"}
+# A whole name, since an exercise may itself be about an id_generator.py.
+GENERATOR_NAME = re.compile(
+    r"(?i)generator|gen|(gen|generate|make)[_-]?(cases|inputs)|(cases?|inputs?)[_-]?generator"
+)
 SECRET_WORDS = {"hidden", "private", "secret", "grading", "grader"}
 TEST_WORDS = {"test", "tests", "spec", "specs"}
 
@@ -124,8 +128,10 @@ def guessed(roles: Collection[Role], paths: Paths) -> dict[Role, str]:
     # A starter often has a solution.py to fill in.
     beside = [] if Role.TESTS in roles else sorted(path for path in paths if len(path.parts) == 2)
     files = [*loose, *(path for path in beside if path.parent != starter)]
+    generators = [each for each in [*near, *files] if GENERATOR_NAME.fullmatch(each.stem)]
     found = {
-        Role.CASES: _cases(paths, loose) if Role.CASES in roles else None,
+        Role.CASES: _cases(paths, [*set(loose) - set(generators)]) if Role.CASES in roles else None,
+        Role.GENERATOR: next(iter(generators), None) if Role.GENERATOR in roles else None,
         Role.SOLUTION: _named([*near, *files], SOLUTION_WORDS),
         Role.STARTER: starter,
     }

@@ -21,6 +21,7 @@ class Role(StrEnum):
     TESTS = "tests"
     SOLUTION = "solution"
     CASES = "cases"
+    GENERATOR = "generator"  # of inputs, which the solution answers
 
 
 class Recipe(NamedTuple):
@@ -34,7 +35,7 @@ class Recipe(NamedTuple):
 
 
 _WORK = {Role.STARTER: False, Role.SOLUTION: False}
-_CASES = {Role.CASES: True, **_WORK}
+_CASES = {Role.CASES: True, **_WORK, Role.GENERATOR: False}
 _ANSWERS = {"sealed-cases": "Sealed cases", "stable-answers": "The same answers twice"}
 _CLEAN = {"no-secrets": "No secrets", "no-transcript": "No chat transcript"}
 

@@ -25,7 +25,7 @@ def tree_of(listing):
 
 def sorted_into(listing, **plan):
     found = files_of(plan_of(**plan), tree_of(listing))
-    return [" ".join(sorted(map(str, found[role]))) for role in Role]
+    return [" ".join(sorted(map(str, found[role]))) for role in Role if role is not Role.GENERATOR]
 
 
 @pytest.mark.parametrize(
@@ -78,6 +78,20 @@ def test_the_cases_and_the_solution_are_kept_from_candidates():
         "cases.jsonl",
     ]
     assert sorted_into("main.py cases.jsonl solution.py", kind="function")[0] == "main.py"
+
+
+@pytest.mark.parametrize("name", ["generator.py", "make_cases.py", "generator/main.go"])
+def test_a_generator_is_kept_from_candidates_and_not_taken_for_the_cases(name):
+    for top in ("", "r/"):
+        listing = " ".join(top + each for each in ("id_generator.py", "solution.py", name))
+        found = files_of(plan_of("function"), tree_of(listing))
+        assert [
+            [path.name for path in found[role]] for role in (Role.STARTER, Role.CASES, Role.GENERATOR)
+        ] == [
+            ["id_generator.py"],
+            [],
+            [PurePosixPath(name).name],
+        ]
 
 
 def test_answers_that_a_later_drop_has_replaced_stay_out_of_the_starter():
