@@ -44,7 +44,7 @@ def write_fresh_cases(packet: Packet, seed: int, count: int | None) -> None:
     """Replaces the sealed cases. The published ones stay, since the brief may quote them."""
     old = cases_in(packet.folder, packet.spec.oracle)
     published, leaked = (set(map(key_of, cases)) for cases in (old.published, old.sealed))
-    made = _made(packet, seed, _checked(packet, count or len(old.sealed)))
+    made = _made(packet, seed, _checked(packet, len(old.sealed) if count is None else count))
     cases = [case for case in made if key_of(case) not in published]
     # Some may come again: a good generator always gives its edge cases.
     if (repeated := sum(key_of(case) in leaked for case in cases)) * 2 >= len(cases):
@@ -60,7 +60,8 @@ def _checked(packet: Packet, count: int | None) -> int:
     is_command_line = packet.spec.oracle and packet.spec.oracle.command_line
     if count is None:
         return USUAL_COMMAND_LINE_COUNT if is_command_line else USUAL_COUNT
-    if not 1 <= count <= (most := MAX_COMMAND_LINE_CASES if is_command_line else MAX_CASES):
+    most = MAX_COMMAND_LINE_CASES if is_command_line else MAX_CASES
+    if not 1 <= count <= most:
         raise PacketError(f"--count must be from 1 to {most:,}.")
     return count
 

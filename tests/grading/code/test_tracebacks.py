@@ -32,7 +32,8 @@ PATHS = [
             "index.js:12, index.js:20",
         ),
         (
-            "panic: boom\n\t/opt/go/src/sort/sort.go:48 +0x54\nshop.Total(...)\n\t/submission/shop/cart.go:17 +0x1d",
+            "panic: boom\n\t/opt/go/src/sort/sort.go:48 +0x54\n"
+            "shop.Total(...)\n\t/submission/shop/cart.go:17 +0x1d",
             "shop/cart.go:17",
         ),
         ("thread 'main' panicked at src/lib.rs:8:5:\n  at /rustc/abc/core/src/lib.rs:75:9", "src/lib.rs:8"),

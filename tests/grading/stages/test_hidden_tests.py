@@ -15,6 +15,7 @@ from grading.packet import Packet
 from grading.packet.tables import HiddenTestsSpec
 from grading.report.suite import HiddenTest
 from grading.report.suite import TestStatus as Status
+from grading.runtimes import hosts
 from grading.stages.hidden_tests.groups import groups_of
 from grading.stages.hidden_tests.workspace import Composer, Exercise, Placement
 from tests.grading.contexts import context_for
@@ -316,3 +317,19 @@ def test_failures_are_grouped_by_an_error_then_a_word_then_a_parent():
         ("2 of the 3 tests in `c::test_split`", [4, 5]),
         ("One test by itself", [7]),
     ]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not hosts("go"), reason="needs Go")
+def test_a_failed_test_has_their_lines_from_its_traceback_wherever_the_work_lies(tmp_path):
+    def last(body):
+        return {"last.go": f"package a\n\nfunc Last(all []int) int {{\n\t{body}\n}}\n"}
+
+    starter = {"go.mod": "module a\n\ngo 1.19\n", **last("return 0")}
+    test = (
+        'package a\nimport "testing"\nfunc TestLast(t *testing.T) { if Last([]int{7}) != 7 { t.Fail() } }\n'
+    )
+    packet = made(tmp_path, starter, {"last_test.go": test}, last("return all[len(all)-1]"))
+    work = {f"mine/{name}": text for name, text in (starter | last("return all[len(all)]")).items()}
+    [failed] = grade(packet, Received(write(tmp_path / "work", work))).suite.tests
+    assert [(each.path, each.line) for each in failed.lines] == [("mine/last.go", 4)]
