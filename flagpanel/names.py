@@ -50,9 +50,13 @@ def _teach_sqlite(connection: Any, **_: object) -> None:
         connection.connection.create_function("fold", 1, lambda text: text and fold(text), deterministic=True)
 
 
+def search_words(typed: str) -> list[str]:
+    return fold(typed).replace("\0", " ").replace(",", " ").split()[:MOST_SEARCH_WORDS]
+
+
 def search(typed: str, *fields: str) -> Q:
     """Matches the rows that hold each typed word in one of the fields."""
-    words = fold(typed).replace("\0", " ").replace(",", " ").split()[:MOST_SEARCH_WORDS]
+    words = search_words(typed)
     in_any_field = (
         Q(*((f"{field}__folded__contains", word) for field in fields), _connector=Q.OR) for word in words
     )

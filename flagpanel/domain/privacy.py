@@ -15,7 +15,7 @@ from django.db import connection, transaction
 from django.db.models import CharField, JSONField, Model, QuerySet, SlugField, TextField, Value
 from django.utils.text import get_valid_filename
 
-from flagpanel import access, names
+from flagpanel import access, names, summaries
 from flagpanel.domain import audit, guards, storage
 from flagpanel.models import Assignment, Candidate, Cycle, Submission, User
 from flagpanel.queries import retention
@@ -38,6 +38,7 @@ LEFT_ALONE = {
     "User",
     "Candidate",
     "CopyCheck",
+    *("CandidateSummary", "AssignmentSummary", "Tally"),  # worked out from the rest
     "Draft.text",
     "Run.report_json",
     "Preview.report_json",
@@ -137,6 +138,7 @@ def _delete_files_of(submissions: QuerySet[Submission]) -> None:
 
 
 def _delete_copies() -> None:
+    summaries.refresh()  # they hold the name, which must not outlast this transaction
     transaction.on_commit(storage.delete_safety_copy, robust=True)
     transaction.on_commit(empty_write_ahead_log, robust=True)
 

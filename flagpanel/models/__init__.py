@@ -1,5 +1,6 @@
 from flagpanel.models.audit import AuditEvent
 from flagpanel.models.candidates import Assignment, Candidate, Draft, Link, UploadTry
+from flagpanel.models.changes import Change
 from flagpanel.models.copies import Anchor, CopyCheck, Match
 from flagpanel.models.cycles import Cycle, Exercise
 from flagpanel.models.decisions import Decision, Feedback
@@ -15,16 +16,20 @@ from flagpanel.models.scoring import CalibrationCard, Card, Comment, Scorecard, 
 from flagpanel.models.staff import Press, User
 from flagpanel.models.storage import Installation, LooseFile
 from flagpanel.models.submissions import Fetch, Run, Submission
+from flagpanel.models.summaries import AssignmentSummary, CandidateSummary, Stage, Tally, Wait
 
 __all__ = [
     "Anchor",
     "Assignment",
+    "AssignmentSummary",
     "AuditEvent",
     "Booking",
     "Build",
     "CalibrationCard",
     "Candidate",
+    "CandidateSummary",
     "Card",
+    "Change",
     "Comment",
     "CopyCheck",
     "Cycle",
@@ -54,9 +59,12 @@ __all__ = [
     "Scorecard",
     "Snapshot",
     "Source",
+    "Stage",
     "Standing",
     "Submission",
+    "Tally",
     "UploadTry",
     "User",
     "Verification",
+    "Wait",
 ]

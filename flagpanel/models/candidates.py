@@ -5,6 +5,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.crypto import get_random_string
 
+from flagpanel.models.changes import Watched
 from flagpanel.models.cycles import Cycle, Exercise
 from flagpanel.models.staff import User
 
@@ -24,7 +25,7 @@ def extended(moment: datetime, extra: timedelta, zone: ZoneInfo) -> datetime:
     return (moment.astimezone(zone) + days if days else moment).astimezone(UTC) + (extra - days)
 
 
-class Candidate(models.Model):
+class Candidate(Watched):
     cycle = models.ForeignKey(Cycle, models.CASCADE, related_name="candidates")
     name = models.CharField(max_length=200)
     email = models.EmailField(blank=True, db_index=True)  # how they are recognised in another cycle
@@ -37,6 +38,8 @@ class Candidate(models.Model):
     reminded_at = models.DateTimeField(null=True, blank=True)
     revoked_at = models.DateTimeField(null=True, blank=True)  # until they are given a link again
     withdrawn_at = models.DateTimeField(null=True, blank=True)
+
+    owner = "pk"
 
     class Meta:
         constraints = [
@@ -85,7 +88,7 @@ class Link(models.Model):
         return self.candidate.cycle.is_demo and self.created_at < timezone.now() - DEMO_LINK_LIFE
 
 
-class Assignment(models.Model):
+class Assignment(Watched):
     candidate = models.ForeignKey(Candidate, models.CASCADE, related_name="assignments")
     exercise = models.ForeignKey(Exercise, models.CASCADE, related_name="assignments")
     given_at = models.DateTimeField(null=True, blank=True)  # when they could first open it
@@ -98,6 +101,8 @@ class Assignment(models.Model):
     # The version that counts, and the run whose report is shown for it.
     submission = models.OneToOneField("Submission", models.SET_NULL, null=True, blank=True, related_name="+")
     run = models.OneToOneField("Run", models.SET_NULL, null=True, blank=True, related_name="+")
+
+    owner = "candidate_id"
 
     class Meta:
         ordering = ["pk"]

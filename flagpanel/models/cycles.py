@@ -5,13 +5,14 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from flagpanel.models.changes import Change, Watched
 from flagpanel.models.packets import PacketVersion, Verification
 from flagpanel.models.staff import User
 from grading.packet import Packet
 from grading.packet.spec import Spec
 
 
-class Cycle(models.Model):
+class Cycle(Watched):
     class State(models.TextChoices):
         DRAFT = "draft"
         OPENING = "opening"  # its packets are being verified
@@ -36,6 +37,8 @@ class Cycle(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     opened_at = models.DateTimeField(null=True, blank=True)
     closed_at = models.DateTimeField(null=True, blank=True)
+
+    changes, owner = Change.Of.CYCLE, "pk"
 
     class Meta:
         ordering = ["-created_at"]
@@ -67,7 +70,7 @@ class Cycle(models.Model):
         return self.retention_from == self.RetentionFrom.CLOSE
 
 
-class Exercise(models.Model):
+class Exercise(Watched):
     cycle = models.ForeignKey(Cycle, models.CASCADE, related_name="exercises")
     version = models.ForeignKey(PacketVersion, models.PROTECT, related_name="exercises")
     # A packet whose answers are public gives way to a fresh variant before any candidate can see it.
@@ -87,6 +90,8 @@ class Exercise(models.Model):
     points_note = models.TextField(blank=True)  # why the rubric differs from the packet's last use
     # The proof that the cycle opened on, or is waiting for.
     verification = models.ForeignKey(Verification, models.SET_NULL, null=True, blank=True, related_name="+")
+
+    changes, owner = Change.Of.CYCLE, "cycle_id"
 
     class Meta:
         ordering = ["step", "pk"]

@@ -5,6 +5,7 @@ from django.db import models
 from django.utils import timezone
 
 from flagpanel.models.candidates import Candidate
+from flagpanel.models.changes import Watched, WatchedQuerySet
 from flagpanel.models.staff import User
 
 
@@ -22,13 +23,13 @@ class Ground(msgspec.Struct):
     outcome: str
 
 
-class Decisions(models.QuerySet["Decision"]):
+class Decisions(WatchedQuerySet["Decision"]):
     def current(self) -> Self:
         """Without those that advanced a candidate to a later step, where they are undecided again."""
         return self.filter(step=models.F("candidate__step"))
 
 
-class Decision(models.Model):
+class Decision(Watched):
     """The manager's call. A change of mind is another decision."""
 
     class Call(models.TextChoices):
@@ -44,7 +45,9 @@ class Decision(models.Model):
     made_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
 
-    objects = Decisions.as_manager()
+    owner = "candidate_id"
+
+    objects = Decisions.as_manager()  # type: ignore[misc]
 
     def __str__(self) -> str:
         return self.get_call_display()

@@ -5,10 +5,11 @@ from django.urls import reverse
 from django.utils import timezone
 
 from flagpanel.models.candidates import Assignment
+from flagpanel.models.changes import Watched
 from flagpanel.models.staff import User
 
 
-class Interview(models.Model):
+class Interview(Watched):
     """The live hour. Everyone on the call shares the clock; each keeps their own observations."""
 
     assignment = models.OneToOneField(Assignment, models.CASCADE, related_name="interview")
@@ -18,6 +19,8 @@ class Interview(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     ended_at = models.DateTimeField(null=True, blank=True)
     concluded_at = models.DateTimeField(null=True, blank=True)  # first sent for scoring
+
+    owner = "assignment__candidate_id"
 
     def __str__(self) -> str:
         return f"Interview {self.pk}"

@@ -6,13 +6,14 @@ from django.db.models.fields.files import FieldFile
 from django.utils import timezone
 
 from flagpanel.models.candidates import Assignment
+from flagpanel.models.changes import Watched
 from flagpanel.models.jobs import Job
 from flagpanel.models.staff import User
 from flagpanel.models.submissions import Submission
 from grading.report.red_green import TestRun
 
 
-class Booking(models.Model):
+class Booking(Watched):
     """When a live interview is to be. It outlasts its cancellation, which calendars must be told of."""
 
     assignment = models.OneToOneField(Assignment, models.CASCADE, related_name="booking")
@@ -22,6 +23,8 @@ class Booking(models.Model):
     revision = models.PositiveIntegerField(default=0)  # a calendar keeps the highest that it has seen
     created_at = models.DateTimeField(default=timezone.now)
     cancelled_at = models.DateTimeField(null=True, blank=True)
+
+    owner = "assignment__candidate_id"
 
     def __str__(self) -> str:
         return f"Booking {self.pk}"

@@ -5,6 +5,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from flagpanel.models.candidates import Assignment
+from flagpanel.models.changes import Watched, WatchedQuerySet
 from flagpanel.models.staff import User
 from flagpanel.models.submissions import Submission
 
@@ -54,7 +55,7 @@ class Card(models.Model):
         return self.state == self.State.SUBMITTED
 
 
-class Scorecards(models.QuerySet["Scorecard"]):
+class Scorecards(WatchedQuerySet["Scorecard"]):
     def current(self) -> Self:
         """At most one for each scorer and assignment."""
         return self.exclude(state=Card.State.SUPERSEDED)
@@ -68,7 +69,7 @@ class Scorecards(models.QuerySet["Scorecard"]):
         )
 
 
-class Scorecard(Card):
+class Scorecard(Card, Watched):
     """It exists, empty, from the moment its scorer is asked to score.
 
     A submitted one is always for the version that counts: when another takes its place, it is superseded.
@@ -85,7 +86,9 @@ class Scorecard(Card):
     # The total, outcome and reason of each reopening. Not in the audit note, which a blind manager can read.
     reopenings = models.JSONField(default=list, blank=True)
 
-    objects = Scorecards.as_manager()
+    owner = "assignment__candidate_id"
+
+    objects = Scorecards.as_manager()  # type: ignore[misc]
 
     class Meta:
         constraints = [
@@ -120,7 +123,7 @@ class CalibrationCard(Card):
         return f"Calibration card {self.pk}"
 
 
-class Standing(models.Model):
+class Standing(Watched):
     """What an assignment's submitted scorecards come to, kept so that lists can filter and sort by it."""
 
     class Agreement(models.TextChoices):
@@ -139,6 +142,8 @@ class Standing(models.Model):
     highest = models.PositiveSmallIntegerField()
     sort_total = models.PositiveSmallIntegerField()  # the lowest total that was not outvoted
     is_contested = models.BooleanField()  # disputed, or far apart with no third opinion yet
+
+    owner = "assignment__candidate_id"
 
     def __str__(self) -> str:
         return f"Standing of assignment {self.pk}"

@@ -32,8 +32,8 @@ def overview(request: StaffRequest, pk: int) -> HttpResponse:
     cycle = get_object_or_404(access.cycles(request.user), pk=pk)
     if request.htmx and cycle.state != Cycle.State.OPENING:
         return HttpResponseClientRefresh()  # the poll of a cycle that was being opened
-    exercises = cycle.exercises.select_related("version", "verification", "stands_in_for__version")
-    exercises = exercises.annotate(assigned=Count("assignments"), received=Count("assignments__submission"))
+    given = cycle.exercises.select_related("version", "verification", "stands_in_for__version")
+    exercises = given.annotate(assigned=Count("assignments"), received=Count("assignments__submission"))
     exercises = exercises.order_by("step", F("replaced_at").asc(nulls_first=True), "pk")
     context = {
         "cycle": cycle,

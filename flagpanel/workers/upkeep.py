@@ -13,6 +13,7 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.utils import timezone
 from redis import RedisError
 
+from flagpanel import summaries
 from flagpanel.domain import copies, guards, privacy, storage
 from flagpanel.domain.candidates import invitations
 from flagpanel.domain.submissions import from_candidate
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 def often(*others: Callable[[], object]) -> None:
     _attempt_each(
         handlers.sweep,
+        summaries.refresh,
         invitations.remind_due,
         from_candidate.collect_overdue_drafts,
         copies.queue_checks,

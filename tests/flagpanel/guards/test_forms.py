@@ -13,11 +13,21 @@ from django.forms import model_to_dict
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
-from flagpanel.models import LooseFile, Press, UploadTry
+from flagpanel.models import (
+    AssignmentSummary,
+    CandidateSummary,
+    Change,
+    LooseFile,
+    Press,
+    Tally,
+    UploadTry,
+    Wait,
+)
 from tests.support.forms import TABLE, TYPED
 from tests.support.pages import CHOOSES_THE_DEED, Page
 
 BOOKKEEPING = ["last_login", "revision"]
+DERIVED = [Change, CandidateSummary, AssignmentSummary, Wait, Tally]
 REFUSAL = "//main//*[@role='alert' and not(@hidden)] | //*[contains(@class, 'notice error') and not(@hidden)]"
 # Back would put older input into a page that has seen newer things.
 REFILLED_BY_BACK = "//form[not(@autocomplete='off')][.//*[@name='seen']][.//textarea or .//*[@type='text']]"
@@ -35,7 +45,7 @@ def stored():
             row, exclude=BOOKKEEPING + [each.name for each in model._meta.many_to_many]
         )
         for model in apps.get_app_config("flagpanel").get_models(include_auto_created=True)
-        if model not in (LooseFile, Press, UploadTry)
+        if model not in (LooseFile, Press, UploadTry, *DERIVED)
         for row in model._default_manager.all()
     }
 
