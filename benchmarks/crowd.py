@@ -1,6 +1,7 @@
 """A cycle of any size, written straight to the database: two scorecards for each candidate."""
 
 from collections.abc import Mapping
+from datetime import timedelta
 from random import Random
 
 import msgspec
@@ -57,9 +58,12 @@ def cycle_of(size: int, reports: Mapping[str, list[Report]]) -> tuple[Cycle, Use
 
 def _assign(cycle: Cycle, candidates: list[Candidate], chance: Random) -> list[Assignment]:
     """Gives most of them every exercise, and returns the one that each goes on to submit."""
-    exercises = list(cycle.exercises.select_related("version"))
+    exercises, now = list(cycle.exercises.select_related("version")), timezone.now()
     given = [
-        [Assignment(candidate=each, exercise=exercise) for exercise in _some_of(exercises, chance)]
+        [
+            Assignment(candidate=each, exercise=exercise, given_at=now)
+            for exercise in _some_of(exercises, chance)
+        ]
         for each in candidates
     ]
     Assignment.objects.bulk_create(assignment for theirs in given for assignment in theirs)
@@ -88,9 +92,8 @@ def _submit(assignments: list[Assignment], reports: Mapping[str, list[Report]], 
     Run.objects.bulk_create(runs, BATCH)
     for assignment, run in zip(assignments, runs, strict=True):
         assignment.submission, assignment.run = run.submission, run
-        Assignment.objects.filter(pk=assignment.pk).update(
-            submission=run.submission, run=run, started_at=timezone.now()
-        )
+        assignment.started_at = run.submission.created_at - timedelta(minutes=chance.triangular(10, 240, 60))
+        assignment.save(update_fields=["submission", "run", "started_at"])
 
 
 def _score(assignments: list[Assignment], staff: list[User], chance: Random) -> None:
@@ -101,6 +104,7 @@ def _score(assignments: list[Assignment], staff: list[User], chance: Random) -> 
         cards += pair
         if given := [card for card in pair if card.is_submitted]:
             standings.append(panel.standing_of(assignment, given))
+            standings[-1].assignment = assignment
     Scorecard.objects.bulk_create(cards, BATCH)
     Standing.objects.bulk_create(standings, BATCH)
 
@@ -133,10 +137,12 @@ def pages(cycle: Cycle, manager: User, interviewer: User) -> dict[str, tuple[Use
         "pipeline, one stage": (manager, f"{at}/pipeline/?stage=ready-to-decide&page=2"),
         "pipeline, one scorer": (manager, f"{at}/pipeline/?scorer={interviewer.pk}"),
         "comparison": (manager, f"{at}/compare/"),
+        "comparison, everyone": (manager, f"{at}/compare/?decision="),
         "comparison, sorted by score, last page": (manager, f"{at}/compare/?sort=-{first}&page=9999"),
         "comparison, searched and filtered": (
             manager,
             f"{at}/compare/?q=app&outcome=fail&decision=undecided",
         ),
         "comparison of one exercise, with charts": (manager, f"{at}/compare/{first}/?sort=-{first}"),
+        "consistency": (manager, f"{at}/consistency/"),
     }

@@ -11,7 +11,7 @@ from flagpanel.domain import decisions, scoring
 from flagpanel.domain.guards import NotAllowed
 from flagpanel.models import Candidate, Job, Run, Scorecard
 from flagpanel.queries import feedback, results
-from flagpanel.queries.stages import NOT_GRADED
+from flagpanel.summaries.stages import NOT_GRADED
 from grading.packet.rubric import Row
 from grading.packet.spec import Key
 from grading.report.checks import Status

@@ -1,5 +1,8 @@
 """The manager's decision on a candidate, and the feedback that they read once it is released."""
 
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+
 import msgspec
 from django.db import transaction
 from django.utils import timezone
@@ -36,6 +39,24 @@ def decide(candidate: Candidate, call: str, reason: str, *, by: User, seen: str 
     return decision
 
 
+@transaction.atomic
+def decide_among(
+    shortlist: Collection[Candidate],
+    calls: Mapping[Candidate, tuple[str, str]],
+    *,
+    by: User,
+    seen: str | None = None,
+) -> list[Decision]:
+    """Records every call with its reason, or none. Each rests on the whole shortlist being as it was seen."""
+    for candidate in sorted(shortlist, key=lambda each: each.pk):
+        lock(candidate)
+    guards.require_unchanged(seen, state_of_all(shortlist))
+    return [
+        decide(candidate, call, reason, by=by, seen=seen and guards.fingerprint(state_of(candidate)))
+        for candidate, (call, reason) in calls.items()
+    ]
+
+
 def _require_may_decide(candidate: Candidate, user: User) -> None:
     access.require_manager(user)
     if access.owes_scorecard(user, candidate):
@@ -51,6 +72,13 @@ def state_of(candidate: Candidate) -> guards.State:
         "their withdrawal": bool(candidate.withdrawn_at),
         "the next step": [exercise.pk for exercise in steps.next_exercises(candidate)],
     }
+
+
+def state_of_all(candidates: Collection[Candidate]) -> guards.State:
+    by_name = defaultdict(list)  # two may share one
+    for each in candidates:
+        by_name[f"the work, marks or decision of {each.name}"].append(state_of(each))
+    return by_name
 
 
 def feedback_state(candidate: Candidate) -> guards.State:

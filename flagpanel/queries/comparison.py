@@ -1,28 +1,23 @@
-"""Comparing a cycle's candidates: filtering and sorting them, counts for the charts, and the CSV export.
+"""Comparing a cycle's candidates: filtering and sorting them, and the CSV export.
 
 Samples have no assignment, so they are in none of it.
 """
 
 import csv
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from io import StringIO
 from itertools import islice
 
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from flagpanel import access
-from flagpanel.models import Assignment, Candidate, Cycle, Decision, Exercise, Scorecard, Standing, User
-from flagpanel.models.scoring import SPREAD
-from flagpanel.queries import lists, results
+from flagpanel.models import AssignmentSummary, CandidateSummary, Cycle, Exercise, Scorecard, Standing, User
+from flagpanel.queries import results, stages
+from flagpanel.queries.paging import Chain
 from flagpanel.queries.results import Result, Row
-from flagpanel.queries.stages import NOT_GRADED
-from grading.report import Verdict
-from grading.stages.hidden_tests.stage import listed_tests
-
-NEARLY_EVERYONE = 0.75
-FEWEST_TO_BLAME_THE_BRIEF = 5
+from flagpanel.queries.stages import Stage
+from flagpanel.summaries.counts import Kind, entry
 
 BATCH = 100
 BYTE_ORDER_MARK = "\ufeff"  # without it, Excel garbles accents
@@ -31,11 +26,12 @@ COLUMNS = [
     *("candidate", "email", "stage", "decision", "decision_reason"),
     *("exercise", "packet_version", "verdict", "causes", "panel_outcome", "agreement"),
     *("scorecard", "scorer", "total", "out_of", "outcome", "misses"),
-    *("spread", "hidden_tests_passed", "hidden_tests_total"),
+    *("spread", "hidden_tests_passed", "hidden_tests_total", "repair"),
 ]
 
 Line = dict[str, object]
-UNSCORED, UNDECIDED, FAR_APART = "unscored", "undecided", "far-apart"
+UNSCORED, FAR_APART = "unscored", "far-apart"
+READY, UNDECIDED = "ready", "undecided"
 
 
 @dataclass(frozen=True)
@@ -55,125 +51,63 @@ class Selection:
     decision: str = ""
     sort: str = ""  # blank for by name, "newest", or an exercise's id, with "-" for highest first
 
-    def of(self, cycle: Cycle) -> QuerySet[Candidate]:
-        candidates = lists.search_candidates(cycle.candidates.all(), self.q).filter(self._decided())
+    def of(self, cycle: Cycle) -> Chain[int]:
+        """The candidates' ids, in order."""
+        listed = stages.everyone(cycle, self.q).filter(self._decided())
         if conditions := list(self._conditions()):
             exercises = [each for each in self.exercises if self.exercise in ("", str(each.pk))]
-            matching = Assignment.objects.filter(*conditions, exercise__in=exercises)
-            candidates = candidates.filter(pk__in=matching.values("candidate"))
-        return self._sorted(candidates)
+            matching = AssignmentSummary.objects.filter(*conditions, exercise__in=exercises)
+            listed = listed.filter(pk__in=matching.values("candidate"))
+        if self.sort not in ("", "newest"):
+            return self._by_totals(listed)
+        ordered = listed.order_by("-pk") if self.sort else listed.order_by("sort_name", "pk")
+        return Chain([(ordered.values_list("pk", flat=True), listed.count())])
 
     def _conditions(self) -> Iterator[Q]:
         if self.verdict:
-            yield Q(run__verdict=self.verdict)
-        if self.cause:
-            yield Q(run__causes__icontains=f'"{self.cause}"')  # SQLite cannot look inside a JSON list
-        if self.failed:
-            yield Q(run__failed_checks__icontains=f'"{self.failed}"') & ~Q(run__verdict__in=NOT_GRADED)
-        if self.test:
-            yield Q(run__failed_tests__icontains=f'"{self.test}"', run__version=F("exercise__version"))
+            yield Q(is_sent=True, verdict=self.verdict)
+        findings = {Kind.CAUSE: self.cause, Kind.FAILED_CHECK: self.failed, Kind.FAILED_TEST: self.test}
+        for kind, value in findings.items():
+            if value:  # SQLite cannot look inside a JSON list
+                yield Q(is_sent=True, counted__icontains=f'"{entry(kind, value)}"')
         if self.outcome:
             yield self._came_to(self.outcome)
         if self.submitted_only or self.exercise:
-            yield Q(submission__isnull=False)
+            yield Q(is_sent=True)
 
     def _came_to(self, outcome: str) -> Q:
         withheld = access.withheld_from(self.user)
         if outcome == UNSCORED:
-            return Q(submission__isnull=False) & (Q(standing=None) | withheld)
+            return Q(is_sent=True) & (Q(rank=None) | withheld)
         if outcome == FAR_APART:
-            return Q(standing__highest__gte=F("standing__lowest") + SPREAD) & ~withheld
+            return Q(is_sent=True, is_far_apart=True) & ~withheld
         if outcome in Standing.Agreement.values:
-            return Q(standing__agreement=outcome) & ~withheld
-        return Q(standing__outcome=outcome, standing__cards__gte=F("exercise__scorers_needed")) & ~withheld
+            return Q(agreement=outcome) & ~withheld
+        return Q(outcome=outcome) & ~withheld
 
     def _decided(self) -> Q:
-        call = self.decision
-        if call == UNDECIDED:
-            return ~Q(pk__in=Decision.objects.values("candidate"))
-        later = Decision.objects.filter(candidate=OuterRef("candidate"), pk__gt=OuterRef("pk"))
+        if self.decision == READY:
+            return stages.is_at(self.user, Stage.READY_TO_DECIDE)
+        if self.decision == UNDECIDED:
+            return Q(call="")
         owed = access.owed_scorecards(self.user).values("assignment__candidate")
-        standing = Decision.objects.filter(~Exists(later), call=call).exclude(candidate__in=owed)
-        return Q(pk__in=standing.values("candidate")) if call else Q()
+        return Q(call=self.decision) & ~Q(pk__in=owed) if self.decision else Q()
 
-    def _sorted(self, candidates: QuerySet[Candidate]) -> QuerySet[Candidate]:
-        order = self.sort
-        if not order:
-            return candidates.order_by("name__folded", "pk")
-        if order == "newest":
-            return candidates.order_by("-pk")
-        # By the lowest total that was not outvoted, since a mean would let one high mark hide a low one.
-        standings = access.standings(self.user).filter(
-            assignment__candidate=OuterRef("pk"), assignment__exercise=abs(int(order))
+    def _by_totals(self, listed: QuerySet[CandidateSummary]) -> Chain[int]:
+        """Those with totals in the exercise, and then the rest by name."""
+        scored = AssignmentSummary.objects.filter(exercise=abs(int(self.sort)), rank__isnull=False)
+        scored = scored.exclude(access.withheld_from(self.user))
+        rest = listed.exclude(pk__in=scored.values("candidate")).order_by("sort_name", "pk")
+        first = scored.filter(Exists(listed.filter(pk=OuterRef("candidate"))))
+        rank = "-rank" if self.sort.startswith("-") else "rank"
+        ranked = first.order_by(rank, "candidate__sort_name", "candidate")
+        count = first.count()
+        return Chain(
+            [
+                (ranked.values_list("candidate", flat=True), count),
+                (rest.values_list("pk", flat=True), listed.count() - count),
+            ]
         )
-        totals = [Subquery(standings.values(total)) for total in ("sort_total", "lowest", "highest")]
-        keys = [(each.desc if order.startswith("-") else each.asc)(nulls_last=True) for each in totals]
-        return candidates.order_by(*keys, "name__folded", "pk")
-
-
-@dataclass
-class Share:
-    key: str
-    count: int
-    out_of: int
-    title: str = ""  # where the key is no check's id
-
-    @property
-    def is_nearly_everyone(self) -> bool:
-        return self.out_of >= FEWEST_TO_BLAME_THE_BRIEF and self.count >= NEARLY_EVERYONE * self.out_of
-
-
-@dataclass
-class Tallies:
-    verdicts: list[Share]
-    causes: list[Share]
-    failed_checks: list[Share]
-    failed_tests: list[Share]
-    on_another_version: int
-
-
-def spread(user: User, exercise: Exercise) -> list[Counter[str]]:
-    """For each total from zero up, how many scorecards gave it with each outcome."""
-    counts: list[Counter[str]] = [Counter() for _ in range(exercise.spec.rubric.points + 1)]
-    cards = access.scorecards(user).filter(assignment__exercise=exercise)
-    for total, outcome, count in cards.values_list("total", "outcome").annotate(Count("pk")):
-        counts[total or 0][outcome] = count
-    return counts
-
-
-def tallies(exercise: Exercise) -> Tallies:
-    """Counts the candidates by verdict, cause, failed check and failed test. Older versions count apart."""
-    verdicts: Counter[str] = Counter()
-    causes: Counter[str] = Counter()
-    failed_checks: Counter[str] = Counter()
-    failed_tests: Counter[str] = Counter()
-    on_another_version = 0
-    runs = exercise.assignments.filter(run__isnull=False).order_by()
-    grouped = runs.values_list(
-        "run__version", "run__verdict", "run__causes", "run__failed_checks", "run__failed_tests"
-    )
-    for version_id, verdict, proven, failed, tests, count in grouped.annotate(Count("pk")):
-        if version_id != exercise.version_id:
-            on_another_version += count
-            continue
-        verdicts[verdict] += count
-        if verdict not in NOT_GRADED:
-            causes.update(dict.fromkeys(proven, count))
-            failed_checks.update(dict.fromkeys(failed, count))
-            failed_tests.update(dict.fromkeys(tests, count))
-    graded = verdicts.total() - sum(verdicts[verdict] for verdict in NOT_GRADED)
-    names = [each.split("::", 1)[-1] for each in listed_tests(exercise.packet)] if failed_tests else []
-    return Tallies(
-        [Share(verdict, verdicts[verdict], verdicts.total()) for verdict in Verdict if verdicts[verdict]],
-        _shares(causes, graded),
-        _shares(failed_checks, graded),
-        [Share(at, count, graded, names[int(at)]) for at, count in failed_tests.most_common()],
-        on_another_version,
-    )
-
-
-def _shares(counts: Counter[str], out_of: int) -> list[Share]:
-    return [Share(key, count, out_of) for key, count in counts.most_common()]
 
 
 def as_csv(
@@ -220,6 +154,7 @@ def _exercise(result: Result) -> Line:
         "causes": run and " ".join(run.causes),
         "hidden_tests_passed": run and run.passed_tests,
         "hidden_tests_total": run and run.total_tests,
+        "repair": run.repair_search.finding if run and hasattr(run, "repair_search") else "",
         "panel_outcome": result.outcome,
         "agreement": compared and compared.agreement,
         "spread": compared and compared.spread,

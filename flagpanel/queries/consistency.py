@@ -1,33 +1,23 @@
 """How alike the panel scores one exercise. Only marks for the very same upload are compared."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby, permutations, starmap
+from itertools import permutations
 from math import sqrt
-from operator import itemgetter
-from statistics import fmean, stdev
+from statistics import fmean
 
-from django.db.models import QuerySet
-
-from flagpanel import access
-from flagpanel.models import Cycle, Exercise, Scorecard, Standing, User
+from flagpanel import access, summaries
+from flagpanel.models import AssignmentSummary, Exercise, Standing, User
+from flagpanel.queries import tallies
+from flagpanel.queries.paging import Chain
+from flagpanel.summaries.counts import OUTCOME, TOTAL, Kind
 
 FEWEST_FOR_AGREEMENT = 8
 FEWEST_FOR_LENIENCY = 5
 RELIABLE, TENTATIVE = 0.8, 0.667  # Krippendorff's own thresholds
 NOTABLE_POINTS = 0.5
 
-OUTCOME_RANKS = {Scorecard.Outcome.FAIL: 0, Scorecard.Outcome.PROCEED: 1, Scorecard.Outcome.PASS: 2}
-
-
-@dataclass
-class Marks:
-    scorer_id: int
-    scorer: str
-    rows: dict[str, int]
-    total: int
-    outcome: Scorecard.Outcome
+Units = Counter[tuple[int, ...]]  # how many pieces of work were given each set of marks
 
 
 @dataclass
@@ -47,20 +37,26 @@ class Agreement:
 @dataclass
 class Leniency:
     scorer: str
-    gaps: list[float]  # their total less their colleagues' mean, on each submission that they shared
+    gaps: Counter[float]  # their total less their colleagues' mean, on the submissions that they shared
+
+    @property
+    def compared(self) -> int:
+        return self.gaps.total()
 
     @property
     def points(self) -> float | None:
-        return fmean(self.gaps) if len(self.gaps) >= FEWEST_FOR_LENIENCY else None
+        enough = self.compared >= FEWEST_FOR_LENIENCY
+        return fmean(list(self.gaps), list(self.gaps.values())) if enough else None
 
     @property
     def tendency(self) -> str:
         """Lenient or strict if the mean gap is large and steady. Empty on too little data."""
-        if self.points is None:
+        if (mean := self.points) is None:
             return ""
-        if abs(self.points) < max(NOTABLE_POINTS, 2 * stdev(self.gaps) / sqrt(len(self.gaps))):
+        variance = sum(count * (gap - mean) ** 2 for gap, count in self.gaps.items()) / (self.compared - 1)
+        if abs(mean) < max(NOTABLE_POINTS, 2 * sqrt(variance / self.compared)):
             return "no-clear-lean"
-        return "lenient" if self.points > 0 else "strict"
+        return "lenient" if mean > 0 else "strict"
 
 
 @dataclass
@@ -75,70 +71,64 @@ class Consistency:
         return any(leniency.points is not None for leniency in self.leniencies)
 
 
-def for_exercise(user: User, exercise: Exercise) -> Consistency:
-    units = _scored_twice(user, exercise)
-    agreements = _agreements(exercise, units) if len(units) >= FEWEST_FOR_AGREEMENT else []
-    return Consistency(exercise, len(units), agreements, _leniencies(units))
+def for_exercises(user: User, exercises: list[Exercise]) -> list[Consistency]:
+    found = tallies.seen_by(user, exercises, Kind.MARKS, Kind.GAP)
+    scorers = dict(User.objects.values_list("pk", "name"))
+    panels = []
+    for exercise in exercises:
+        units = _units_by_row(found[exercise.pk, Kind.MARKS])
+        submissions = units[TOTAL].total()
+        agreements = _agreements(exercise, units) if submissions >= FEWEST_FOR_AGREEMENT else []
+        leniencies = _leniencies(found[exercise.pk, Kind.GAP], scorers)
+        panels.append(Consistency(exercise, submissions, agreements, leniencies))
+    return panels
 
 
-def _scored_twice(user: User, exercise: Exercise) -> list[list[Marks]]:
-    cards = access.marks_for_any_version(user).filter(assignment__exercise=exercise)
-    fields = cards.order_by("assignment", "submission").values_list(
-        "assignment", "submission", "scorer", "scorer__name", "marks", "total", "outcome"
-    )
-    units = (
-        list(starmap(Marks, (card[2:] for card in same))) for _, same in groupby(fields, itemgetter(0, 1))
-    )
-    return [unit for unit in units if len(unit) > 1]
+def _units_by_row(tally: Counter[str]) -> dict[str, Units]:
+    by_row: dict[str, Units] = defaultdict(Counter)
+    for value, count in tally.items():
+        row_id, _, marks = value.rpartition(":")
+        by_row[row_id][tuple(map(int, marks.split()))] = count
+    return by_row
 
 
-def _agreements(exercise: Exercise, units: list[list[Marks]]) -> list[Agreement]:
-    by_row = [
-        _agreement(row.title, [[card.rows[row.id] for card in unit if row.id in card.rows] for unit in units])
-        for row in exercise.spec.rubric.rows
-    ]
-    return [
-        *by_row,
-        _agreement("Total", [[card.total for card in unit] for unit in units]),
-        _agreement("Outcome", [[OUTCOME_RANKS[card.outcome] for card in unit] for unit in units]),
-    ]
+def _agreements(exercise: Exercise, by_row: dict[str, Units]) -> list[Agreement]:
+    titles = {row.id: row.title for row in exercise.spec.rubric.rows} | {TOTAL: "Total", OUTCOME: "Outcome"}
+    return [_agreement(title, by_row[row_id]) for row_id, title in titles.items()]
 
 
-def _agreement(title: str, units: list[list[int]]) -> Agreement:
-    return Agreement(title, alpha(units), sum(len(set(unit)) == 1 for unit in units))
+def _agreement(title: str, units: Units) -> Agreement:
+    return Agreement(title, alpha(units), sum(count for unit, count in units.items() if len(set(unit)) == 1))
 
 
-def _leniencies(units: list[list[Marks]]) -> list[Leniency]:
-    """Each scorer's gaps from their colleagues' totals on the same work."""
-    gaps = defaultdict(list)
-    for unit in units:
-        for card in unit:
-            others = fmean(other.total for other in unit if other is not card)
-            gaps[card.scorer, card.scorer_id].append(card.total - others)
-    return [Leniency(name, gaps[name, pk]) for name, pk in sorted(gaps)]
+def _leniencies(tally: Counter[str], scorers: dict[int, str]) -> list[Leniency]:
+    gaps: dict[int, Counter[float]] = defaultdict(Counter)
+    for value, count in tally.items():
+        scorer_id, gap = value.split(":")
+        gaps[int(scorer_id)][float(gap)] += count
+    return [Leniency(scorers[pk], gaps[pk]) for pk in sorted(gaps, key=lambda pk: (scorers[pk], pk))]
 
 
-def alpha(units: Iterable[Sequence[int]]) -> float | None:
-    """1 is perfect agreement and 0 is chance. A unit is the marks that one piece of work was given.
+def alpha(units: Units) -> float | None:
+    """1 is perfect agreement and 0 is chance.
 
     None where every mark is the same, since chance would then agree perfectly too.
     """
-    pairable = [unit for unit in units if len(unit) > 1]
-    counts = Counter(mark for unit in pairable for mark in unit)
+    pairable = {unit: times for unit, times in units.items() if len(unit) > 1}
+    counts: Counter[int] = Counter()
+    for unit, times in pairable.items():
+        for mark in unit:
+            counts[mark] += times
     if len(counts) < 2:
         return None
     rank = _middle_ranks(counts)
-    observed = sum(share * (rank[a] - rank[b]) ** 2 for (a, b), share in _coincidences(pairable).items())
+    observed = sum(
+        times / (len(unit) - 1) * (rank[a] - rank[b]) ** 2
+        for unit, times in pairable.items()
+        for a, b in permutations(unit, 2)
+    )
     expected = sum(counts[a] * counts[b] * (rank[a] - rank[b]) ** 2 for a, b in permutations(counts, 2))
     return 1 - observed * (counts.total() - 1) / expected
-
-
-def _coincidences(units: list[Sequence[int]]) -> dict[tuple[int, int], float]:
-    shares: dict[tuple[int, int], float] = defaultdict(float)
-    for unit in units:
-        for pair in permutations(unit, 2):
-            shares[pair] += 1 / (len(unit) - 1)
-    return shares
 
 
 def _middle_ranks(counts: Counter[int]) -> dict[int, float]:
@@ -150,8 +140,11 @@ def _middle_ranks(counts: Counter[int]) -> dict[int, float]:
     return ranks
 
 
-def disagreements(user: User, cycle: Cycle) -> QuerySet[Standing, tuple[int, int]]:
+def disagreements(user: User, exercises: list[Exercise]) -> Chain[tuple[int, int]]:
     """The candidate's and the exercise's id wherever scorers differ on the outcome, open disputes first."""
-    standings = access.standings(user).filter(assignment__exercise__cycle=cycle)
-    differing = standings.exclude(agreement=Standing.Agreement.AGREED).order_by("agreement", "pk")
-    return differing.values_list("assignment__candidate", "assignment__exercise")
+    summaries.refresh()
+    differing = AssignmentSummary.objects.filter(
+        exercise__in=exercises, agreement__in=[Standing.Agreement.DISPUTED, Standing.Agreement.SETTLED]
+    )
+    seen = differing.exclude(access.withheld_from(user))
+    return Chain([(seen.order_by("agreement", "pk").values_list("candidate", "exercise"), seen.count())])

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from flagpanel.models import Run
 from flagpanel.queries.results import Result, Row
-from flagpanel.queries.stages import NOT_GRADED
+from flagpanel.summaries.stages import NOT_GRADED
 from grading.diagnosis.clusters import INDEPENDENT
 from grading.packet import rubric
 from grading.packet.spec import Spec

@@ -7,16 +7,17 @@ from django.db.models import CharField, Count, Q, QuerySet, Value
 from django.db.models.functions import MD5, Concat
 
 from flagpanel import access
-from flagpanel.models import CalibrationCard, Exercise, Scorecard, Submission, User
+from flagpanel.models import CalibrationCard, Exercise, Run, Scorecard, Submission, User
 from grading.packet.rubric import Row
 from grading.packet.spec import Key, Sample
 from grading.report import Verdict
 
-NOT_YET_GRADED = Q(assignment__run=None) | Q(assignment__run__verdict=Verdict.ERROR)
+# By the index of verdicts, as reading one from its run's row means getting past the report.
+NOT_YET_GRADED = Q(assignment__run=None) | Q(assignment__run__in=Run.objects.filter(verdict=Verdict.ERROR))
 
 
 def _cards(user: User) -> QuerySet[Scorecard]:
-    cards = user.scorecards.filter(assignment__exercise__cycle__in=access.cycles(user))
+    cards = user.scorecards.filter(assignment__exercise__cycle__in=access.cycles_with_work(user))
     cards = cards.select_related("submission", "assignment__submission", "assignment__run")
     cards = cards.select_related("assignment__candidate__cycle", "assignment__exercise__version")
     return cards.defer(

@@ -15,6 +15,7 @@ from flagpanel.models import Assignment, Candidate, Cycle, Decision, Exercise, S
 from flagpanel.models.decisions import Ground
 from flagpanel.queries import stages
 from flagpanel.queries.stages import Stage
+from grading.packet.outcome import BROKE_DATA_RULE
 
 
 @dataclass
@@ -38,6 +39,21 @@ class Result:
         return self.standing.outcome if self.standing and enough else ""
 
     @property
+    def reasons_to_fail(self) -> list[str]:
+        """Why a scorecard is a fail although its total could have gone forward."""
+        rubric, reasons = self.exercise.spec.rubric, []
+        for card in self.cards:
+            if card.outcome == card.Outcome.FAIL and (card.total or 0) >= (
+                rubric.wording_mark or rubric.pass_mark
+            ):
+                breaches = [
+                    miss for miss in rubric.misses if miss.kind == "process" and miss.id in card.misses
+                ]
+                named = [f"Broke a rule that they agreed to: “{miss.title}”." for miss in breaches]
+                reasons += named if card.why == BROKE_DATA_RULE else [card.why]
+        return list(dict.fromkeys(filter(None, reasons)))
+
+    @property
     def is_scored(self) -> bool:
         return self.stage == Stage.READY_TO_DECIDE and self.assignment.submission_id is not None
 
@@ -52,7 +68,7 @@ class Row:
     candidate: Candidate
     stage: Stage
     cells: list[Result | None]  # one for each exercise, in order
-    decision: Decision | None = None  # the latest, unless withheld
+    decision: Decision | None = None  # the latest at their step, unless withheld
 
     @property
     def results(self) -> list[Result]:
@@ -65,6 +81,12 @@ class Row:
     @property
     def withheld(self) -> bool:
         return any(result.withheld for result in self.results)
+
+    @property
+    def has_just_advanced(self) -> bool:
+        """They have been given a later step, and have not begun it."""
+        is_on_a_later_step = any(result.exercise.step < self.candidate.step for result in self.results)
+        return is_on_a_later_step and self.stage == Stage.INVITED
 
     @property
     def has_work_since_decision(self) -> bool:
@@ -82,12 +104,13 @@ def row_of(user: User, candidate: Candidate) -> Row:
 
 def rows(user: User, cycle: Cycle, exercises: list[Exercise], candidate_ids: Sequence[int]) -> list[Row]:
     """In the order given, and in the same number of queries for any number of candidates."""
-    results = _results(user, cycle, exercises, candidate_ids)
-    decisions = Decision.objects.filter(candidate__in=candidate_ids).select_related("made_by").order_by("pk")
-    latest = {decision.candidate_id: decision for decision in decisions}
+    results = _results(user, exercises, candidate_ids)
+    decisions = Decision.objects.current() if access.sees_work(user) else Decision.objects.none()
+    decisions = decisions.filter(candidate__in=candidate_ids).select_related("made_by")
+    latest = {decision.candidate_id: decision for decision in decisions.order_by("pk")}
     found = {}
     listed = Candidate.objects.filter(pk__in=candidate_ids)
-    for candidate in listed.annotate(stage=stages.of_candidate(user, cycle)):
+    for candidate in listed.annotate(stage=stages.of_candidate(user)):
         candidate.cycle = cycle
         cells = [results[candidate.pk].get(exercise.pk) for exercise in exercises]
         found[candidate.pk] = Row(candidate, Stage(candidate.stage), cells)
@@ -97,17 +120,18 @@ def rows(user: User, cycle: Cycle, exercises: list[Exercise], candidate_ids: Seq
 
 
 def _results(
-    user: User, cycle: Cycle, exercises: list[Exercise], candidate_ids: Sequence[int]
+    user: User, exercises: list[Exercise], candidate_ids: Sequence[int]
 ) -> dict[int, dict[int, Result]]:
     exercise_by_id = {exercise.pk: exercise for exercise in exercises}
     assignments = _light(Assignment.objects.filter(candidate__in=candidate_ids))
     by_candidate: dict[int, dict[int, Result]] = defaultdict(dict)
     by_assignment = {}
-    for assignment in assignments.annotate(stage=stages.of_assignment(user, cycle)):
+    for assignment in assignments.annotate(stage=stages.of_assignment(user)):
         assignment.exercise = exercise_by_id[assignment.exercise_id]
         by_assignment[assignment.pk] = result = Result(assignment, Stage(assignment.stage))
         by_candidate[assignment.candidate_id][assignment.exercise_id] = result
-    _add_marks(user, by_assignment)
+    if access.sees_work(user):
+        _add_marks(user, by_assignment)
     return by_candidate
 
 

@@ -1,50 +1,19 @@
-"""Which stage each candidate is at, and who holds them up. A cycle of any size takes one query."""
+"""Which stage each candidate is at, as one user may know it, and who holds them up.
 
+Stages are stored: `flagpanel.summaries` has the rules.
+"""
+
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import (
-    Case,
-    Count,
-    Exists,
-    F,
-    IntegerChoices,
-    Max,
-    Min,
-    OuterRef,
-    Q,
-    QuerySet,
-    Subquery,
-    When,
-)
-from django.utils import timezone
+from django.db.models import Case, Count, F, IntegerField, Min, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models.functions import Coalesce
 
-from flagpanel import access
-from flagpanel.models import Assignment, Cycle, Decision, Run, Scorecard, Standing, User
-from flagpanel.models.candidates import GRACE
-from flagpanel.queries import lists
-from grading.report import Verdict
-
-NOT_GRADED = [Verdict.NEEDS_SETUP, Verdict.ERROR]
-
-
-class Stage(IntegerChoices):
-    """A candidate is at the highest stage of any of their assignments, so trouble is never hidden."""
-
-    INVITED = 1
-    READY_TO_DECIDE = 2, "Ready to decide"
-    STARTED = 3
-    SUBMITTED = 4
-    BEING_SCORED = 5, "Being scored"
-    BLOCKED = 6
-    DISPUTED = 7
-    DECIDED = -1
-    WITHDRAWN = -2
-
-    @property
-    def slug(self) -> str:
-        return self.name.lower().replace("_", "-")
-
+from flagpanel import access, names, summaries
+from flagpanel.models import AssignmentSummary, CandidateSummary, Cycle, Scorecard, User, Wait
+from flagpanel.models import Stage as Stage
+from flagpanel.queries.paging import Chain
 
 IN_ORDER = [
     Stage.INVITED,
@@ -71,47 +40,84 @@ MOST_URGENT_FIRST = [
 ]
 
 
-def of_assignment(user: User, cycle: Cycle) -> Case:
-    """An expression for an assignment's stage. One that waits for its candidate counts as started."""
-    awaited = Q(pk__in=Scorecard.objects.awaited().values("assignment"))
-    not_graded = Q(run__in=Run.objects.filter(verdict__in=NOT_GRADED))
-    scored = Q(standing__cards__gte=F("exercise__scorers_needed")) & ~awaited
-    return Case(
-        When(submission=None, then=_unsent(cycle)),
-        When(
-            Q(standing__agreement=Standing.Agreement.DISPUTED) & ~access.withheld_from(user),
-            then=Stage.DISPUTED,
-        ),
-        When(awaits_choice=True, then=Stage.BLOCKED),
-        When(scored, then=Stage.READY_TO_DECIDE),
-        When(not_graded | ~awaited, then=Stage.BLOCKED),
-        When(standing=None, then=Stage.SUBMITTED),
-        default=Stage.BEING_SCORED,
+def _shown(user: User, stage: int) -> Stage:
+    """A dispute hints at the marks and a block at the verdict, and a recruiter sees neither."""
+    is_telling = stage in (Stage.DISPUTED, Stage.BLOCKED)
+    return Stage.BEING_SCORED if is_telling and not access.sees_work(user) else Stage(stage)
+
+
+def _disputes(user: User) -> QuerySet[AssignmentSummary]:
+    """Those that set a stage for this user. Someone who still owes a scorecard is not swayed by one."""
+    disputed = AssignmentSummary.objects.filter(is_disputed=True)
+    return disputed.exclude(access.withheld_from(user)) if access.sees_work(user) else disputed
+
+
+def _in_dispute(user: User) -> Q:
+    return Q(is_disputed=True, pk__in=_disputes(user).values("candidate"))
+
+
+def is_at(user: User, stage: Stage) -> Q:
+    """Matches the summaries of the candidates whom the user sees at this stage."""
+    stored = [each for each in Stage if _shown(user, each) == stage]
+    undisputed = Q(stage__in=[each for each in stored if each != Stage.DISPUTED]) & ~_in_dispute(user)
+    return undisputed | _in_dispute(user) if Stage.DISPUTED in stored else undisputed
+
+
+def of_candidate(user: User) -> Coalesce:
+    """An expression to annotate candidates with. Make it anew for each query."""
+    disputed = _disputes(user).filter(candidate=OuterRef("pk")).values("candidate")
+    return _looked_up(user, CandidateSummary.objects.all(), Q(is_disputed=True, pk__in=disputed))
+
+
+def of_assignment(user: User) -> Coalesce:
+    """The same for assignments."""
+    disputed = _disputes(user).filter(pk=OuterRef("pk")).values("pk")
+    return _looked_up(user, AssignmentSummary.objects.all(), Q(is_disputed=True, pk__in=disputed))
+
+
+def _looked_up(user: User, stored: QuerySet[CandidateSummary | AssignmentSummary], disputed: Q) -> Coalesce:
+    summaries.refresh()
+    shown = Case(
+        When(disputed, then=_shown(user, Stage.DISPUTED)),
+        When(stage=Stage.BLOCKED, then=_shown(user, Stage.BLOCKED)),
+        default=F("stage"),
+        output_field=IntegerField(),
+    )
+    theirs = stored.filter(pk=OuterRef("pk")).values(shown=shown)
+    return Coalesce(Subquery(theirs), Stage.INVITED)  # the row may have been added since the refresh
+
+
+def everyone(cycle: Cycle, q: str = "") -> QuerySet[CandidateSummary]:
+    """The summaries of those who match the search. It finds names that may be hidden from scorers."""
+    summaries.refresh()
+    return CandidateSummary.objects.filter(
+        *(Q(search_text__contains=word) for word in names.search_words(q)), cycle=cycle
     )
 
 
-def _unsent(cycle: Cycle) -> Case | Stage:
-    """The stage of an assignment with no work. Past its deadline, it holds up no decision."""
-    if cycle.state == Cycle.State.CLOSED:
-        return Stage.READY_TO_DECIDE
-    if not cycle.deadline:
-        return Stage.STARTED
-    lapsed = Q(deadline_extra__lt=timezone.now() - cycle.deadline - GRACE, interview=None)
-    return Case(When(lapsed, then=Stage.READY_TO_DECIDE), default=Stage.STARTED)
+def at(user: User, cycle: Cycle, stage: Stage) -> QuerySet[CandidateSummary, int]:
+    return everyone(cycle).filter(is_at(user, stage)).order_by("pk").values_list("pk", flat=True)
 
 
-def of_candidate(user: User, cycle: Cycle) -> Case:
-    theirs = Assignment.objects.filter(candidate=OuterRef("pk"))
-    begun = theirs.filter(
-        Q(started_at__isnull=False) | Q(submission__isnull=False) | Q(interview__isnull=False)
-    )
-    highest = theirs.values("candidate").annotate(stage=Max(of_assignment(user, cycle))).values("stage")
-    return Case(
-        When(withdrawn_at__isnull=False, then=Stage.WITHDRAWN),
-        When(Exists(Decision.objects.filter(candidate=OuterRef("pk"))), then=Stage.DECIDED),
-        When(Exists(begun), then=Subquery(highest)),
-        default=Stage.INVITED,
-    )
+class Pipeline:
+    """The candidates who match the search and wait for the scorer, by stage."""
+
+    def __init__(self, user: User, cycle: Cycle, q: str = "", scorer: int | None = None) -> None:
+        self._user, self._listed = user, everyone(cycle, q)
+        if scorer and access.sees_work(user):
+            waiting = Wait.objects.filter(cycle=cycle, scorer=scorer).values("candidate")
+            self._listed = self._listed.filter(pk__in=waiting)
+        self.counts = Counter[Stage]()
+        by_stage = self._listed.values_list("stage")
+        for stage, count, disputed in by_stage.annotate(Count("pk"), n=Count("pk", filter=_in_dispute(user))):
+            self.counts[_shown(user, stage)] += count - disputed
+            self.counts[_shown(user, Stage.DISPUTED)] += disputed
+
+    def ids(self, slug: str = "") -> Chain[int]:
+        """Of one stage or of all, most urgent first."""
+        ids = self._listed.order_by("pk").values_list("pk", flat=True)
+        wanted = (stage for stage in MOST_URGENT_FIRST if slug in ("", stage.slug) and self.counts[stage])
+        return Chain([(ids.filter(is_at(self._user, stage)), self.counts[stage]) for stage in wanted])
 
 
 @dataclass
@@ -123,32 +129,18 @@ class Backlog:
     since: datetime
 
 
-def by_stage(user: User, cycle: Cycle, q: str = "", scorer: int | None = None) -> dict[Stage, list[int]]:
-    """The ids at each stage, most urgent first, of those who match the search and wait for the scorer."""
-    candidates = lists.search_candidates(cycle.candidates.all(), q)
-    if scorer:
-        awaited = awaited_scorecards(cycle).filter(scorer=scorer)
-        candidates = candidates.filter(pk__in=awaited.values("assignment__candidate"))
-    ids: dict[Stage, list[int]] = {stage: [] for stage in MOST_URGENT_FIRST}
-    for pk, stage in candidates.order_by("pk").values_list("pk", of_candidate(user, cycle)):
-        ids[stage].append(pk)
-    return ids
+def _waits(cycle: Cycle) -> QuerySet[Wait]:
+    summaries.refresh()
+    return Wait.objects.filter(cycle=cycle)
 
 
 def awaited_scorecards(cycle: Cycle) -> QuerySet[Scorecard]:
     """The drafts that hold someone up: not those for a withdrawn or decided candidate."""
-    drafts = Scorecard.objects.awaited().filter(
-        assignment__exercise__cycle=cycle,
-        assignment__candidate__withdrawn_at=None,
-    )
-    return drafts.exclude(Exists(Decision.objects.filter(candidate=OuterRef("assignment__candidate"))))
+    return Scorecard.objects.filter(pk__in=_waits(cycle).values("pk"))
 
 
 def backlogs(cycle: Cycle) -> list[Backlog]:
-    by_scorer = awaited_scorecards(cycle).values_list("scorer", "scorer__name", "scorer__is_active")
-    counted = by_scorer.annotate(count=Count("pk"), since=Min("created_at")).order_by("-count", "since")
-    return [Backlog(*fields) for fields in counted]
-
-
-def awaiting_a_worker(cycle: Cycle) -> int:
-    return Assignment.objects.filter(exercise__cycle=cycle, submission__isnull=False, run=None).count()
+    by_scorer = _waits(cycle).values_list("scorer").annotate(count=Count("*"), first=Min("since"))
+    counted = list(by_scorer.order_by("-count", "first"))
+    scorers = User.objects.in_bulk([pk for pk, *_ in counted])
+    return [Backlog(pk, scorers[pk].name, scorers[pk].is_active, *rest) for pk, *rest in counted]

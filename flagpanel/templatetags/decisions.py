@@ -1,17 +1,22 @@
 """Pieces of the manager's pages. The content security policy allows no inline styles, so charts are SVG."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 
 from django import template
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from flagpanel.models import Scorecard
-from flagpanel.queries import observations, reports
+from flagpanel.models import Exercise, Scorecard
+from flagpanel.queries import observations, reports, shortlist, steps
 from flagpanel.queries.results import Result
-from flagpanel.templatetags.ui import badge, with_code
+from flagpanel.templatetags.ui import badge, check_title, with_code
 from grading.packet import rubric
+from grading.packet.spec import Spec
+from grading.stages.flags.faults import FAULTS, OPAQUE_BUCKETS
+from grading.text import counted
 
 TOTAL = '<span class="total {0}" role="img" title="{1}" aria-label="{1}">{2}</span>'
 WIDEST_LEAN, LEAN_AXIS = 3, 60
@@ -19,7 +24,54 @@ WIDEST_LEAN, LEAN_AXIS = 3, 60
 HISTOGRAM_WIDTH, TALLEST, BASELINE = 440, 120, 140
 STACKED = [Scorecard.Outcome.FAIL, Scorecard.Outcome.PROCEED, Scorecard.Outcome.PASS]
 
+FLAG_CAUSES = {fault.cause: fault.title for fault in [*FAULTS, *OPAQUE_BUCKETS.values()]} | {
+    # Each of these is several faults, or is none of those.
+    "rule-name-order": "The rules' names decide which one wins",
+    "approx-unimplemented": "`~=` is not implemented",
+    "rollout-user-only-hash": "The rollout picks the same users for every flag",
+    "crash-on-missing-attribute": "It crashes when a user lacks an attribute",
+    "memorised-oracle": "It looks up the published answers",
+}
+
 register = template.Library()
+register.filter(shortlist.mean_points)
+register.simple_tag(steps.next_exercises)
+
+
+@register.filter
+def beside(cells: list[Result | None], exercises: list[Exercise]) -> Iterator[tuple[Exercise, Result | None]]:
+    return zip(exercises, cells, strict=True)
+
+
+@register.filter
+def finding_title(key: str, spec: Spec) -> SafeString:
+    """What is wrong, in words, for the id of a cause or of a failed check."""
+    titles = {sample.causes[0]: sample.title for sample in spec.samples if len(sample.causes) == 1}
+    titles |= {script.id: script.fault.rstrip(".") for script in spec.service.checks} if spec.service else {}
+    return with_code((spec.flags and FLAG_CAUSES.get(key)) or titles.get(key) or check_title(key, spec))
+
+
+@register.filter
+def span(taken: timedelta) -> str:
+    hours, minutes = divmod(taken // timedelta(minutes=1), 60)
+    if hours >= 48:
+        return counted(round(hours / 24), "day")
+    return " ".join(f"{count} {unit}" for count, unit in ((hours, "h"), (minutes, "min")) if count)
+
+
+@register.simple_tag
+def passed(result: Result) -> shortlist.Passed | None:
+    return shortlist.passed_in(result.assignment.run) if result.assignment.run else None
+
+
+@register.simple_tag
+def marked(result: Result, miss: rubric.Miss) -> SafeString:
+    """Whether the scorers marked the miss, and how many of them if not all."""
+    if not (count := sum(miss.id in card.misses for card in result.cards)):
+        return format_html('<span class="muted">{}</span>', "No")
+    return badge(
+        "miss", "Yes" if count == len(result.cards) else f"{count} of {len(result.cards)} say so", "warn"
+    )
 
 
 @register.simple_tag(takes_context=True)

@@ -25,7 +25,7 @@ from flagpanel.forms.candidates import (
 )
 from flagpanel.middleware import acted
 from flagpanel.models import Candidate, Cycle
-from flagpanel.queries import lists, results, returning, stages
+from flagpanel.queries import lists, results, returning, stages, tallies
 from flagpanel.queries.stages import Stage
 from flagpanel.views.common import (
     StaffRequest,
@@ -47,8 +47,8 @@ def pipeline(request: StaffRequest, pk: int) -> HttpResponse:
     form = PipelineFilter(request.GET)
     criteria = form.criteria()
     wanted = criteria.pop("stage", "")  # applied last, so that every stage is still counted
-    staged = stages.by_stage(request.user, cycle, **criteria)
-    page = page_of(request, [pk for stage, ids in staged.items() if wanted in ("", stage.slug) for pk in ids])
+    staged = stages.Pipeline(request.user, cycle, **criteria)
+    page = page_of(request, staged.ids(wanted))
     exercises = results.exercises_of(cycle)
     context = {
         "cycle": cycle,
@@ -56,10 +56,10 @@ def pipeline(request: StaffRequest, pk: int) -> HttpResponse:
         "page": page,
         "exercises": exercises,
         "rows": results.rows(request.user, cycle, exercises, list(page)),
-        "stages": [(stage, len(staged[stage])) for stage in stages.IN_ORDER],
-        "counts": {stage.name.lower(): len(staged[stage]) for stage in Stage},
+        "stages": [(stage, staged.counts[stage]) for stage in stages.IN_ORDER],
+        "counts": {stage.name.lower(): staged.counts[stage] for stage in Stage},
         "backlogs": stages.backlogs(cycle),
-        "awaiting_a_worker": stages.awaiting_a_worker(cycle),
+        "awaiting_a_worker": tallies.awaiting_a_worker(exercises),
     }
     return render(request, "candidates/pipeline.html", context)
 

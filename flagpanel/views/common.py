@@ -7,7 +7,7 @@ from http import HTTPStatus
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Concatenate, ParamSpec
+from typing import Any, Concatenate, ParamSpec, cast
 
 from django.conf import settings
 from django.contrib import messages
@@ -24,6 +24,7 @@ from django_htmx.middleware import HtmxDetails
 from flagpanel import access, archives, middleware
 from flagpanel.domain.guards import NotAllowed
 from flagpanel.models import Fetch, User
+from flagpanel.queries.paging import Chain
 from grading.authoring import write_handout
 from grading.errors import Refused
 from grading.intake.limits import MB
@@ -66,8 +67,8 @@ def _guarded(view: StaffView[P], require: Callable[[User], None]) -> StaffView[P
     return guarded
 
 
-def page_of(request: HttpRequest, rows: QuerySet[Any] | Sequence[Any]) -> Page[Any]:
-    return Paginator(rows, PAGE_SIZE, ORPHANS).get_page(request.GET.get("page"))
+def page_of(request: HttpRequest, rows: QuerySet[Any] | Sequence[Any] | Chain[Any]) -> Page[Any]:
+    return Paginator(cast(Sequence[Any], rows), PAGE_SIZE, ORPHANS).get_page(request.GET.get("page"))
 
 
 def go_to(request: HttpRequest, url: str) -> HttpResponse:

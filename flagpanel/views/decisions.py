@@ -1,4 +1,4 @@
-"""Comparing candidates, and one candidate's results, debrief, decision, feedback and hiring file."""
+"""One candidate's results, debrief, decision, feedback and hiring file."""
 
 from shutil import copyfileobj
 from tempfile import TemporaryFile
@@ -7,99 +7,26 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import msgspec
 from django.contrib import messages
-from django.http import FileResponse, HttpResponse, StreamingHttpResponse
+from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
 from django.urls import path
-from django.utils.http import content_disposition_header
 from django.utils.text import get_valid_filename, slugify
 from django.views.decorators.http import require_POST
 
 from flagpanel import access
 from flagpanel.domain import decisions, mail
-from flagpanel.forms.decisions import ComparisonFilter, DecisionForm, FeedbackForm
-from flagpanel.models import Candidate, Cycle, Exercise, Feedback, Scorecard, Submission, User
-from flagpanel.queries import comparison, feedback, reports, results, retention, returning, steps
+from flagpanel.forms.decisions import DecisionForm, FeedbackForm
+from flagpanel.models import Candidate, Feedback, Scorecard, Submission, User
+from flagpanel.queries import feedback, reports, results, retention, returning, steps
 from flagpanel.queries.results import Result
-from flagpanel.views.common import StaffRequest, managers_only, page_of, refusal_on, refusal_shown
+from flagpanel.views.common import StaffRequest, managers_only, refusal_on, refusal_shown
 from grading.text import listed
-
-FEWEST_SIDE_BY_SIDE, MOST_SIDE_BY_SIDE = 2, 4
 
 SCORECARD_FIELDS = [
     *("marks", "total", "outcome", "why", "misses", "wording_only", "reason"),
     *("notes", "questions", "reopenings", "submitted_at"),
 ]
-
-
-@managers_only
-def compare(request: StaffRequest, pk: int) -> HttpResponse:
-    cycle = get_object_or_404(access.cycles(request.user), pk=pk)
-    exercises = results.exercises_of(cycle)
-    form = ComparisonFilter(request.GET, user=request.user, exercises=exercises)
-    return render(request, "decisions/comparison/table.html", _listing(request, cycle, exercises, form))
-
-
-@managers_only
-def compare_exercise(request: StaffRequest, pk: int, exercise_pk: int) -> HttpResponse:
-    cycle = get_object_or_404(access.cycles(request.user), pk=pk)
-    opened = get_object_or_404(cycle.exercises.all(), pk=exercise_pk)
-    exercises = results.exercises_of(cycle)
-    form = ComparisonFilter(request.GET, user=request.user, exercises=[opened], submitted_only=True)
-    context = {
-        **_listing(request, cycle, exercises, form),
-        "exercise": opened,
-        "spread": comparison.spread(request.user, opened),
-        "tallies": comparison.tallies(opened),
-    }
-    return render(request, "decisions/comparison/exercise.html", context)
-
-
-@managers_only
-def side_by_side(request: StaffRequest, pk: int) -> HttpResponse:
-    """Only within a cycle, where each exercise is one frozen packet."""
-    cycle = get_object_or_404(access.cycles(request.user), pk=pk)
-    ticked = [int(each) for each in request.GET.getlist("candidate") if each.isdecimal() and len(each) < 19]
-    chosen = sorted(cycle.candidates.filter(pk__in=ticked).values_list("pk", flat=True), key=ticked.index)
-    if not FEWEST_SIDE_BY_SIDE <= len(chosen) <= MOST_SIDE_BY_SIDE:
-        messages.warning(request, "Tick two to four candidates to see them side by side.")
-        return redirect("compare", pk)
-    exercises = results.exercises_of(cycle)
-    rows = results.rows(request.user, cycle, exercises, chosen)
-    by_exercise = zip(exercises, zip(*(row.cells for row in rows), strict=True), strict=True)
-    sections = [
-        (each, cells)
-        for each, cells in by_exercise
-        if any(cell and cell.assignment.submission for cell in cells)
-    ]
-    return render(
-        request,
-        "decisions/comparison/side_by_side.html",
-        {"cycle": cycle, "rows": rows, "sections": sections},
-    )
-
-
-@managers_only
-def export_results(request: StaffRequest, pk: int) -> StreamingHttpResponse:
-    cycle = get_object_or_404(access.cycles(request.user), pk=pk)
-    exercises = results.exercises_of(cycle)
-    form = ComparisonFilter(request.GET, user=request.user, exercises=exercises)
-    candidate_ids = form.candidate_ids(cycle)
-    disposition = content_disposition_header(True, f"{slugify(cycle.name) or 'cycle'}-results.csv")
-    return StreamingHttpResponse(
-        comparison.as_csv(request.user, cycle, exercises, candidate_ids.iterator(comparison.BATCH)),
-        content_type="text/csv; charset=utf-8",
-        headers={"Content-Disposition": disposition},
-    )
-
-
-def _listing(
-    request: StaffRequest, cycle: Cycle, exercises: list[Exercise], form: ComparisonFilter
-) -> dict[str, Any]:
-    # Listing every id takes one pass over the filters, where a count and a slice would take two.
-    page = page_of(request, list(form.candidate_ids(cycle)))
-    rows = results.rows(request.user, cycle, exercises, list(page))
-    return {"cycle": cycle, "exercises": exercises, "form": form, "page": page, "rows": rows}
 
 
 @managers_only
@@ -111,7 +38,7 @@ def candidate(request: StaffRequest, pk: int) -> HttpResponse:
             decision = decisions.decide(found, by=request.user, seen=form.seen, **form.cleaned_data)
             messages.success(request, f"Recorded: {decision}.")
             if decision.step < found.step:
-                _say_what_was_given(request, found)
+                messages.add_message(request, *what_was_given(found))
             return redirect("candidate", pk)
     context = results.overview(request.user, found) | {
         "form": form,
@@ -122,23 +49,21 @@ def candidate(request: StaffRequest, pk: int) -> HttpResponse:
     return render(request, "decisions/candidate.html", context)
 
 
-def _say_what_was_given(request: StaffRequest, advanced: Candidate) -> None:
-    if not (
-        given := [f"“{each.exercise}”" for each in advanced.assignments.filter(exercise__step=advanced.step)]
-    ):
-        messages.warning(
-            request, "They had the next step in another cycle. Pick an exercise under “Link and time”."
+def what_was_given(advanced: Candidate) -> tuple[int, str]:
+    """The level and the text of a message on someone who has just reached a later step."""
+    given = listed(
+        [f"“{each.exercise}”" for each in advanced.assignments.filter(exercise__step=advanced.step)]
+    )
+    if not given:
+        return (
+            messages.WARNING,
+            "They had the next step in another cycle. Pick an exercise under “Link and time”.",
         )
-    elif not advanced.invited_at or advanced.revoked_at:
-        messages.warning(
-            request, f"They now have {listed(given)}, but no link. Invite them under “Link and time”."
-        )
-    elif mail.reaches(advanced):
-        messages.success(request, f"They now have {listed(given)}, and we will email them.")
-    else:
-        messages.warning(
-            request, f"Their link now shows {listed(given)}. No email reaches them, so tell them."
-        )
+    if not advanced.invited_at or advanced.revoked_at:
+        return messages.WARNING, f"They now have {given}, but no link. Invite them under “Link and time”."
+    if mail.reaches(advanced):
+        return messages.SUCCESS, f"They now have {given}, and we will email them."
+    return messages.WARNING, f"Their link now shows {given}. No email reaches them, so tell them."
 
 
 @managers_only
@@ -223,10 +148,6 @@ def _json(value: object) -> bytes:
 
 
 urlpatterns = [
-    path("cycles/<int:pk>/compare/", compare, name="compare"),
-    path("cycles/<int:pk>/compare/<int:exercise_pk>/", compare_exercise, name="compare-exercise"),
-    path("cycles/<int:pk>/compare/side-by-side/", side_by_side, name="side-by-side"),
-    path("cycles/<int:pk>/results.csv", export_results, name="export-results"),
     path("candidates/<int:pk>/", candidate, name="candidate"),
     path("candidates/<int:pk>/debrief/", debrief, name="debrief"),
     path("candidates/<int:pk>/feedback/", edit_feedback, name="feedback"),

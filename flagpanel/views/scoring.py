@@ -13,7 +13,7 @@ from flagpanel.domain.guards import NotAllowed, Stale
 from flagpanel.domain.scoring import panel
 from flagpanel.forms.scoring import ReopenForm, ScorecardForm, ScorerForm
 from flagpanel.models import Card, Cycle, Scorecard, Submission
-from flagpanel.queries import consistency, queues, results
+from flagpanel.queries import consistency, queues, results, tallies
 from flagpanel.views.common import (
     StaffRequest,
     first_error,
@@ -36,14 +36,14 @@ def home(request: StaffRequest) -> HttpResponse:
 
 @scorers_only
 def queue(request: StaffRequest) -> HttpResponse:
-    machine, done = queues.waiting_for_grading(request.user), queues.done(request.user)
+    machine = queues.waiting_for_grading(request.user)
     interviews = request.user.interviews.filter(assignment__submission=None)
     context = {
         "page": page_of(request, queues.waiting_for_me(request.user)),
         "machine": machine[:PREVIEW_ROWS],
         "machine_count": machine.count(),
-        "done": done[:PREVIEW_ROWS],
-        "done_count": done.count(),
+        "done": queues.done(request.user)[:PREVIEW_ROWS],
+        "done_count": tallies.scored_by(request.user),
         "interviewing": access.assignments(request.user).filter(interview__in=interviews)[:PREVIEW_ROWS],
     }
     return render(request, "scoring/queue.html", context)
@@ -196,13 +196,13 @@ def calibrate(request: StaffRequest, pk: int, number: int) -> HttpResponse:
 def panel_consistency(request: StaffRequest, pk: int) -> HttpResponse:
     cycle = get_object_or_404(access.cycles(request.user), pk=pk)
     exercises = results.exercises_of(cycle)
-    page = page_of(request, consistency.disagreements(request.user, cycle))
+    page = page_of(request, consistency.disagreements(request.user, exercises))
     rows = results.rows(request.user, cycle, exercises, [candidate_id for candidate_id, _ in page])
     context = {
         "cycle": cycle,
         "page": page,
         "disputes": [(row, row.by_exercise[each]) for row, (_, each) in zip(rows, page, strict=False)],
-        "panels": [consistency.for_exercise(request.user, exercise) for exercise in exercises],
+        "panels": consistency.for_exercises(request.user, exercises),
         "fewest_for_agreement": consistency.FEWEST_FOR_AGREEMENT,
         "fewest_for_leniency": consistency.FEWEST_FOR_LENIENCY,
     }

@@ -8,6 +8,8 @@ from grading.packet.rubric import Row, Rubric
 from grading.report.checks import Status
 from grading.text import listed
 
+BROKE_DATA_RULE = "A process miss fails the exercise, as the data rule was acknowledged."
+
 
 class Outcome(StrEnum):
     PASS = "pass"
@@ -91,7 +93,7 @@ class Score:
         if self.unmarked or self.awaits_checks:
             return None, ""
         if self.breaks_data_rule:
-            return Outcome.FAIL, "A process miss fails the exercise, as the data rule was acknowledged."
+            return Outcome.FAIL, BROKE_DATA_RULE
         if self.unmet:
             rows = _titles(self.unmet)
             return Outcome.FAIL, f"It cannot pass while a check {self._unmet_because} under {rows}."

@@ -21,7 +21,7 @@ function dropWhere(test) {
   for (const [key, entry] of entries()) if (test(entry)) sessionStorage.removeItem(key);
 }
 
-// The place for one form's text. `data-about` is the id of the candidate whom it concerns.
+// The place for one form's text. `data-about` holds the id of each candidate whom it concerns.
 export function slot(name, form) {
   const key = PREFIX + name;
   const about = form.dataset.about;
@@ -46,7 +46,7 @@ export function fill(form, text) {
   }
 }
 
-const forget = (about) => dropWhere((entry) => about === "everyone" || entry.about === about);
+const forget = (about) => dropWhere((entry) => about === "everyone" || entry.about?.split(" ").includes(about));
 
 // A form with `data-keep` gets its text back until it has been sent with success. Its hidden fields come
 // back too, so that old text is refused if what it was written over has changed.

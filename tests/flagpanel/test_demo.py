@@ -60,15 +60,14 @@ def test_the_whole_demo_shows_every_stage_and_a_panel_worth_measuring(drain):
     scoring.catch_up()
 
     cycle, manager = Cycle.objects.get(name=setup.NAME), cast.MORGAN.accounts.get()
-    staged = stages.by_stage(manager, cycle)
-    assert [stage for stage, ids in staged.items() if not ids] == []
+    assert set(+stages.Pipeline(manager, cycle).counts) == set(stages.Stage)
     assert Counter(Decision.objects.values_list("call", flat=True)) == {"advance": 2, "hold": 1, "decline": 3}
     scripted = sum(len(part.scorers) for story in cast.STORIES for part in story.parts)
     assert Scorecard.objects.filter(state="submitted").count() == scripted
     assert not Run.objects.filter(verdict="error").exists()
     (copy,) = Match.objects.all()
     assert (copy.sample, copy.submission.shown_run().verdict) == ("correct", "pass")
-    panel = consistency.for_exercise(manager, cycle.exercises.first())
+    [panel] = consistency.for_exercises(manager, [cycle.exercises.first()])
     assert {"reliable", "unreliable"} <= {each.strength for each in panel.agreements}
     tendencies = {each.scorer: each.tendency for each in panel.leniencies}
     assert (tendencies[cast.LEE.name], tendencies[cast.SAM.name]) == ("lenient", "strict")

@@ -647,6 +647,16 @@ def decide(me):
     return Form(at("candidate", candidate), "Record the decision", typed, declined)
 
 
+@form("side-by-side")
+def decide_among_several(me):
+    first = someone()
+    second = factories.candidate(first.cycle)
+    page = reverse("side-by-side", args=[first.cycle_id], query={"candidate": [first.pk, second.pk]})
+    typed = {f"call-{first.pk}": "advance", f"reason-{first.pk}": TYPED}
+    declined = partial(decisions.decide, first, "decline", "A newer reason", by=me)
+    return Form(page, "Record the decisions", typed, declined)
+
+
 def _feedback(me, button):
     saved = partial(decisions.save_feedback, candidate := someone(), "Newer feedback", by=me)
     return Form(at("feedback", candidate), button, {"text": TYPED}, saved)

@@ -7,6 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from benchmarks import crowd
+from flagpanel import summaries
 from flagpanel.domain import decisions, packets, submissions
 from flagpanel.domain.scoring import panel
 from flagpanel.models import PacketVersion, Run
@@ -47,9 +48,8 @@ def field(cycle, manager):
 
 
 def listed(client, cycle, **query):
-    return [
-        row.candidate.name for row in client.get(reverse("compare", args=[cycle.pk]), query).context["rows"]
-    ]
+    response = client.get(reverse("compare", args=[cycle.pk]), query)
+    return [row.candidate.name for row in response.context["rows"]]
 
 
 def exported(client, cycle, **query):
@@ -132,7 +132,7 @@ def test_an_exercise_with_no_causes_counts_its_failed_checks(client, cycle, drai
     response = client.get(page, {"failed": "blocks-merge"})
     counts = {each.key: (each.count, each.out_of) for each in response.context["tallies"].failed_checks}
     assert (counts["names-sticky"], counts["blocks-merge"]) == ((2, 3), (1, 3))
-    assert "Candidates by failed check" in response.text
+    assert "The checks that most candidates fail" in response.text
     assert [row.candidate.name for row in response.context["rows"]] == ["trusts-green"]
 
 
@@ -145,8 +145,8 @@ def test_totals_of_9_9_and_2_show_their_disagreement_everywhere(client, cycle, f
     assert [(line["total"], line["agreement"]) for line in lines] == [(each, "settled") for each in "992"]
 
 
-@pytest.mark.parametrize(("count", "status"), [(1, 302), (2, 200), (4, 200), (5, 302)])
-def test_two_to_four_stand_side_by_side(client, cycle, count, status):
+@pytest.mark.parametrize(("count", "status"), [(1, 302), (2, 200), (6, 200), (7, 302)])
+def test_two_to_six_stand_side_by_side(client, cycle, count, status):
     ticked = [submitted(cycle).candidate_id for _ in range(count)]
     elsewhere = factories.candidate(factories.cycle()).pk
     query = {"candidate": [*ticked, ticked[0], elsewhere, "x", "9" * 30]}
@@ -188,6 +188,7 @@ def test_the_number_of_queries_does_not_grow_with_the_cycle(client, db):
 
     def queries_at(size):
         made = crowd.cycle_of(size, dict.fromkeys(bundled_names(), (report,)))
+        summaries.refresh()
         counts = {}
         for name, (user, path) in crowd.pages(*made).items():
             client.force_login(user)
@@ -196,4 +197,6 @@ def test_the_number_of_queries_does_not_grow_with_the_cycle(client, db):
             counts[name] = len(captured)
         return counts
 
-    assert queries_at(100) == queries_at(400)
+    few, many = queries_at(100), queries_at(400)
+    # A page of the pipeline takes a query for each stage that it happens to span.
+    assert [name for name in few if many[name] > few[name] + name.startswith("pipeline")] == []

@@ -1,13 +1,19 @@
+from collections import Counter
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flagpanel.queries.consistency import alpha
+from flagpanel.queries import consistency
 
 # Krippendorff's worked example of four observers and twelve units, with the ordinal alpha published for it.
 # Read in its reproduction by the `krippendorff` package (github.com/pln-fing-udelar/fast-krippendorff).
 OBSERVERS = ["123321412...", "1233224125.3", ".3332342251.", "12332441251."]
 PUBLISHED_ALPHA = 0.815
+
+
+def alpha(units):
+    return consistency.alpha(Counter(map(tuple, units)))
 
 
 def test_the_published_example():

@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 
 from flagpanel.queries import consistency
@@ -16,7 +18,7 @@ def pair(db):
 
 
 def measured(manager, cycle):
-    return consistency.for_exercise(manager, cycle.exercises.get())
+    return consistency.for_exercises(manager, [cycle.exercises.get()])[0]
 
 
 def test_nothing_is_shown_on_too_little_data(manager, cycle, pair):
@@ -35,7 +37,7 @@ def test_agreement_and_leniency_come_with_their_counts(manager, cycle, pair):
     assert len(by_title) == len(cycle.exercises.get().spec.rubric.rows) + 2
     assert (by_title["Total"].identical, by_title["Outcome"].identical) == (0, 7)
     assert by_title["Total"].strength == "reliable"
-    leans = [(each.scorer, each.points, len(each.gaps), each.tendency) for each in panel.leniencies]
+    leans = [(each.scorer, each.points, each.compared, each.tendency) for each in panel.leniencies]
     assert leans == [("Ann", 1, 8, "lenient"), ("Bo", -1, 8, "strict")]
 
 
@@ -48,7 +50,7 @@ def test_drawing_strong_candidates_is_not_leniency(manager, cycle, pair):
 
 
 def test_an_unsteady_gap_is_not_called_a_lean():
-    assert consistency.Leniency("Ann", [6, -1, 0, -1, 0]).tendency == "no-clear-lean"
+    assert consistency.Leniency("Ann", Counter([6, -1, 0, -1, 0])).tendency == "no-clear-lean"
 
 
 def test_cards_for_different_versions_are_not_paired(manager, cycle, pair):
