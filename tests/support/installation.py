@@ -22,6 +22,17 @@ from tests.support.waiting import wait_until
 
 PASSWORD = "a password for tests"
 INHERITED = ("DATABASE_URL", "DJANGO_SETTINGS_MODULE", "DJANGO_ALLOW_ASYNC_UNSAFE")
+# How many candidates are kept, how many would go if counted from their activity, and how many there were.
+YEARS_LATER = """
+    import datetime, time_machine
+    from flagpanel.domain import privacy
+    from flagpanel.queries import retention
+    everyone = Candidate.objects.count()
+    with time_machine.travel(datetime.datetime.now(datetime.UTC) + datetime.timedelta(days=3650)):
+        privacy.erase_expired()
+        quiet = sum(len(retention.quiet_for(cycle, cycle.retention_days)) for cycle in Cycle.objects.all())
+    result = [Candidate.objects.count(), quiet, everyone]
+"""
 
 
 def free_port():

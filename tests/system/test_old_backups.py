@@ -7,7 +7,7 @@ from zipfile import ZipFile
 import pytest
 
 from flagpanel import backups
-from tests.support.installation import Visitor
+from tests.support.installation import YEARS_LATER, Visitor
 
 pytestmark = [pytest.mark.slow, pytest.mark.postgres]
 
@@ -50,6 +50,8 @@ def test_it_opens_whole(backup, installation):
     restored = installation.evaluate(RESTORED)
     assert restored["rows"].items() >= {table: len(rows) for table, rows in tables.items()}.items()
     assert restored["checksums"] == [row["sha256"] for row in tables["submission"]]
+    kept, by_the_new_rule, _ = installation.evaluate(YEARS_LATER)
+    assert kept == len(tables["candidate"]) >= by_the_new_rule > 0
 
     manager = Visitor(installation.serve(workers=0).url)
     manager.fill(restored["sign_in"])

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from flagpanel.domain.storage import MARKER, SAFETY_COPY
-from tests.support.installation import Installation, free_port, new_database
+from tests.support.installation import YEARS_LATER, Installation, free_port, new_database
 
 pytestmark = [pytest.mark.slow, pytest.mark.postgres]
 
@@ -74,6 +74,12 @@ def old():
     with Installation() as installation:
         installation.evaluate(FIRST_RELEASE)
         yield installation
+
+
+def test_an_upgrade_erases_nobody_however_long_after(old):
+    old.serve(workers=0).stop()
+    kept, by_the_new_rule, everyone = old.evaluate(YEARS_LATER)
+    assert kept == everyone >= by_the_new_rule > 0
 
 
 def test_an_empty_database_is_refused_before_and_after_the_upgrade(old):
