@@ -2,7 +2,7 @@ import logging
 import re
 
 # Candidates' links, and the one-time links of staff, carry their secret in the path.
-SECRET_PATH = re.compile(r"/(c|welcome|password/set|demo)/[^\s'\"]+")
+SECRET_PATH = re.compile(r"/(c|welcome|password/set|account/address|demo)/[^\s'\"]+")
 
 
 class WithoutTokens(logging.Formatter):

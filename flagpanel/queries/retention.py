@@ -51,8 +51,8 @@ def quiet_since(candidate: Candidate) -> datetime | None:
             if not closed_at:
                 return None
             moments.append(closed_at)
-        elif not decision and not assignment.submission_id and assignment.is_overdue and assignment.due_at:
-            moments.append(min(assignment.due_at, closed_at or assignment.due_at))
+        elif end := _time_to_send(assignment, decision):
+            moments.append(min(end, closed_at or end))
     return max(moments)
 
 
@@ -63,13 +63,19 @@ def _last_activity(candidate: Candidate) -> list[datetime]:
     return [moment for moment in (event, *work.values()) if moment]
 
 
+def _time_to_send(assignment: Assignment, decision: Decision | None) -> datetime | None:
+    """When their time ends or ended, for work that they have not sent and were meant to."""
+    is_declined = decision and decision.call == Decision.Call.DECLINE
+    if assignment.submission_id or assignment.is_called_off or (is_declined and not assignment.started_at):
+        return None
+    return assignment.due_at
+
+
 def _is_under_way(assignment: Assignment, decision: Decision | None) -> bool:
     if assignment.is_on_the_clock:
         return True
     if not (submission := assignment.submission):
-        if decision and decision.call == Decision.Call.DECLINE:
-            return False
-        has_time = assignment.is_awaited and assignment.due_at is not None
+        has_time = bool(_time_to_send(assignment, decision)) and not assignment.is_overdue
         return has_time or (not decision and hasattr(assignment, "interview"))
     is_passed_over = assignment.exercise.step < assignment.candidate.step
     if is_passed_over or (decision and decision.created_at >= submission.created_at):

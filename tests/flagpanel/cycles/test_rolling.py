@@ -2,6 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 import time_machine
+from django.db.models import F
 from django.utils import timezone
 
 from flagpanel.domain import candidates, cycles, decisions, exercises, links, packets
@@ -182,11 +183,11 @@ def test_nobody_is_advanced_to_a_retired_packet(role, manager):
 def test_a_dispute_in_a_later_step_still_gets_a_third_scorer(role, manager):
     scorers = [factories.user() for _ in range(3)]
     role.panel.set(scorers)
-    role.exercises.update(scorers_needed=2)
+    role.exercises.update(scorers_needed=2, step=3 - F("step"))  # a review can be scored before it is graded
     decisions.decide(candidate := factories.candidate(role), "advance", "Why.", by=manager)
-    factories.submission(second := candidate.assignments.get(exercise__step=2), sample="correct")
+    factories.submission(second := candidate.assignments.get(exercise__step=2))
     for card, total in zip(second.scorecards.all(), (9, 2), strict=True):
-        score(second, card.scorer, total, reason="So.")
+        score(second, card.scorer, total)
     assert second.scorecards.count() == 3
 
 
