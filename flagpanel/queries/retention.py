@@ -16,7 +16,7 @@ NOT_ACTIVITY = Q(action__startswith="run.") | Q(
 def kept_until(candidate: Candidate) -> datetime | None:
     """None while no count is running: the cycle has to close first, or they have work or time under way."""
     cycle = candidate.cycle
-    since = cycle.closed_at if cycle.keeps_until_closed else quiet_since(candidate)
+    since = _closed_at(cycle) if cycle.keeps_until_closed else quiet_since(candidate)
     return since and since + timedelta(days=cycle.retention_days)
 
 
@@ -24,7 +24,8 @@ def expired(cycle: Cycle) -> list[Candidate]:
     """Those who are due to be erased now, by name."""
     if not cycle.keeps_until_closed:
         return quiet_for(cycle, cycle.retention_days)
-    is_over = cycle.closed_at and cycle.closed_at + timedelta(days=cycle.retention_days) <= timezone.now()
+    closed_at = _closed_at(cycle)
+    is_over = closed_at and closed_at + timedelta(days=cycle.retention_days) <= timezone.now()
     return list(_by_name(cycle)) if is_over else []
 
 
@@ -36,6 +37,10 @@ def quiet_for(cycle: Cycle, days: int) -> list[Candidate]:
     return [each for each in likely if (since := quiet_since(each)) and since <= cutoff]
 
 
+def _closed_at(cycle: Cycle) -> datetime | None:
+    return cycle.closed_at if cycle.state == Cycle.State.CLOSED else None
+
+
 def _by_name(cycle: Cycle) -> QuerySet[Candidate]:
     return cycle.candidates.order_by("name__folded", "pk")
 
@@ -45,7 +50,7 @@ def quiet_since(candidate: Candidate) -> datetime | None:
     prefetch_related_objects([candidate], "assignments__exercise__cycle", "assignments__exercise__version")
     decision = candidate.decisions.current().order_by("pk").last()
     moments = [candidate.created_at, *_last_activity(candidate)]
-    closed_at = candidate.cycle.closed_at
+    closed_at = _closed_at(candidate.cycle)
     for assignment in [] if candidate.withdrawn_at else candidate.assignments.all():
         if _is_under_way(assignment, decision):
             if not closed_at:
