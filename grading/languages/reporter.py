@@ -169,14 +169,13 @@ def _cargo_cases(text: str) -> Iterator[Case]:
             said = re.search(rf"(?s)---- {re.escape(name)} stdout ----\n(.*?)\n(?:---- |failures:\n)", output)
             ended_well = not said and re.search(r"(?m)ok$", rest)
             result = "skip" if rest.startswith("ignored") else "pass" if ended_well else "fail"
-            message = re.sub(
-                r"(?m)^\s*thread '.*panicked at .*\n|^note: run with .*", "", said[1] if said else rest
-            )
+            trace = said[1] if said else rest.strip() or EXITED
+            message = re.sub(r"(?m)^\s*thread '.*panicked at .*\n|^note: run with .*", "", trace)
             is_own = file and file.replace("-", "_").startswith(f"tests/{binary}.")
             group = docs or (file if is_own else f"{binary} {file}")
             name = re.sub(r" \(line \d+\)", "", name)
             row = f"{Path(file or docs).stem}::{name.rpartition('::')[2]}"
-            yield Case(row, f"{group}::{name}", result, message, said[1] if said else rest)
+            yield Case(row, f"{group}::{name}", result, message, trace)
 
 
 def maven(runner: Runner, arguments: list[str]) -> Iterator[Case]:

@@ -9,7 +9,7 @@ from grading.languages import notebooks
 from grading.languages.base import INSTALLED, SKIP_INSTALL, Language, Standing
 from grading.languages.installation import Installation
 from grading.languages.project import Project
-from grading.languages.python import packages
+from grading.languages.python import library, packages
 from grading.runtimes.versions import dotted
 from grading.sandbox.contents import BIN, Contents
 
@@ -47,24 +47,6 @@ FACTORY = r"(?m)^def ((?:create|make|build|get)(?:_ap\w+)?|app_factory)\("
 
 REPORTER = Path(__file__).with_name("reporter.py")
 
-# An attribute that one of these lacks is a slip in their logic, such as `None.lower()`.
-JSON_TYPES = ("NoneType", "bool", "int", "float", "str", "bytes", "list", "tuple", "set", "dict", "function")
-LACKING = (
-    r"(?:module|type object) '([\w.]+)' has no attribute '(\w+)'|'([\w.]+)' object has no attribute '(\w+)'"
-)
-# Everyday modules, each with the only names that some version from 3.10 to 3.14 has and another lacks.
-SETTLED = {
-    **dict.fromkeys(("abc", "bisect", "collections", "dataclasses", "fractions", "json", "textwrap"), ""),
-    "contextlib": "chdir",
-    "copy": "replace",
-    "datetime": "UTC",
-    "decimal": "IEEEContext IEEE_CONTEXT_MAX_BITS",
-    "functools": "Placeholder",
-    "itertools": "batched",
-    "math": "cbrt exp2 fma sumprod",
-    "statistics": "kde kde_random",
-}
-OTHER_SIGNATURE = r"(\w+)\(\) (?:got an unexpected|takes no) keyword|invalid keyword argument for (\w+)\("
 MAGIC = r"(?m)^[ \t]*(?:\w+ *= *)?(?:!|%%?)[a-z]{2}"
 NOTEBOOK = "It was written for a notebook, which a script cannot stand in for"
 
@@ -266,17 +248,8 @@ class Python(Language):
         if "SyntaxError" in error and re.search(MAGIC, project.code(self)):
             return NOTEBOOK
         theirs = {name for path in project.written_in(self) for name in (path.stem, path.parent.name)}
-        theirs |= {*JSON_TYPES, *re.findall(r"\b(?:def|class) (\w+)", project.code(self))}
-        imports = re.findall(r"cannot import name '(\w+)' from '([\w.]+)'", error)
-        lacking = [tuple(filter(None, groups)) for groups in re.findall(LACKING, error)]
-        for owner, name in [*lacking, *(pair[::-1] for pair in imports)]:
-            is_unknown_to_all = owner in SETTLED and name not in SETTLED[owner].split()
-            if owner.rpartition(".")[2] not in theirs and not is_unknown_to_all:
-                return f"It uses `{owner}.{name}`, which is not there under {self.label(project)}"
-        for name in map("".join, re.findall(OTHER_SIGNATURE, error)):
-            if name not in theirs:
-                return f"It calls `{name}` in a way that is not known under {self.label(project)}"
-        return None
+        theirs.update(re.findall(r"\b(?:def|class) (\w+)", project.code(self)))
+        return library.lacking(error, theirs, self.label(project))
 
 
 def _in_package(path: Path) -> bool:

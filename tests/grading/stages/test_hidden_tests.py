@@ -97,6 +97,7 @@ def test_tampering_earns_nothing_and_is_shown(graded):
     [
         ("import os\nos._exit(0)", "fail", "ended as a success before every test had run"),
         ("from datetime import tomorrow", "fail", "cannot import name 'tomorrow'"),
+        ("import datetime\ndatetime.date.today().date()", "fail", "has no attribute 'date'"),
         ("import left_at_home", "needs-setup", "`left_at_home` is not installed"),
     ],
 )
