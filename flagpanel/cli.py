@@ -100,6 +100,11 @@ def _parser() -> argparse.ArgumentParser:
     new.add_argument("--from", metavar="PACKET", dest="source", help="a packet to copy")
     new.add_argument("--seed", metavar="N", type=int, help="with --from: make a fresh variant")
 
+    conversation = commands.add_parser("conversation", help="read an assistant's log")
+    conversation.set_defaults(run=_conversation)
+    conversation.add_argument("path", metavar="FILE", type=Path, help="a log, or a zip of an export")
+    conversation.add_argument("--json", dest="as_json", action="store_true", help="print every turn as JSON")
+
     runtimes = commands.add_parser("runtimes", help="list the toolchains, or install some ahead of need")
     runtimes.set_defaults(run=_runtimes)
     runtimes.add_argument("action", nargs="?", choices=["install"])
@@ -111,6 +116,20 @@ def _parser() -> argparse.ArgumentParser:
         help="such as go or node@22; by default, each usual one",
     )
     return parser
+
+
+def _conversation(path: Path, as_json: bool) -> int:
+    from grading import conversations
+
+    if not path.is_file():
+        raise Refused(f"{path} is not a file.")
+    with path.open("rb") as file:
+        found = conversations.read(file)
+        if as_json:
+            sys.stdout.buffer.writelines(conversations.as_json(found))
+        else:
+            terminal.show_conversations(found)
+    return 0
 
 
 def _runtimes(action: str | None, names: list[str]) -> int:

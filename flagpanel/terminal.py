@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import UNSET
@@ -17,9 +17,14 @@ from grading.runtimes.versions import dotted
 
 if TYPE_CHECKING:
     from grading.code.copies import Pair
+from grading.text import counted, shortened
+
+if TYPE_CHECKING:  # other commands start quicker without the readers
+    from grading.conversations.turns import Conversation
 
 MARKS = {Status.PASS: "pass", Status.FAIL: "FAIL", Status.INCONCLUSIVE: "?"}
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+PROMPT_WIDTH = 100
 LOG_LINES, MESSAGE_LINES = 15, 6
 
 
@@ -65,6 +70,23 @@ def show_pairs(pairs: Sequence["Pair"]) -> None:
     for pair in pairs:
         _say(f"{pair.share:>4.0%}  {pair.a}  {pair.b}")
     _say("\nThese are worth a look. Likeness is no proof of copying." if pairs else "No pair stands out.")
+
+
+def show_conversations(conversations: Iterable["Conversation"]) -> None:
+    from grading.conversations import NAMES, facts
+
+    for conversation in conversations:
+        prompts = conversation.prompts
+        _say(f"{conversation.title} ({NAMES[conversation.format]}, {counted(len(prompts), 'prompt')})")
+        for number, (prompt, after) in enumerate(
+            zip(prompts, facts.exchanges(conversation.turns), strict=False), 1
+        ):
+            edits = f", +{after.added} -{after.removed} lines" if after.edits else ""
+            tests = f", {counted(after.test_runs, 'test run')}" if after.test_runs else ""
+            _say(f"{number:4}  {shortened(' '.join(prompt.text.split()), PROMPT_WIDTH)}")
+            _say(f"        {counted(after.replies, 'reply', 'replies')}{edits}{tests}")
+        for note in conversation.notes:
+            _say(f"Note: {note}")
 
 
 def _show_cluster(cluster: Cluster) -> None:
