@@ -181,13 +181,19 @@ class BriefForm(SectionForm):
     )
     minutes = forms.IntegerField(label="Time box, in minutes", min_value=1, max_value=10_080)
     assistants = forms.CharField(label="The rule on assistants", max_length=1000)
+    conversation = forms.BooleanField(
+        label="Ask candidates to attach their conversation with the assistant", required=False
+    )
     data_rule = forms.CharField(label="The rule on sharing the exercise", max_length=1000)
     brief = ProseField("Brief", help_text="In Markdown. Candidates read it once they start the clock.")
     guide = ProseField("Staff guide", 6, required=False, help_text="What it measures, and what to look for.")
 
     def __init__(self, data: QueryDict | None, *, draft: PacketDraft) -> None:
         super().__init__(data, draft=draft)
-        self.initial.update({"assistants": self.plan.rules.assistants, "data_rule": self.plan.rules.data})
+        rules = self.plan.rules
+        self.initial.update(
+            assistants=rules.assistants, data_rule=rules.data, conversation=rules.conversation
+        )
 
     def clean_brief(self) -> str:
         if not re.search(r"\w", brief := str(self.cleaned_data["brief"])):
@@ -195,7 +201,7 @@ class BriefForm(SectionForm):
         return brief
 
     def changes(self) -> dict[str, object]:
-        rules = Rules(self.cleaned_data["assistants"], self.cleaned_data["data_rule"])
+        rules = Rules(*(self.cleaned_data[name] for name in ("assistants", "data_rule", "conversation")))
         return {**super().changes(), "rules": rules}
 
 

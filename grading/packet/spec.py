@@ -39,6 +39,7 @@ Title = Annotated[str, Meta(min_length=1, max_length=200, description="text of 1
 class Rules(Strict):
     assistants: str
     data: str
+    conversation: bool = False  # whether candidates are asked for their assistant's log
 
 
 class Key(Strict):

@@ -154,8 +154,8 @@ def test_the_whole_week(mailbox, worker, visit, tmp_path):
 
     first, second = waiting_scorers(manager, ENGINE)
     expect(row_of(manager, "Eve")).to_contain_text("Invited")
-    score(panel[first], ENGINE, 2, 2, 1, 1, 1, evidence="first-match-wins")
-    score(panel[second], ENGINE, 2, 2, 2, 1, 1, evidence="first-match-wins")
+    score(panel[first], ENGINE, 2, 2, 1, 1, 1, 1, evidence="first-match-wins")
+    score(panel[second], ENGINE, 2, 2, 2, 1, 1, 1, evidence="first-match-wins")
 
     first, second = waiting_scorers(manager, REVIEW)
     score(panel[first], REVIEW, 3, 3, 2, 1, evidence="flags.js")
@@ -196,7 +196,7 @@ def test_the_whole_week(mailbox, worker, visit, tmp_path):
         ("Dee Applicant", "needs-reading", "2", "pass", "advance"),
         ("Dee Applicant", "needs-reading", "9", "pass", "advance"),
         ("Dee Applicant", "needs-reading", "9", "pass", "advance"),
-        ("Dee Applicant", "partial", "7", "pass", "advance"),
         ("Dee Applicant", "partial", "8", "pass", "advance"),
+        ("Dee Applicant", "partial", "9", "pass", "advance"),
         *[("Eve Applicant", "", "", "", "")] * 2,
     ]

@@ -102,7 +102,7 @@ def test_each_cycle_gets_its_own_variant_with_its_own_title_and_the_teams_rubric
 ):
     first = draft(client, public)
     change = reverse("change-points", args=[first.exercises.get().pk])
-    resend(client, change, note="Stricter.", pass_mark=8, agrees="on")
+    resend(client, change, note="Stricter.", pass_mark=9, agrees="on")
     take(client, first, "open")
     drain()
     [edited] = offered(client)
@@ -111,8 +111,21 @@ def test_each_cycle_gets_its_own_variant_with_its_own_title_and_the_teams_rubric
     drain()
     exercises = Exercise.objects.filter(cycle__state="open")
     assert len({public.title, *map(str, exercises)}) == 3
-    assert [each.spec.rubric.pass_mark for each in exercises] == [8, 8]
+    assert [each.spec.rubric.pass_mark for each in exercises] == [9, 9]
     assert offered(client) == [edited]
+
+
+def test_a_new_bundled_version_is_offered_while_an_open_cycle_keeps_its_own(client, tmp_path):
+    spec = copytree(load("flag-engine").folder, tmp_path / "older") / "packet.toml"
+    spec.write_text(
+        spec.read_text().replace("conversation = true", "").replace("pass_mark = 8", "pass_mark = 9")
+    )
+    older = packets.freeze(load(spec.parent), PacketVersion.Origin.BUNDLED)
+    under_way = Cycle.objects.create(name="Under way", state="open").exercises.create(version=older)
+    packets.freeze_bundled()  # as each start does
+    rubric = PacketVersion.objects.offered().get(name="flag-engine").packet.spec.rubric
+    assert (rubric.rows[4].id, rubric.points, rubric.pass_mark) == ("driving", 12, 8)
+    assert Exercise.objects.get(pk=under_way.pk).spec.rubric.pass_mark == 9
 
 
 def test_a_cycle_can_keep_the_public_data(client, public, drain, unproven):
