@@ -14,6 +14,7 @@ from flagpanel.models import (
     AuditEvent,
     Candidate,
     Comment,
+    Conversation,
     Cycle,
     Exercise,
     Feedback,
@@ -21,6 +22,7 @@ from flagpanel.models import (
     Observation,
     PacketDraft,
     PacketVersion,
+    Pin,
     Scorecard,
     Standing,
     Submission,
@@ -170,6 +172,15 @@ def comments_on(user: User, assignment: Assignment) -> QuerySet[Comment]:
 
 def observations(user: User, assignment: Assignment) -> QuerySet[Observation]:
     seen = Observation.objects.filter(interview__assignment=assignment).select_related("author")
+    return seen if reads_colleagues(user, assignment) else seen.filter(author=user)
+
+
+def conversations(user: User) -> QuerySet[Conversation]:
+    return Conversation.objects.filter(assignment__exercise__cycle__in=cycles_with_work(user))
+
+
+def pins(user: User, assignment: Assignment) -> QuerySet[Pin]:
+    seen = Pin.objects.filter(turn__conversation__assignment=assignment).select_related("author", "turn")
     return seen if reads_colleagues(user, assignment) else seen.filter(author=user)
 
 

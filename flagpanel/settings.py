@@ -101,6 +101,10 @@ else:  # PostgreSQL would spend a second compiling the pipeline's query, to save
     DATABASES["default"].setdefault("OPTIONS", {}).setdefault("options", "-c jit=off")
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
+FILE_UPLOAD_HANDLERS = [
+    "django.core.files.uploadhandler.MemoryFileUploadHandler",
+    "flagpanel.storage.UnnamedFileUploadHandler",
+]
 MEDIA_ROOT = DATA_DIR / "files"
 S3_BUCKET = env.str("FLAGPANEL_S3_BUCKET", default="")  # boto3 reads the AWS_ variables itself
 STORAGES = {

@@ -9,6 +9,7 @@ urlpatterns = [
     path("", include("flagpanel.views.audit")),
     path("", include("flagpanel.views.candidates")),
     path("", include("flagpanel.views.comparison")),
+    path("", include("flagpanel.views.conversations")),
     path("", include("flagpanel.views.copies")),
     path("", include("flagpanel.views.cycles")),
     path("", include("flagpanel.views.decisions")),

@@ -55,7 +55,9 @@ def observe(interview: Interview, *, by: User, sign: str = "", text: str = "") -
     last = interview.observations.filter(author=by).order_by("pk").last()
     if text and last and (last.sign, last.text) == (sign, text):  # sent again, as after a lost reply
         return last
-    return interview.observations.create(author=by, at=interview.elapsed(), sign=sign, text=text)
+    return interview.observations.create(
+        author=by, at=interview.elapsed(), made_at=timezone.now(), sign=sign, text=text
+    )
 
 
 def take_back(observation: Observation) -> None:

@@ -30,6 +30,7 @@ NOT_THEIRS = {
     "changed_lines",
     "fingerprints",
     "file_pairs",
+    "reply_lines",
 }
 
 ERASED = "[erased]"
@@ -38,6 +39,7 @@ LEFT_ALONE = {
     "User",
     "Candidate",
     "CopyCheck",
+    "Turn",
     *("CandidateSummary", "AssignmentSummary", "Tally"),  # worked out from the rest
     "Draft.text",
     "Run.report_json",

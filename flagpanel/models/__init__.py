@@ -1,6 +1,7 @@
 from flagpanel.models.audit import AuditEvent
 from flagpanel.models.candidates import Assignment, Candidate, Draft, Link, UploadTry
 from flagpanel.models.changes import Change
+from flagpanel.models.conversations import Conversation, Pin, Turn
 from flagpanel.models.copies import Anchor, CopyCheck, Match
 from flagpanel.models.cycles import Cycle, Exercise
 from flagpanel.models.decisions import Decision, Feedback
@@ -31,6 +32,7 @@ __all__ = [
     "Card",
     "Change",
     "Comment",
+    "Conversation",
     "CopyCheck",
     "Cycle",
     "Decision",
@@ -48,6 +50,7 @@ __all__ = [
     "Observation",
     "PacketDraft",
     "PacketVersion",
+    "Pin",
     "Press",
     "Preview",
     "Push",
@@ -63,6 +66,7 @@ __all__ = [
     "Standing",
     "Submission",
     "Tally",
+    "Turn",
     "UploadTry",
     "User",
     "Verification",

@@ -43,6 +43,7 @@ class Observation(models.Model):
     interview = models.ForeignKey(Interview, models.CASCADE, related_name="observations")
     author = models.ForeignKey(User, models.PROTECT, related_name="observations")
     at = models.DurationField()
+    made_at = models.DateTimeField(null=True, blank=True)  # by the wall clock, if it was recorded
     sign = models.TextField(blank=True)  # the packet's sign id
     text = models.TextField(blank=True)
 

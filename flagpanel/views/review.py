@@ -9,7 +9,7 @@ from flagpanel.domain import scoring
 from flagpanel.domain.scoring import panel
 from flagpanel.forms.scoring import ReopenForm, ScorecardForm
 from flagpanel.models import Assignment, CalibrationCard, Card, Scorecard, Submission, User
-from flagpanel.queries import observations, queues, reports
+from flagpanel.queries import conversations, observations, queues, reports
 from grading.packet.rubric import Miss, Row
 from grading.packet.spec import Sign, Spec
 from grading.report import Report
@@ -53,6 +53,7 @@ def _scorecard_panel(user: User, submission: Submission, report: Report | None) 
         "rubric": spec.rubric,
         "rows": [_with_evidence(row, spec, report, signs) for row in spec.rubric.rows],
         "misses": [_with_evidence(miss, spec, report, []) for miss in spec.rubric.misses],
+        "conversation": assignment and conversations.summary(user, assignment),
         "interview_notes": [each for each in observed if each.text],
         "comment_count": access.comments(user, submission).count(),
     }

@@ -32,8 +32,8 @@ on("dragenter", (zone, { target }) => zone.contains(target) && zone.classList.ad
 on("dragleave", (zone, { target }) => zone.contains(target) && show(zone));
 on("change", (zone) => {
   show(zone);
-  const most = zone.closest("form").dataset.mostBytes;
-  if (fileIn(zone)?.size > most) refuse(zone, `That is over the limit of ${most / 2 ** 20} MB. Leave out dependencies and build output.`);
+  const { mostBytes: most, tooLarge = "Leave out dependencies and build output." } = zone.closest("form").dataset;
+  if (fileIn(zone)?.size > most) refuse(zone, `That is over the limit of ${most / 2 ** 20} MB. ${tooLarge}`);
 });
 // Each form takes a file or one of these.
 on("input", (zone, { target }) => target.matches("[name=text], [name=link], [name=case], [name=expected]") && forgetFile(zone));

@@ -7,10 +7,10 @@ from django.core.files.base import ContentFile
 from django.utils.http import urlsafe_base64_encode
 
 from flagpanel.demo import cast, entry
-from flagpanel.domain import decisions, interviews, links, scoring, staff
+from flagpanel.domain import conversations, decisions, interviews, links, scoring, staff
 from flagpanel.domain.runs import regrades
 from flagpanel.domain.submissions import clock
-from tests.support import factories
+from tests.support import factories, logs
 from tests.support.drafts import service_draft
 from tests.support.scoring import score
 
@@ -44,6 +44,8 @@ TABLE = {
     "/c/{token}/{assignment}/practice/": OWNER,
     "/c/{token}/{assignment}/fetches/{own_fetch}/": OWNER,
     "/c/{token}/{assignment}/versions/1/": OWNER,
+    "/c/{token}/{assignment}/conversation/": OWNER,
+    "POST /c/{token}/{assignment}/conversation/0/remove/": OWNER,
     "POST /c/{token}/{assignment}/draft/": OWNER,
     "POST /c/{token}/{assignment}/review/": OWNER,
     "POST /c/{token}/{assignment}/upload/": OWNER,
@@ -92,6 +94,13 @@ TABLE = {
     "POST /assignments/{assignment}/interview/observations/": PANEL,
     "POST /assignments/{assignment}/interview/observations/{observation}/remove/": PANEL,
     "POST /assignments/{assignment}/interview/snapshots/": PANEL,
+    "/assignments/{assignment}/conversation/": PANEL,
+    "/assignments/{assignment}/conversation/attach/": PANEL,
+    "/assignments/{assignment}/conversation/lines/": PANEL,
+    "POST /assignments/{assignment}/conversation/{conversation}/remove/": PANEL,
+    "POST /assignments/{assignment}/conversation/pins/{pin}/remove/": PANEL,
+    "/conversations/{conversation}/prompts/1/": PANEL,
+    "/conversations/{conversation}/turns/0/": PANEL,
     "/candidates/{candidate}/": MANAGER,
     "/candidates/{candidate}/debrief/": MANAGER,
     "/candidates/{candidate}/erase/": MANAGER,
@@ -177,6 +186,12 @@ def furnish(drain, *packets):
     score(assignment, manager, 8)
     score(assignment, interviewer, 4)
     decisions.release_feedback(candidate, "Thank you.", by=manager)
+    code = (assignment.exercise.packet.sample_folder("three-faults") / "solution.py").read_text()
+    calls = [
+        *logs.claude_call("Write", file_path="a.py", content=code),
+        *logs.claude_call("Bash", command="pytest"),
+    ]
+    conversation = logs.attach(assignment, logs.session(f"I am {NAME}.") + logs.lines(*calls))
     own_packet = assignment.exercise.version
     own_packet.origin = "uploaded"
     own_packet.save()
@@ -201,6 +216,7 @@ def furnish(drain, *packets):
             "assignment": assignment.pk,
             "candidate": candidate.pk,
             "comment": scoring.add_comment(submission, path, 1, "A remark.", by=interviewer).pk,
+            "conversation": conversation.pk,
             "cycle": cycle.pk,
             "demo": _secret(entry.paths()["manager"]),
             "draft": draft.pk,
@@ -212,6 +228,7 @@ def furnish(drain, *packets):
             "own_fetch": _refused_link(assignment, by=None).pk,
             "packet": own_packet.pk,
             "path": path,
+            "pin": conversations.pin(conversation.turns.first(), row="driving", by=interviewer).pk,
             "regrade": regrade.pk,
             "reset": _reset(factories.user()),
             "rival": rival.pk,

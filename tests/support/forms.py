@@ -14,6 +14,7 @@ from flagpanel.demo import cast, entry
 from flagpanel.domain import (
     accounts,
     candidates,
+    conversations,
     cycles,
     decisions,
     drafts,
@@ -35,7 +36,7 @@ from flagpanel.queries import queues
 from grading.authoring.revision import Revision
 from grading.code.setup import Setup
 from tests.grading.uploads import contents, zipped
-from tests.support import factories, scoring
+from tests.support import factories, logs, scoring
 from tests.support.drafts import SCRIPT, drop, service_draft
 from tests.support.visitor import Visitor
 
@@ -771,6 +772,82 @@ def remove_a_comment(me):
     add = partial(add_comment, submission, "review.md", 1, by=me)
     add("A slip")
     return Form(at("files", submission), "Remove", harmless_after=lambda: add("Another"))
+
+
+# Conversations
+
+LOG = logs.session("Write the conditions.")
+
+
+def _with_a_log(by=None):
+    visitor = Visitor(factories.cycle("flag-engine")).start()
+    return visitor, logs.attach(visitor.assignment, logs.session("An earlier prompt."), by)
+
+
+def _previewed(page):
+    return lambda client: client.post(page, {"text": LOG.decode()})
+
+
+@form("attach-conversation")
+def preview_a_log_for_them(me):
+    assignment = _with_a_log()[0].assignment
+    closed = partial(cycles.close, assignment.exercise.cycle, by=me)
+    return Form(
+        at("attach-conversation", assignment), "Preview", {"text": LOG.decode()}, closed, writes=False
+    )
+
+
+@form("attach-conversation share")
+def attach_a_log_for_them(me):
+    assignment = _with_a_log()[0].assignment
+    page, closed = (
+        at("attach-conversation", assignment),
+        partial(cycles.close, assignment.exercise.cycle, by=me),
+    )
+    return Form(_previewed(page), "Share this conversation", refused_after=closed)
+
+
+@form("portal-conversation")
+def preview_a_log(me):
+    visitor, _ = _with_a_log()
+    previewing = _by_link(me, visitor, f"{visitor.exercise}conversation/", "Preview", {"text": LOG.decode()})
+    return replace(previewing, writes=False)
+
+
+@form("portal-conversation share")
+def attach_a_log(me):
+    visitor, _ = _with_a_log()
+    return _by_link(
+        me, visitor, _previewed(f"{visitor.exercise}conversation/"), "Share this conversation", {}
+    )
+
+
+@form("portal-remove-conversation")
+def take_a_log_back(me):
+    visitor, conversation = _with_a_log()
+    pinned = partial(conversations.pin, conversation.turns.first(), row="driving", by=me)
+    return Form(f"{visitor.exercise}conversation/", "Remove", refused_after=pinned, signed_in=False)
+
+
+@form("remove-conversation")
+def remove_a_log(me):
+    assignment = _with_a_log()[0].assignment
+    return Form(at("conversation", assignment), "Remove", harmless_after=lambda: logs.attach(assignment, LOG))
+
+
+@form("turn")
+def pin_a_turn(me):
+    turn = _with_a_log()[1].turns.first()
+    pinned = partial(conversations.pin, turn, row="design", by=me)
+    return Form(turn.get_absolute_url(), "Pin this turn", {"to": "row:driving"}, harmless_after=pinned)
+
+
+@form("unpin")
+def unpin_a_turn(me):
+    visitor, conversation = _with_a_log()
+    pin = partial(conversations.pin, conversation.turns.first(), by=me)
+    pin(row="driving")
+    return Form(at("conversation", visitor.assignment), "Unpin", harmless_after=lambda: pin(row="design"))
 
 
 # Live interviews

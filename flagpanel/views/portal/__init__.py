@@ -21,6 +21,7 @@ from flagpanel.models import Assignment, Draft, Fetch, Submission
 from flagpanel.queries import receipts
 from flagpanel.views import common
 from flagpanel.views.common import first_error, refusal_on
+from flagpanel.views.portal import conversations
 from flagpanel.views.portal.gate import (
     LinkRequest,
     by_link,
@@ -235,5 +236,6 @@ under_link = [
     path("<int:pk>/upload/", upload, name="portal-upload"),
     path("<int:pk>/fetches/<int:fetch_id>/", fetching, name="portal-fetch"),
     path("<int:pk>/versions/<int:number>/", receipt, name="portal-receipt"),
+    *conversations.under_link,
 ]
 urlpatterns = [path("c/<token>/", include(under_link))]
