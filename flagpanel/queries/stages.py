@@ -46,6 +46,10 @@ def _shown(user: User, stage: int) -> Stage:
     return Stage.BEING_SCORED if is_telling and not access.sees_work(user) else Stage(stage)
 
 
+def in_order(user: User) -> list[Stage]:
+    return [stage for stage in IN_ORDER if _shown(user, stage) == stage]
+
+
 def _disputes(user: User) -> QuerySet[AssignmentSummary]:
     """Those that set a stage for this user. Someone who still owes a scorecard is not swayed by one."""
     disputed = AssignmentSummary.objects.filter(is_disputed=True)

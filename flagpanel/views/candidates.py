@@ -30,7 +30,6 @@ from flagpanel.queries.stages import Stage
 from flagpanel.views.common import (
     StaffRequest,
     managers_and_recruiters,
-    managers_only,
     page_of,
     refusal_on,
     refusal_shown,
@@ -41,7 +40,7 @@ FROM_DUE = "Extra time is added to when it was due, not to now."
 MOST_NAMED = 5
 
 
-@managers_only
+@managers_and_recruiters
 def pipeline(request: StaffRequest, pk: int) -> HttpResponse:
     cycle = get_object_or_404(access.cycles(request.user), pk=pk)
     form = PipelineFilter(request.GET)
@@ -56,9 +55,9 @@ def pipeline(request: StaffRequest, pk: int) -> HttpResponse:
         "page": page,
         "exercises": exercises,
         "rows": results.rows(request.user, cycle, exercises, list(page)),
-        "stages": [(stage, staged.counts[stage]) for stage in stages.IN_ORDER],
+        "stages": [(stage, staged.counts[stage]) for stage in stages.in_order(request.user)],
         "counts": {stage.name.lower(): staged.counts[stage] for stage in Stage},
-        "backlogs": stages.backlogs(cycle),
+        "backlogs": stages.backlogs(cycle) if access.sees_work(request.user) else [],
         "awaiting_a_worker": tallies.awaiting_a_worker(exercises),
     }
     return render(request, "candidates/pipeline.html", context)

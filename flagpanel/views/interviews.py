@@ -19,11 +19,12 @@ from flagpanel.forms.submissions import WorkForm
 from flagpanel.middleware import toast
 from flagpanel.models import Assignment, Interview, Run, User
 from flagpanel.queries.reports import report_for
-from flagpanel.views.common import StaffRequest, first_error, page_of, refusal_on, refusal_shown
+from flagpanel.views.common import StaffRequest, first_error, page_of, refusal_on, refusal_shown, scorers_only
 from grading.packet.spec import Live
 from grading.report.snapshots import lanes
 
 
+@scorers_only
 def index(request: StaffRequest) -> HttpResponse:
     running = access.open_exercises(request.user)
     exercises = running.filter(pk__in=[exercise.pk for exercise in running if exercise.spec.live])

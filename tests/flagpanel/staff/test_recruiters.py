@@ -1,16 +1,20 @@
 from datetime import timedelta
+from urllib.parse import urljoin
 
 import pytest
 from django.core.exceptions import PermissionDenied
+from django.db import transaction
 
 from flagpanel.domain import accounts, candidates, cycles, decisions, interviews, links, privacy, staff
 from flagpanel.domain.guards import NotAllowed
 from flagpanel.domain.scoring import panel
 from flagpanel.domain.submissions import clock
+from flagpanel.models import Assignment, Run
 from tests.support import factories
 from tests.support.forms import at
 from tests.support.pages import Page
-from tests.support.scoring import scored, submitted
+from tests.support.scoring import score, scored, submitted
+from tests.support.visitor import text_of
 
 
 @pytest.fixture
@@ -97,3 +101,45 @@ def test_a_scorer_who_becomes_a_recruiter_is_never_asked_again(client, manager, 
     assert set(map(int, offered)) == {manager.pk, other.pk}
     client.force_login(interviewer)
     assert client.get(done.submission.get_absolute_url()).status_code == 404
+
+
+def seen_by_the_recruiter(client, manager, scorers, totals, verdict, call):
+    """The text of each page that links lead to, with one candidate scored and decided in this way."""
+    with transaction.atomic():
+        cycle = factories.cycle(panel=scorers)
+        assignment = submitted(cycle, "Ada Example")
+        assignment.candidate.email = "ada@example.com"
+        assignment.candidate.save()
+        Run.objects.update(state="finished", verdict=verdict, summary=f"It is a {verdict}.")
+        Assignment.objects.update(run=Run.objects.get())
+        for card, total in zip(list(assignment.scorecards.all()), totals, strict=False):
+            score(assignment, card.scorer, total)
+        if call:
+            decisions.decide(assignment.candidate, call, f"We {call}.", by=manager)
+        pages, waiting = {}, [at("cycles")]
+        for path in waiting:
+            pages[path] = Page.open(client, path)  # so no link leads to a refusal
+            linked = (urljoin(path, each) for each in pages[path].html.xpath("//a/@href"))
+            waiting += sorted(
+                {each for each in linked if "#" not in each and each != at("status")} - {*waiting}
+            )
+        transaction.set_rollback(True)
+    return [text_of(page.response) for page in pages.values()]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (([9, 9], "pass", None), ([2, 3], "fail", None)),
+        (([9], "pass", None), ([9, 2], "partial", None)),
+        (([9], "pass", None), ([], "needs-setup", None)),
+        (([9, 9], "pass", "advance"), ([2, 3], "fail", "decline")),
+    ],
+    ids=["marks", "a dispute", "work that would not start", "the decision"],
+)
+def test_a_recruiters_pages_read_the_same_whatever_the_result(client, recruiter, manager, one, other):
+    scorers = [factories.user() for _ in range(3)]
+    first, second = (seen_by_the_recruiter(client, manager, scorers, *each) for each in (one, other))
+    assert any("Who we are waiting for" in text and "Ada Example" in text for text in first)
+    assert first == second
