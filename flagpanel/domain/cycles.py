@@ -1,5 +1,6 @@
 """Making, changing, opening and closing a cycle, and changing its rubrics while it is a draft."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -148,7 +149,7 @@ def _require_nobody_erased(cycle: Cycle, days: int) -> None:
         )
 
 
-def retention_state(cycle: Cycle, days: int, going: list[Candidate]) -> guards.State:
+def retention_state(cycle: Cycle, days: int, going: Iterable[Candidate]) -> guards.State:
     return {
         "how long data is kept": (cycle.retention_from, cycle.retention_days, days),
         "the list of those who would be erased": sorted(each.pk for each in going),

@@ -1,5 +1,6 @@
 """Exporting and erasing a candidate's data. Only erasure edits or deletes finished records."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache, partial
@@ -12,11 +13,12 @@ from axes.models import AccessAttempt
 from django.apps import apps
 from django.core.files.storage import default_storage
 from django.db import connection, transaction
-from django.db.models import CharField, JSONField, Model, QuerySet, SlugField, TextField, Value
+from django.db.models import CharField, JSONField, Model, Q, QuerySet, SlugField, TextField, Value
 from django.utils.text import get_valid_filename
 
 from flagpanel import access, names, summaries
 from flagpanel.domain import audit, guards, storage
+from flagpanel.domain.candidates.invitations import BREATHER_SECONDS
 from flagpanel.models import Assignment, Candidate, Cycle, Submission, User
 from flagpanel.queries import retention
 
@@ -34,6 +36,7 @@ NOT_THEIRS = {
 }
 
 ERASED = "[erased]"
+BATCH = 200  # erased in one transaction, so that uploads get their turn in between
 # Another person's own name, address and work. Their uploads are never edited, and a report quotes those.
 LEFT_ALONE = {
     "User",
@@ -112,17 +115,19 @@ def erase_cycle(cycle: Cycle) -> None:
 
 def erase_expired() -> None:
     for cycle in Cycle.objects.filter(candidates__isnull=False).distinct():
-        if expired := retention.expired(cycle):  # asked first, so that a quiet hour takes no lock
-            _erase_if_still_expired(cycle, {each.pk for each in expired})
+        ids = [each.pk for each in retention.expired(cycle)]  # asked first, so a quiet hour takes no lock
+        for start in range(0, len(ids), BATCH):
+            _erase_if_still_expired(cycle, ids[start : start + BATCH])
+            time.sleep(BREATHER_SECONDS)
 
 
 @transaction.atomic
-def _erase_if_still_expired(cycle: Cycle, ids: set[int]) -> None:
+def _erase_if_still_expired(cycle: Cycle, ids: list[int]) -> None:
     """A decision, an upload or a longer period may have come in meanwhile. The locks make later ones wait."""
     guards.lock(cycle)
     list(cycle.candidates.filter(pk__in=ids).select_for_update(no_key=True))
     list(Assignment.objects.filter(candidate__in=ids).select_for_update(no_key=True))
-    if going := [each for each in retention.expired(cycle) if each.pk in ids]:
+    if going := retention.expired(cycle, Q(pk__in=ids)):
         _erase(going, "at the end of the retention period", by=None)
 
 

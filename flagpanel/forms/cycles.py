@@ -40,7 +40,7 @@ class CycleForm(EditForm):
     hide_names = forms.BooleanField(
         label="Hide candidates' names from interviewers",
         required=False,
-        help_text="They see an alias. Managers always see names.",
+        help_text="They see an alias. Managers and recruiters always see names.",
     )
     time_zone = forms.ChoiceField(choices=[(zone, zone.replace("_", " ")) for zone in ZONES])
     deadline = forms.DateTimeField(

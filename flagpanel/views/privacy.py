@@ -59,11 +59,10 @@ def change_retention(request: StaffRequest, pk: int) -> HttpResponse:
             messages.success(request, f"Saved.{going}")
         return redirect(request.get_full_path())
     quiet = retention.quiet_for(cycle, days)
-    page = page_of(request, quiet)
+    page = page_of(request, list(quiet.items()))
     context |= {
         "days": days,
         "page": page,
-        "rows": [(each, retention.quiet_since(each)) for each in page],
         "state": cycles.retention_state(cycle, days, quiet),
     }
     return render(request, "privacy/retention.html", context)

@@ -8,7 +8,7 @@ from django.utils import timezone
 from flagpanel.domain import candidates, cycles, decisions, interviews, privacy
 from flagpanel.domain.guards import NotAllowed
 from flagpanel.domain.submissions import clock
-from flagpanel.models import Candidate
+from flagpanel.models import Booking, Candidate
 from flagpanel.queries import retention
 from tests.support import factories
 from tests.support.forms import at, change
@@ -58,11 +58,13 @@ def test_nobody_goes_with_work_or_time_under_way(cycle, manager):
     late = Visitor(cycle, name="Sent After The Decision")
     decisions.decide(late.candidate, "hold", "Why.", by=manager)
     factories.submission(late.now())
-    assert len(left_after(80)) == 5
+    booked = factories.assignment(cycle, name="Has A Booking")
+    Booking.objects.create(assignment=booked, host=manager, starts_at=timezone.now() + timedelta(days=85))
+    assert len(left_after(80)) == 6
 
     with after(80):
         cycles.close(cycle, by=manager)
-    assert (len(left_after(109)), len(left_after(111))) == (5, 0)
+    assert (len(left_after(109)), len(left_after(111))) == (6, 0)
 
 
 def test_someone_advanced_has_the_next_steps_time(manager):
