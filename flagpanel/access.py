@@ -16,6 +16,8 @@ from flagpanel.models import (
     Comment,
     Conversation,
     Cycle,
+    Delivery,
+    Event,
     Exercise,
     Feedback,
     Fetch,
@@ -26,7 +28,9 @@ from flagpanel.models import (
     Scorecard,
     Standing,
     Submission,
+    Token,
     User,
+    Webhook,
 )
 from flagpanel.models.packets import PacketVersions
 
@@ -74,6 +78,22 @@ def staff(user: User) -> QuerySet[User]:
 def scorers(people: QuerySet[User]) -> QuerySet[User]:
     """Those of them who may be asked to score."""
     return people.filter(is_active=True).exclude(role=User.Role.RECRUITER)
+
+
+def tokens(user: User) -> QuerySet[Token]:
+    """Those that the user may see listed, and revoke."""
+    owners = staff(user) if user.is_manager else [user]
+    return Token.objects.filter(owner__in=owners).select_related("owner")
+
+
+def webhooks(user: User) -> QuerySet[Webhook]:
+    return Webhook.objects.all() if user.is_manager and not user.is_demo else Webhook.objects.none()
+
+
+def is_withheld(user: User, delivery: Delivery) -> bool:
+    """Whether a webhook's message tells how marks fell that the user may not yet see, as a decision does."""
+    tells_marks = delivery.event in (Event.SCORED, Event.DECIDED)
+    return tells_marks and delivery.candidate is not None and owes_scorecard(user, delivery.candidate)
 
 
 def packet_versions(user: User) -> PacketVersions:

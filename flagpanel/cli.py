@@ -27,6 +27,7 @@ SERVER_COMMANDS = {
     "backup": "write the database and every stored file to one archive",
     "restore": "fill an empty installation from a backup",
     "changepassword": "set a member of staff's password",
+    "token": "print a new API token for a member of staff",
 }
 PACKET_HELP = "a bundled name, such as flag-engine, or a packet's folder"
 

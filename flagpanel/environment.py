@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 from contextlib import suppress
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
@@ -64,6 +65,15 @@ def git_tokens(text: str) -> dict[str, str]:
     if not all(host and token for host, _, token in pairs):
         raise ImproperlyConfigured("FLAGPANEL_GIT_TOKENS must name each token's host: github.com=TOKEN")
     return {host: token for written, _, token in pairs for host in git_hosts(written)}
+
+
+def networks(text: str) -> list[IPv4Network | IPv6Network]:
+    """The networks in a list of addresses, each perhaps with a prefix's length."""
+    try:
+        return [ip_network(each, strict=False) for each in _items(text)]
+    except ValueError as error:
+        example = "FLAGPANEL_WEBHOOK_NETWORKS takes addresses, not names, as in 10.1.2.0/24,192.168.7.20"
+        raise ImproperlyConfigured(f"{example}: {error}") from None
 
 
 def _items(text: str) -> list[str]:

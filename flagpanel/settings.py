@@ -126,7 +126,7 @@ REDIS_URL = (
 RQ = {"COMMIT_MODE": "auto"}  # workers.leases waits for the commit itself, to survive a Redis that is down
 RQ_QUEUES = {
     lane: {"URL": REDIS_URL, "SERIALIZER": "rq.serializers.JSONSerializer"}
-    for lane in ("fresh", "chores", "practice", "bulk", "repairs", "mail")
+    for lane in ("fresh", "chores", "practice", "bulk", "repairs", "mail", "webhooks")
 }
 REPAIRS = env.bool("FLAGPANEL_REPAIRS", default=True)
 
@@ -190,6 +190,9 @@ DEFAULT_FROM_EMAIL = env.str("FLAGPANEL_FROM_EMAIL", default="") or f"flagpanel@
 
 GIT_HOSTS = environment.git_hosts(env.str("FLAGPANEL_GIT_HOSTS", default=""))
 GIT_TOKENS = environment.git_tokens(env.str("FLAGPANEL_GIT_TOKENS", default=""))
+
+API_RATE = env.int("FLAGPANEL_API_RATE", default=300)  # requests a minute, for each token
+WEBHOOK_NETWORKS = environment.networks(env.str("FLAGPANEL_WEBHOOK_NETWORKS", default=""))
 
 TIME_ZONE = "UTC"
 USE_I18N = False

@@ -6,9 +6,11 @@ handler400 = "flagpanel.views.common.bad_request"
 
 urlpatterns = [
     path("", include("flagpanel.views.accounts")),
+    path("", include("flagpanel.api.urls")),
     path("", include("flagpanel.views.audit")),
     path("", include("flagpanel.views.candidates")),
     path("", include("flagpanel.views.comparison")),
+    path("", include("flagpanel.views.connections")),
     path("", include("flagpanel.views.conversations")),
     path("", include("flagpanel.views.copies")),
     path("", include("flagpanel.views.cycles")),

@@ -11,6 +11,7 @@ from flagpanel import access
 from flagpanel.domain import audit, guards, mail
 from flagpanel.domain.candidates import assignments
 from flagpanel.domain.guards import NotAllowed, lock
+from flagpanel.domain.webhooks import events
 from flagpanel.models import Candidate, Decision, Feedback, User
 from flagpanel.queries import results, steps
 
@@ -36,6 +37,7 @@ def decide(candidate: Candidate, call: str, reason: str, *, by: User, seen: str 
     audit.record("decision.made", summary, about=candidate, by=by, note=f"{decision}: {reason}")
     if moves_on:
         assignments.advance(candidate, by=by)
+    events.decided(decision)
     return decision
 
 

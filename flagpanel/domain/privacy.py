@@ -48,6 +48,7 @@ LEFT_ALONE = {
     "Run.report_json",
     "Preview.report_json",
     "RepairSearch.report_json",
+    "Webhook",  # it holds no sentence of anyone's, and an address that was changed would break
 }
 # We write staff's names into these, and a candidate who was hired is on the staff.
 NAMING_STAFF = {"AuditEvent.summary", "Decision.rested_on"}

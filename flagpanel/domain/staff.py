@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from flagpanel import access
-from flagpanel.domain import audit, guards, links, mail, packets
+from flagpanel.domain import audit, guards, links, mail, packets, webhooks
 from flagpanel.domain.guards import NotAllowed
 from flagpanel.domain.scoring import panel
 from flagpanel.models import Cycle, PacketVersion, User
@@ -92,6 +92,7 @@ def change_role(user: User, role: str, *, by: User, seen: str | None = None) -> 
     _lock_as_seen(user, by, seen)
     if role != User.Role.MANAGER:
         _keep_a_manager(user)
+        webhooks.switch_off_those_of(user, by=by)
     user.role = role
     user.save(update_fields=["role"])
     _rebalance(user)
@@ -105,6 +106,8 @@ def set_active(user: User, is_active: bool, *, by: User, seen: str | None = None
     _lock_as_seen(user, by, seen)
     if not is_active:
         _keep_a_manager(user)
+        webhooks.switch_off_those_of(user, by=by)
+        user.tokens.all().delete()
     if user.is_active != is_active:  # either way, so that nothing from before comes back to life
         user.is_active, user.sessions_ended = is_active, user.sessions_ended + 1
         user.new_email = ""

@@ -110,6 +110,10 @@ class StaffUploadForm(WorkOrLinkForm):
             if not self.initial["exercise"]:  # another cycle's must not be taken for it
                 self.fields["exercise"].empty_label = "That cycle takes no uploads. Pick an exercise"  # type: ignore[attr-defined]
 
+    def candidate_fields(self) -> dict[str, Any]:
+        fields = ("name", "email", "acknowledged", "replaces", "namesake")
+        return {field: self.cleaned_data[field] for field in fields}
+
 
 class SubmissionFilter(FilterForm):
     placeholder = "Candidate"

@@ -9,6 +9,7 @@ from flagpanel.models.drafts import Build, PacketDraft, Source
 from flagpanel.models.interviews import Interview, Observation, Snapshot
 from flagpanel.models.jobs import Job
 from flagpanel.models.mail import Mail
+from flagpanel.models.nudges import Nudge, NudgeSettings
 from flagpanel.models.packets import PacketVersion, Verification
 from flagpanel.models.regrades import Preview, Regrade, Regraded
 from flagpanel.models.repairs import RepairSearch
@@ -18,6 +19,8 @@ from flagpanel.models.staff import Press, User
 from flagpanel.models.storage import Installation, LooseFile
 from flagpanel.models.submissions import Fetch, Run, Submission
 from flagpanel.models.summaries import AssignmentSummary, CandidateSummary, Stage, Tally, Wait
+from flagpanel.models.tokens import Token
+from flagpanel.models.webhooks import Delivery, Event, Webhook
 
 __all__ = [
     "Anchor",
@@ -36,7 +39,9 @@ __all__ = [
     "CopyCheck",
     "Cycle",
     "Decision",
+    "Delivery",
     "Draft",
+    "Event",
     "Exercise",
     "Feedback",
     "Fetch",
@@ -47,6 +52,8 @@ __all__ = [
     "LooseFile",
     "Mail",
     "Match",
+    "Nudge",
+    "NudgeSettings",
     "Observation",
     "PacketDraft",
     "PacketVersion",
@@ -66,9 +73,11 @@ __all__ = [
     "Standing",
     "Submission",
     "Tally",
+    "Token",
     "Turn",
     "UploadTry",
     "User",
     "Verification",
     "Wait",
+    "Webhook",
 ]

@@ -30,6 +30,7 @@ class Candidate(Watched):
     name = models.CharField(max_length=200)
     email = models.EmailField(blank=True, db_index=True)  # how they are recognised in another cycle
     alias = models.CharField(max_length=20, default=new_alias)
+    external_id = models.CharField(max_length=200, blank=True)  # in the program that invited them
     time_zone = models.CharField(max_length=64, blank=True)
     step = models.PositiveSmallIntegerField(default=1)  # the one that they have reached
     created_at = models.DateTimeField(default=timezone.now)
@@ -45,7 +46,12 @@ class Candidate(Watched):
         constraints = [
             models.UniqueConstraint(
                 fields=["cycle", "email"], condition=~models.Q(email=""), name="one_candidate_per_email"
-            )
+            ),
+            models.UniqueConstraint(
+                fields=["cycle", "external_id"],
+                condition=~models.Q(external_id=""),
+                name="one_candidate_per_id",
+            ),
         ]
 
     def __str__(self) -> str:

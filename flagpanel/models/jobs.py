@@ -19,6 +19,7 @@ class Job(models.Model):
         BULK = "bulk", "Regrades"
         REPAIRS = "repairs", "Searches for a repair"
         MAIL = "mail", "Emails"  # has a worker of its own
+        WEBHOOKS = "webhooks", "Webhooks"  # likewise
 
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)
     lane = models.CharField(max_length=10, choices=Lane, default=Lane.CHORES)

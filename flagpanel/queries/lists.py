@@ -14,6 +14,7 @@ from flagpanel.models import (
     AuditEvent,
     Candidate,
     Cycle,
+    Delivery,
     Exercise,
     Link,
     Mail,
@@ -120,6 +121,19 @@ def undelivered_mail(user: User) -> QuerySet[Mail]:
     troubled = Q(result=Mail.Result.FAILED) | (Q(result="") & ~Q(problem=""))
     recent = Mail.objects.filter(theirs, troubled, created_at__gt=timezone.now() - timedelta(weeks=1))
     return recent.select_related("candidate", "user").order_by("-pk")
+
+
+def webhooks_with_trouble(user: User) -> QuerySet[Any]:
+    """Adds `undelivered`: how many of each one's messages were given up, or wait for another try."""
+    undelivered = Q(deliveries__in=Delivery.objects.undelivered())
+    return access.webhooks(user).annotate(undelivered=Count("deliveries", filter=undelivered)).order_by("pk")
+
+
+def with_verdict(submissions: QuerySet[Submission]) -> QuerySet[Any]:
+    """Adds `verdict`: that of `Submission.shown_run`, or None."""
+    finished = Run.objects.filter(submission=OuterRef("pk"), state=Run.State.FINISHED)
+    shown = finished.order_by(Case(When(verdict=Verdict.ERROR, then=1), default=0), "-pk")
+    return submissions.annotate(verdict=Subquery(shown.values("verdict")[:1]))
 
 
 def search_candidates(candidates: QuerySet[Candidate], text: str) -> QuerySet[Candidate]:

@@ -171,6 +171,7 @@ def status(request: StaffRequest) -> HttpResponse:
         "lanes": handlers.waiting(),
         "page": page_of(request, lists.failed_runs(request.user)),
         "undelivered": lists.undelivered_mail(request.user)[:PAGE_SIZE] if request.user.is_manager else [],
+        "failing_webhooks": lists.webhooks_with_trouble(request.user).filter(undelivered__gt=0),
         "has_mail": mail.is_configured(),
     }
     return render(request, "runs/status.html", context)

@@ -15,7 +15,8 @@ from django.utils import timezone
 from flagpanel.domain import copies, drafts, mail, packets, runs
 from flagpanel.domain.runs import regrades
 from flagpanel.domain.submissions import from_link
-from flagpanel.models import Build, CopyCheck, Fetch, Job, Mail, Preview, Run, Source, Verification
+from flagpanel.domain.webhooks import deliveries
+from flagpanel.models import Build, CopyCheck, Delivery, Fetch, Job, Mail, Preview, Run, Source, Verification
 from flagpanel.workers import leases
 from grading.errors import PacketError
 
@@ -27,11 +28,13 @@ log = logging.getLogger(__name__)
 class Handler(NamedTuple):
     perform: Callable[[Any], None]
     give_up: Callable[[Any, str], None]
+    most_tries: int = MOST_TRIES
 
 
 HANDLERS: dict[type[Job], Handler] = {
     Build: Handler(drafts.perform_build, drafts.give_up_build),
     CopyCheck: Handler(copies.perform, copies.give_up),
+    Delivery: Handler(deliveries.perform, deliveries.give_up, deliveries.MOST_TRIES),
     Fetch: Handler(from_link.perform, from_link.give_up),
     Mail: Handler(mail.perform, mail.give_up),
     Preview: Handler(regrades.perform, regrades.give_up),
@@ -95,11 +98,11 @@ def sweep() -> None:
 
 @transaction.atomic
 def _take_back(handler: Handler, overdue: Job) -> None:
-    if overdue.tries < MOST_TRIES:
+    if overdue.tries < handler.most_tries:
         leases.held(overdue).filter(lease_until__lt=timezone.now()).update(state=Job.State.QUEUED)
         return
     with suppress(leases.Superseded):
-        handler.give_up(overdue, f"A worker stopped in each of {MOST_TRIES} tries.")
+        handler.give_up(overdue, f"A worker stopped in each of {handler.most_tries} tries.")
 
 
 def _enqueue_lost(model: type[Job]) -> None:

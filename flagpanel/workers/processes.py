@@ -9,12 +9,15 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryFile
 from threading import Event
 
+import django_rq
 from django.conf import settings
+from redis import RedisError
 
 from grading.sandbox import memory
 
@@ -39,6 +42,12 @@ class Child:
     command: list[str]
     environment: dict[str, str] = field(default_factory=dict)
     is_quiet: bool = False  # what it prints is shown only if it ends by itself
+    awaits: str = ""  # a lane; it takes no memory until the first job is queued there
+
+    def is_needed(self) -> bool:
+        with suppress(RedisError):
+            return not self.awaits or bool(django_rq.get_queue(self.awaits).count)
+        return False
 
     def start(self) -> None:
         self._output = TemporaryFile() if self.is_quiet else None  # noqa: SIM115
@@ -79,6 +88,7 @@ class Child:
 class Supervisor:
     def __init__(self) -> None:
         self._groups: list[Sequence[Child]] = []
+        self._unneeded: list[Child] = []
         self._stopping = Event()
 
     def __enter__(self) -> "Supervisor":
@@ -95,16 +105,20 @@ class Supervisor:
             for child in group:
                 child.await_end(deadline)
 
-    def start(self, *group: Child) -> None:
+    def start(self, *children: Child) -> None:
+        group = [child for child in children if child.is_needed()]
+        self._unneeded += [child for child in children if child not in group]
         for child in group:
             child.start()
-        self._groups.append(group)
+        self._groups += [group] if group else []
 
     def watch(self) -> None:
         while not self._stopping.wait(PATROL_SECONDS):
             for group in self._groups:
                 for child in group:
                     child.revive()
+            waiting, self._unneeded = self._unneeded, []
+            self.start(*waiting)
 
 
 def require_private_redis(socket: Path) -> None:
@@ -137,8 +151,6 @@ def workers(count: int | None) -> list[Child]:
     command = [sys.executable, "-P", "-m", "django", "one_worker"]
     environment = {memory.WORKERS_VARIABLE: str(count)}
     graders = [Child(f"Worker {number}", command, environment) for number in range(1, count + 1)]
-    return (
-        [*graders, Child("The mail worker", [*command, "--mail"])]
-        if count and settings.EMAIL_URL
-        else graders
-    )
+    mail = [Child("The mail worker", [*command, "--mail"])] if settings.EMAIL_URL else []
+    webhooks = Child("The webhook worker", [*command, "--webhooks"], awaits="webhooks")
+    return [*graders, *mail, webhooks] if count else []

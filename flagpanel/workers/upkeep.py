@@ -14,13 +14,13 @@ from django.utils import timezone
 from redis import RedisError
 
 from flagpanel import summaries
-from flagpanel.domain import copies, guards, privacy, storage
+from flagpanel.domain import copies, guards, nudges, privacy, storage, webhooks
 from flagpanel.domain.candidates import invitations
 from flagpanel.domain.submissions import from_candidate
 from flagpanel.models import Job
 from flagpanel.workers import handlers, health, leases
 
-HOUR = timedelta(hours=1)
+MINUTE, HOUR = timedelta(minutes=1), timedelta(hours=1)
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +32,7 @@ def often(*others: Callable[[], object]) -> None:
         invitations.remind_due,
         from_candidate.collect_overdue_drafts,
         copies.queue_checks,
+        _nudge_each_minute,
         health.report_disk,
         health.report_sandbox,
         _delete_abandoned_scratch,
@@ -44,6 +45,7 @@ def hourly() -> None:
     _attempt_each(
         privacy.erase_expired,
         storage.delete_strays,
+        webhooks.delete_old_deliveries,
         SessionStore.clear_expired,
         guards.delete_expired_presses,
         privacy.empty_write_ahead_log,
@@ -59,6 +61,11 @@ def _attempt_each(*duties: Callable[[], object]) -> None:
             raise  # the worker ends, and is started again
         except Exception:
             log.exception("%s failed, and will be tried again", duty.__name__)
+
+
+def _nudge_each_minute() -> None:
+    if health.connection().set("flagpanel:nudged", "", nx=True, ex=MINUTE):
+        nudges.send_due()
 
 
 def _queue_hourly() -> None:

@@ -4,6 +4,7 @@ import gc
 from importlib import import_module
 
 import rq
+from django.conf import settings
 from django.db import connections
 from django_rq.workers import get_worker
 from redis.client import Pipeline
@@ -54,12 +55,13 @@ def _warm_up() -> None:
 def grade() -> None:
     _warm_up()
     health.forget_sandbox()
-    _serve(Grader, [lane for lane in Job.Lane.values if lane != Job.Lane.MAIL])
+    _serve(Grader, [lane for lane in Job.Lane.values if lane not in (Job.Lane.MAIL, Job.Lane.WEBHOOKS)])
 
 
-def send_mail() -> None:
-    """In a process of its own, so that a mail server that hangs holds up no grading."""
-    _serve(Worker, [Job.Lane.MAIL])
+def send(lane: Job.Lane) -> None:
+    """Mail or webhooks, each in a process of its own, so that a server that hangs holds up nothing else."""
+    import_module(settings.ROOT_URLCONF)  # for the links; or the process forked for each job would load it
+    _serve(Worker, [lane])
 
 
 def _serve(worker_class: type[Worker], lanes: list[str]) -> None:

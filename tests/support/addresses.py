@@ -61,6 +61,14 @@ TABLE = {
     "/status/": STAFF,
     "POST /status/retry/": ANY_MANAGER,
     "/remove-demo/": ANY_MANAGER,
+    "/api/v1/docs": EVERYONE,
+    "/connections/": STAFF,
+    "/connections/tokens/": STAFF,
+    "POST /connections/tokens/{api_token}/revoke/": PANEL,  # its owner, and managers
+    "/connections/webhooks/": ANY_MANAGER,
+    "POST /connections/webhooks/slack/": ANY_MANAGER,
+    "/connections/webhooks/{webhook}/": MANAGER,
+    "POST /connections/webhooks/{webhook}/act/": MANAGER,
     "/staff/": ANY_MANAGER,
     "POST /staff/{interviewer}/": MANAGER,
     "POST /staff/{interviewer}/link/": MANAGER,
@@ -169,6 +177,30 @@ TABLE = {
     "POST /packets/{packet}/verify/": MANAGER,
 }
 
+# The same people, each with a token in place of a session. A candidate has only their link's secret to try.
+API_TABLE = {
+    "/api/v1/openapi.json": EVERYONE,
+    "/api/v1/me": STAFF,
+    "/api/v1/cycles": STAFF,
+    "/api/v1/cycles/{cycle}": PANEL | RECRUITING,
+    "/api/v1/cycles/{cycle}/exercises": PANEL | RECRUITING,
+    "/api/v1/cycles/{cycle}/candidates": RECRUITING,
+    "POST /api/v1/cycles/{cycle}/candidates": RECRUITING,
+    "/api/v1/exercises": STAFF,
+    "/api/v1/exercises/{exercise}": PANEL,
+    "POST /api/v1/exercises/{exercise}/submissions": PANEL,
+    "/api/v1/fetches/{fetch}": {"interviewer"},  # who sent the link
+    "/api/v1/submissions": STAFF,
+    "/api/v1/submissions/{submission}": PANEL,
+    "/api/v1/submissions/{submission}/report": PANEL,
+    "/api/v1/submissions/{submission}/scorecards": PANEL,
+    "/api/v1/candidates/{candidate}": RECRUITING,
+    "/api/v1/candidates/{candidate}/outcome": MANAGER,
+    "POST /api/v1/candidates/{candidate}/decisions": MANAGER,
+    "POST /api/v1/candidates/{candidate}/withdrawal": MANAGER,
+    "DELETE /api/v1/candidates/{candidate}": MANAGER,
+}
+
 
 def furnish(drain, *packets):
     """Returns the people by role, their tokens, and what fills the table's blanks."""
@@ -213,6 +245,7 @@ def furnish(drain, *packets):
         candidate=candidate,
         blanks={
             "address": links.address_link(manager, manager.new_email).split("/")[-2],
+            "api_token": interviewer.tokens.create(name="A tracker", token_hash="unknown", ending="0000").pk,
             "assignment": assignment.pk,
             "candidate": candidate.pk,
             "comment": scoring.add_comment(submission, path, 1, "A remark.", by=interviewer).pk,
@@ -235,6 +268,7 @@ def furnish(drain, *packets):
             "run": submission.shown_run().pk,
             "source": draft.sources.get().pk,
             "submission": submission.pk,
+            "webhook": _webhook_with_a_log(manager, candidate).pk,
             "welcome": _secret(staff.welcome_path()),
         },
     )
@@ -251,6 +285,17 @@ def _refused_link(assignment, by):
     return assignment.fetches.create(
         link=link, commit="1" * 40, by=by, state="finished", problem="Too large."
     )
+
+
+def _webhook_with_a_log(owner, candidate):
+    """It is switched off, so that nothing is ever sent to it."""
+    webhook = owner.webhooks.create(
+        url="https://tracker.invalid/hook", events=["candidate.decided"], why_off="It was switched off."
+    )
+    webhook.deliveries.create(
+        event="candidate.decided", candidate=candidate, state="finished", result="failed", problem="Down."
+    )
+    return webhook
 
 
 def _secret(path):

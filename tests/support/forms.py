@@ -21,10 +21,13 @@ from flagpanel.domain import (
     exercises,
     interviews,
     links,
+    nudges,
     packets,
     runs,
     staff,
     submissions,
+    tokens,
+    webhooks,
 )
 from flagpanel.domain.candidates import invitations
 from flagpanel.domain.guards import Stale, Tab
@@ -232,6 +235,78 @@ def confirm_an_address(me):
     accounts.correct_own(me, me.name, "moved@example.com")
     link = links.address_link(me, me.new_email)
     return Form(link, "Use this address", refused_after=lambda: accounts.keep_address(me))
+
+
+# Connections. No worker runs in these tests, so nothing is sent.
+
+
+@form("nudges")
+def choose_nudges(me):
+    return Form(at("nudges"), "Save", {"pace": "daily"}, lambda: nudges.choose(me, {"ready": False}))
+
+
+@form("tokens")
+def make_a_token(me):
+    return Form(at("tokens"), "Make the token", {"name": TYPED}, harmless_after=someone)
+
+
+@form("revoke-token")
+def revoke_a_token(me):
+    tokens.issue(me, "The old one")
+    return Form(at("tokens"), "Revoke", harmless_after=lambda: tokens.issue(me, "A newer one"))
+
+
+@form("webhooks")
+def add_a_webhook(me):
+    url = "https://tracker.invalid/hook"
+    return Form(at("webhooks"), "Add the webhook", {"url": url}, lambda: webhooks.add(url, [], by=me))
+
+
+@form("add-slack")
+def set_up_slack(me):
+    meanwhile = partial(webhooks.add, "https://chat.invalid/other", [], by=me, kind="slack")
+    return Form(at("webhooks"), "Set up Slack", {"channel": "https://chat.invalid/hook"}, meanwhile)
+
+
+def _webhook(me, button, typed=None, **fields):
+    webhook = me.webhooks.create(url="https://tracker.invalid/hook", events=["candidate.decided"], **fields)
+    webhook.deliveries.create(event="candidate.decided", state="finished", result="failed", problem="Down.")
+    return Form(at("webhook", webhook), button, typed or {}, lambda: webhooks.replace_secret(webhook, by=me))
+
+
+@form("webhook")
+def choose_a_webhooks_events(me):
+    return _webhook(me, "Save", {"events": "assignment.graded"})
+
+
+@form("act-on-webhook action=send-test")
+def send_a_test(me):
+    return _webhook(me, "Send a test")
+
+
+@form("act-on-webhook action=send-again")
+def send_again(me):
+    return _webhook(me, "Send the undelivered again")
+
+
+@form("act-on-webhook action=replace-secret")
+def replace_a_secret(me):
+    return _webhook(me, "Make a new secret")
+
+
+@form("act-on-webhook action=switch-off")
+def switch_a_webhook_off(me):
+    return _webhook(me, "Switch off")
+
+
+@form("act-on-webhook action=switch-on")
+def switch_a_webhook_on(me):
+    return _webhook(me, "Switch on", why_off="It was switched off.")
+
+
+@form("act-on-webhook action=remove-webhook")
+def remove_a_webhook(me):
+    return _webhook(me, "Remove")
 
 
 # Cycles and packets

@@ -44,7 +44,9 @@ def test_a_mail_server_that_hangs_holds_up_no_grading():
         invite(manager := installation.serve().first_manager())
         with silent.accept()[0]:
             manager.verdict(manager.upload("flag-review", "Test Applicant", b"Reject.", "review.md").url)
-            assert installation.evaluate("result = Mail.objects.values_list('state', 'problem').get()") == [
+            assert installation.evaluate(
+                "result = Mail.objects.values_list('state', 'problem').earliest('pk')"
+            ) == [
                 "running",
                 "",
             ]

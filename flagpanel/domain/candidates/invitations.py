@@ -124,9 +124,9 @@ def _email_invitations(candidates: list[Candidate], *, by: User | None) -> None:
     audit.record_for_each("candidate.invited", "Invited by email.", candidates, by=by)
 
 
-def invite_or_link(candidate: Candidate, *, by: User) -> str | None:
-    """By email if one can reach them. If not, returns the path of a link to copy."""
-    if not mail.reaches(candidate):
+def invite_or_link(candidate: Candidate, *, by: User, by_email: bool = True) -> str | None:
+    """By email if that is wanted and one can reach them. If not, returns the path of a link to copy."""
+    if not (by_email and mail.reaches(candidate)):
         _require_time_left(candidate)
         return links.issue(candidate, by=by)
     invite(candidate, by=by)

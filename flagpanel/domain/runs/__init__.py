@@ -15,6 +15,7 @@ from msgspec.structs import asdict
 from flagpanel import archives
 from flagpanel.domain import audit, guards
 from flagpanel.domain.guards import lock
+from flagpanel.domain.webhooks import events
 from flagpanel.models import Assignment, Job, PacketVersion, Run, Submission, User
 from flagpanel.queries.sources import stored_zip
 from flagpanel.workers import leases
@@ -178,6 +179,7 @@ def _finish(run: Run, report: Report) -> None:
     if submission.purpose == Submission.Purpose.ANSWER:
         summary = f"Graded version {submission.number} of {submission.exercise}: {report.verdict}."
         audit.record("run.finished", summary, about=submission.candidate)
+        events.graded(run, report.verdict)
 
 
 def inherited_setup(submission: Submission) -> Setup:

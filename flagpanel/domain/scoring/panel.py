@@ -14,6 +14,7 @@ from django.db.models import Count, F, Q, QuerySet
 from flagpanel import access
 from flagpanel.domain import audit, guards
 from flagpanel.domain.guards import NotAllowed, lock
+from flagpanel.domain.webhooks import events
 from flagpanel.models import Assignment, Cycle, Scorecard, Standing, User
 
 ASKED = [Scorecard.State.DRAFT, Scorecard.State.SUBMITTED]
@@ -164,6 +165,7 @@ def rebalance(cycle: Cycle) -> None:
     for assignment in _wrongly_staffed(cycle):
         release_surplus(assignment)
         assign_scorers(assignment)
+        events.scored(assignment)
     _even_out_loads(cycle, members)
 
 
@@ -239,6 +241,7 @@ def update_standing(assignment: Assignment) -> None:
     _store_standing(assignment)
     untouched(assignment.scorecards.all()).exclude(pk__in=assignment.scorecards.awaited()).delete()
     assign_scorers(assignment)
+    events.scored(assignment)
 
 
 def follow_version(assignment: Assignment) -> None:
@@ -262,6 +265,7 @@ def follow_version(assignment: Assignment) -> None:
         _store_standing(assignment)
         release_surplus(assignment)
     assign_scorers(assignment)
+    events.scored(assignment)
 
 
 def _restore(card: Scorecard) -> None:

@@ -19,6 +19,7 @@ from flagpanel import archives
 from flagpanel.domain import audit, candidates, guards, runs, storage
 from flagpanel.domain.guards import NotAllowed, lock
 from flagpanel.domain.scoring import panel
+from flagpanel.domain.webhooks import events
 from flagpanel.models import Assignment, Exercise, Job, Submission, User
 from flagpanel.queries import queues
 from grading.intake import unpack
@@ -90,6 +91,7 @@ def _save(submission: Submission, lane: Job.Lane | None) -> None:
     if submission.assignment and submission.purpose != Submission.Purpose.PRACTICE:
         _record(submission)
     if submission.assignment and submission.purpose == Submission.Purpose.ANSWER:
+        events.submitted(submission)
         _count_or_await_choice(submission.assignment, submission)
 
 

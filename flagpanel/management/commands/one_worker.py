@@ -4,6 +4,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 from redis import RedisError
 
+from flagpanel.models import Job
 from flagpanel.workers import worker
 
 
@@ -13,9 +14,11 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--mail", action="store_true", help="send mail and grade nothing")
+        parser.add_argument("--webhooks", action="store_true", help="send webhooks and grade nothing")
 
-    def handle(self, *, mail: bool, **options: Any) -> None:
+    def handle(self, *, mail: bool, webhooks: bool, **options: Any) -> None:
+        lane = Job.Lane.MAIL if mail else Job.Lane.WEBHOOKS if webhooks else None
         try:
-            worker.send_mail() if mail else worker.grade()
+            worker.send(lane) if lane else worker.grade()
         except RedisError as error:
             raise CommandError(f"Redis does not answer: {error}") from error

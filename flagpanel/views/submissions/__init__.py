@@ -79,9 +79,7 @@ def _to_received(request: StaffRequest, submission: Submission) -> HttpResponse:
 
 
 def _send(request: StaffRequest, form: StaffUploadForm) -> Submission | Fetch:
-    about = {
-        field: form.cleaned_data[field] for field in ("name", "email", "acknowledged", "replaces", "namesake")
-    }
+    about = form.candidate_fields()
     return from_link.send_for(form.cleaned_data["exercise"], form.work(), by=request.user, **about)
 
 

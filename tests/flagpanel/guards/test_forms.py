@@ -128,7 +128,9 @@ def test_the_table_holds_every_button_that_chooses_a_deed():
 def routes_that_take_a_post(resolver):
     for pattern in resolver.url_patterns:
         if isinstance(pattern, URLResolver):
-            yield from routes_that_take_a_post(pattern)
+            yield from (
+                routes_that_take_a_post(pattern) if pattern.namespace != "api" else []
+            )  # it has no forms
         elif view_class := getattr(pattern.callback, "view_class", None):
             yield from [pattern.name] * hasattr(view_class, "post")
         elif re.search(r"POST|_form\(", inspect.getsource(pattern.callback)):

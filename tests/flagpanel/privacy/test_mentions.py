@@ -37,6 +37,8 @@ KEPT = {
     "Run.report_json",
     "Preview.report_json",
     "RepairSearch.report_json",
+    "Webhook.url",
+    "Webhook.events",
 }
 DERIVED = {"CandidateSummary", "AssignmentSummary", "Tally"}  # nobody writes to these
 
