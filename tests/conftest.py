@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from ipaddress import ip_network
 from urllib.parse import urlsplit
 
 import django_rq
@@ -15,6 +16,7 @@ from flagpanel.workers import processes
 from tests.support import factories, graded_once
 from tests.support.git_host import GitHost
 from tests.support.mail_server import MailServer
+from tests.support.receiver import Receiver
 from tests.support.waiting import wait_until
 
 
@@ -109,6 +111,15 @@ def git_host(settings, monkeypatch, tmp_path_factory):
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("FLAGPANEL_GIT_HOSTS", server.host)
         settings.GIT_HOSTS = [server.host]
+        yield server
+
+
+@pytest.fixture
+def receiver(settings, monkeypatch):
+    """A real server for webhooks. Ask for it before `worker`, which may then post to it too."""
+    settings.WEBHOOK_NETWORKS = [ip_network("127.0.0.1")]
+    monkeypatch.setenv("FLAGPANEL_WEBHOOK_NETWORKS", "127.0.0.1")
+    with Receiver().start() as server:
         yield server
 
 

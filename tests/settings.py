@@ -17,7 +17,13 @@ os.environ["DATABASE_URL"] = os.environ.get(
 )
 os.environ["FLAGPANEL_RUNTIMES"] = "host"  # a test that wants a download says so
 os.environ["FLAGPANEL_GIT_HOSTS"] = "127.0.0.1:1"  # so that no test can reach a real host
-for inherited in ("REDIS_URL", "EMAIL_URL", "FLAGPANEL_URL", "FLAGPANEL_GIT_TOKENS"):
+for inherited in (
+    "REDIS_URL",
+    "EMAIL_URL",
+    "FLAGPANEL_URL",
+    "FLAGPANEL_GIT_TOKENS",
+    "FLAGPANEL_WEBHOOK_NETWORKS",
+):
     os.environ.pop(inherited, None)
 
 from flagpanel.settings import *  # noqa: E402, F403

@@ -1,14 +1,22 @@
+import re
 from collections import defaultdict
 from urllib.parse import urlsplit
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
 from django.test import Client
 from django.urls import get_resolver, resolve
 
-from tests.support.addresses import EVERYONE, NAME, TABLE, furnish, request_for
+from tests.support.addresses import API_TABLE, EVERYONE, NAME, TABLE, furnish, request_for
+from tests.support.api import Program
 
 FORM = {"step": "close"}
+API_BODIES = {
+    "candidates": {"name": "Someone New", "email": "new@example.com"},
+    "decisions": {"call": "hold", "reason": "Not yet."},
+    "withdrawal": {},
+}
 
 
 def test_the_table_holds_every_address():
@@ -17,11 +25,45 @@ def test_the_table_holds_every_address():
     assert listed == {name for name in get_resolver().reverse_dict if isinstance(name, str)}
 
 
+def test_the_apis_table_holds_every_operation(client):
+    paths = client.get("/api/v1/openapi.json").json()["paths"]
+    described = {f"{method.upper()} {path}" for path, methods in paths.items() for method in methods}
+    rows = {re.sub("^/", "GET /", row).replace("}", "_id}") for row in API_TABLE}
+    assert rows == {*described, "GET /api/v1/openapi.json"}
+
+
 @pytest.mark.slow
 def test_each_address_admits_those_in_the_table_and_nobody_else(drain):
     site = furnish(drain)
     found = {row: {role for role in EVERYONE if admits(row, site, role)} for row in TABLE}
     assert {row: roles for row, roles in found.items() if roles != TABLE[row]} == {}
+
+
+@pytest.mark.slow
+def test_each_operation_of_the_api_admits_those_in_the_table_and_nobody_else(drain):
+    site = furnish(drain)
+    programs = {role: Program(site.users.get(role), site.tokens.get(role)) for role in EVERYONE}
+    found = {
+        row: {role for role in EVERYONE if api_admits(row, site, role, programs[role])} for row in API_TABLE
+    }
+    assert {row: roles for row, roles in found.items() if roles != API_TABLE[row]} == {}
+
+
+@transaction.atomic
+def api_admits(row, site, role, program):
+    """Each request is a valid one, so whoever is admitted succeeds. What it changes is undone."""
+    method, path = request_for(row, site, role)
+    path, last = path.removeprefix("/api/v1"), path.rpartition("/")[2]
+    if method != "POST":
+        answer = program.delete(path) if method == "DELETE" else program.get(path)
+    elif last == "submissions":
+        answer = program.upload(path, name="Someone New", file=SimpleUploadedFile("a.py", b"x = 1"))
+    else:
+        answer = program.post(path, **API_BODIES[last])
+    transaction.set_rollback(True)
+    assert answer.status_code in {200, 201, 204, *((403, 404) if role in site.users else (401,))}, (row, role)
+    assert role in {"manager", "interviewer", "recruiter"} or NAME not in answer.text, (row, role)
+    return answer.status_code < 300
 
 
 def admits(row, site, role):
