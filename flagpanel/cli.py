@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import signal
 import sys
 from io import TextIOWrapper
 from pathlib import Path
@@ -45,6 +46,9 @@ def main() -> int:
     except (Refused, PacketError, GraderError) as problem:
         print(f"flagpanel: {problem}", file=sys.stderr)
         return OUR_FAULT if isinstance(problem, GraderError) else WRONG_CALL
+    except BrokenPipeError:  # as with `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit raises it again
+        return 128 + signal.SIGPIPE
 
 
 def _hand_to_django() -> int:
