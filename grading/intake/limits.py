@@ -22,6 +22,7 @@ MAX_NAME_BYTES = 255
 MAX_HISTORY_BYTES = 50 * MB
 MAX_HISTORY_FILES = 50_000
 MAX_COMMITS = 200
+MAX_PUSHED_REFS = 100  # branches and tags
 MAX_SEARCHED_BYTES = 20 * MB  # of a history once unpacked, in the search for secrets
 
 MAX_LOOK_UP_SECONDS = 10  # for a host to say which commit a link means, while its sender waits

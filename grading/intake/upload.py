@@ -30,6 +30,7 @@ class Opened:
     history: list[Commit] = field(default_factory=list)
     search: HistorySearch = field(default_factory=HistorySearch)
     names: list[str] = field(default_factory=list)  # what the sender called it, and anything it was packed in
+    repository: Path | None = None  # where the history was read from
 
 
 def unpack(
@@ -63,6 +64,13 @@ def unpack(
         replace(each, place="") if telling.tells(each.place) else each for each in opened.search.secrets
     ]
     return Received(into, notices, opened.history, replace(opened.search, secrets=secrets))
+
+
+def repository_in(source: Path, name: str, scratch: Path) -> Path:
+    """Opens again an upload that came with a history, and returns its repository, which is in `scratch`."""
+    repository = _open(source, name, None, scratch).repository
+    assert repository
+    return repository
 
 
 def _make_folders(folders: set[PurePosixPath], wrapper: PurePosixPath, telling: Telling, into: Path) -> None:
@@ -113,7 +121,7 @@ def _open_layer(source: Path, name: str, kind: Kind | None, scratch: Path) -> Op
         case Form.BUNDLE:
             commit = git.clone_bundle(source, repository)
             kept = EntryFilter().take(git.exported_entries(repository, commit))
-            return Opened(kept, git.history(repository, commit), git.search(repository, kept))
+            return Opened(kept, git.history(repository, commit), git.search(repository, kept), [], repository)
         case Form.FOLDER:
             entries = folder_entries(source, unopened=INSTALLED | JUNK)
         case Form.ZIP:
@@ -122,7 +130,7 @@ def _open_layer(source: Path, name: str, kind: Kind | None, scratch: Path) -> Op
             entries = tar_entries(source)
     kept = EntryFilter().take(entries)
     commits = git.history_in(kept.git_files, repository)
-    return Opened(kept, commits, git.search(repository, kept))
+    return Opened(kept, commits, git.search(repository, kept), [], repository)
 
 
 def _convert_documents(files: Files, packet: Packet | None, scratch: Path) -> list[str]:

@@ -1,5 +1,6 @@
 """How each of a candidate's tests fared over successive states of their work."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,13 @@ from msgspec.structs import replace
 from grading.report import Commit
 from grading.report.checks import Check, Status
 from grading.report.own_tests import OwnTest, Result
+from grading.text import counted
+
+# A test that comes first imports what is not there yet. That is red anywhere, so no lack of the sandbox's.
+NOT_YET_WRITTEN = re.compile(
+    r"cannot import name '\w+' from '[\w.]+'(?= \(/submission/)|Cannot find module '(?:\.|/submission)[^']*'"
+    r"|The requested module '\.[^']*' does not provide an export named '\w+'"
+)
 
 
 class TestRun(Struct, omit_defaults=True):
@@ -34,21 +42,24 @@ class TestRun(Struct, omit_defaults=True):
 
 
 def settled(tests: list[OwnTest], passing: Check | None) -> list[OwnTest]:
-    """The tests, red only where the check `tests-pass` put that down to their code.
+    """The tests, red only where that is known to be down to their code. `passing` is the check `tests-pass`.
 
-    A runner reports a file that did not load as one failed test. That failure goes to the tests in the file.
+    A runner reports a file that did not load as a failed test. That failure goes to the tests in the file.
     """
-    if not passing or passing.status is not Status.FAIL:
-        return [replace(test, result=None) if test.result is Result.FAILED else test for test in tests]
     stopped = {test.path for test in tests if test.last_line and not test.result}
     unwritten = (test for test in tests if test.result is Result.FAILED and not test.last_line)
-    unloaded = {test.path: test for test in unwritten if test.path in stopped or (stopped and not test.path)}
+    unloaded = [test for test in unwritten if test.path in stopped or (stopped and not test.path)]
+    missing = NOT_YET_WRITTEN.search(passing.summary) if passing else None
 
-    def with_its_files_failure(test: OwnTest) -> OwnTest:
-        failure = None if test.result else unloaded.get(test.path) or unloaded.get(None)
-        return replace(test, result=Result.FAILED, message=failure.message) if failure else test
+    def settle(test: OwnTest) -> OwnTest:
+        is_theirs = passing and passing.status is Status.FAIL
+        failures = [each for each in unloaded if each.path in (test.path, None)]
+        if failures and not test.result:
+            test = replace(test, result=Result.FAILED, message=missing[0] if missing else failures[0].message)
+            is_theirs = is_theirs or bool(missing)
+        return replace(test, result=None) if test.result is Result.FAILED and not is_theirs else test
 
-    return [with_its_files_failure(test) for test in tests if test not in unloaded.values()]
+    return [settle(test) for test in tests if test not in unloaded]
 
 
 class Course(StrEnum):
@@ -137,3 +148,13 @@ def _is_news(step: Step, last: Step) -> bool:
         return last.is_gone
     is_confirmed = step.is_witnessed and not last.is_witnessed
     return is_confirmed or (step.result, step.message) != (last.result, last.message)
+
+
+def summary_of(found: list[Story]) -> str:
+    """A sentence on the tests that went from red to green. Empty if none did, which is no finding."""
+    courses = Counter(story.course for story in found)
+    seen, claimed = courses[Course.WITNESSED], courses[Course.IN_HISTORY]
+    if not seen:
+        return f"{counted(claimed, 'test')} went from red to green, going by the history." if claimed else ""
+    more = f", and the history shows {claimed} more" if claimed else ""
+    return f"We witnessed {counted(seen, 'test')} go from red to green{more}."
