@@ -23,6 +23,7 @@ from django_htmx.middleware import HtmxDetails
 
 from flagpanel import storage
 from flagpanel.domain import guards
+from grading.intake import push_protocol
 from grading.intake.limits import MAX_UPLOAD_BYTES, MB, megabytes
 
 BEGAN_AT = "flagpanel.began_at"  # a key of request.META that no header can set
@@ -43,17 +44,27 @@ class RoomMiddleware(MiddlewareMixin):
         return no_room_for(int(length) if length.isdecimal() else 0, request.content_type or "")
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
-        return toast(DISK_FULL, HTTPStatus.INSUFFICIENT_STORAGE) if _is_disk_full(exception) else None
+        if _is_disk_full(exception):
+            return refusal_for(request.content_type or "", DISK_FULL, HTTPStatus.INSUFFICIENT_STORAGE)
+        return None
 
 
 def no_room_for(size: int, content_type: str) -> HttpResponse | None:
     """The refusal for a request's body of this size, or None if it may be read."""
     if size > MAX_UPLOAD_BYTES + FORM_OVERHEAD:
-        return toast(TOO_LARGE, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+        reason = push_protocol.TOO_LARGE if content_type == push_protocol.REQUEST else TOO_LARGE
+        return refusal_for(content_type, reason, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
     needs_disk = content_type.startswith("multipart/form-data") or size > FORM_OVERHEAD
     if needs_disk and not storage.has_room_for(size):
-        return toast(DISK_FULL, HTTPStatus.INSUFFICIENT_STORAGE)
+        return refusal_for(content_type, DISK_FULL, HTTPStatus.INSUFFICIENT_STORAGE)
     return None
+
+
+def refusal_for(content_type: str, sentence: str, status: HTTPStatus) -> HttpResponse:
+    """In a form that the sender shows. In the middle of a push, git drops the text of an error page."""
+    if content_type == push_protocol.REQUEST:
+        return HttpResponse(push_protocol.refused_unread(sentence), content_type=push_protocol.RESULT)
+    return toast(sentence, status)
 
 
 def _is_disk_full(exception: Exception) -> bool:

@@ -48,12 +48,12 @@ class Part:
         sample: str = "",  # with none, they have only started
         *scorers: Colleague,
         awaits: tuple[Colleague, ...] = (),
-        snapshots: tuple[str, ...] = (),  # on the way to the sample, in a live interview
+        is_live: bool = False,  # they push their way to the sample in a live interview
         then_late: str = "",
         is_copy: bool = False,  # the sample goes under other names, and is checked for copies
     ) -> None:
         self.packet, self.sample, self.scorers = packet, sample, scorers
-        self.awaits, self.snapshots, self.then_late = awaits, snapshots, then_late
+        self.awaits, self.is_live, self.then_late = awaits, is_live, then_late
         self.is_copy = is_copy
 
 
@@ -76,7 +76,7 @@ STORIES = [
     Story(
         "Ada Sample",
         [
-            Part(ENGINE, "correct", IVY, SAM, snapshots=("three-faults", "first-match-wins")),
+            Part(ENGINE, "correct", IVY, SAM, is_live=True),
             Part(GATE, "correct", PAT, LEE),
             Part(REVIEW, "excellent", PAT, SAM),
             Part(STOCK, "solution", IVY, LEE),

@@ -14,7 +14,7 @@ from django.db import transaction
 from django.db.models import ProtectedError
 from django.utils import timezone
 
-from flagpanel.demo import cast
+from flagpanel.demo import cast, pushes
 from flagpanel.demo.cast import Colleague, Part, Story
 from flagpanel.domain import (
     audit,
@@ -44,6 +44,7 @@ from flagpanel.models import (
 NAME, ROLE_NAME = "Demo cycle", "Demo role that stays open"
 BEGAN, ENDS = timedelta(days=-5), timedelta(days=30)
 SITTING = timedelta(hours=3)  # from the start of one candidate's exercise to the next
+UPLOAD_NAME = "work.zip"  # the sample's own name would tell a scorer what is wrong with it
 RENAMES = {
     "actual": "have",
     "wanted": "want",
@@ -51,7 +52,6 @@ RENAMES = {
     "condition_holds": "fits",
     "digits": "head",
 }
-SNAPSHOT_EVERY = timedelta(minutes=17)
 
 
 @transaction.atomic
@@ -148,7 +148,7 @@ def _take_exercise(assignment: Assignment, part: Part, start: datetime) -> None:
     assignment.save(update_fields=["started_at", "acknowledged_at"])
     for colleague in (*part.scorers, *part.awaits):  # or the panel would choose, and differently each time
         assignment.scorecards.create(scorer=colleague.accounts.get(), created_at=start + assignment.time_box)
-    if part.snapshots:
+    if part.is_live:
         _interview(assignment, part, start)
     if part.is_copy:
         copy = _renamed(submissions.sample_upload(assignment.exercise, part.sample))
@@ -163,9 +163,9 @@ def _interview(assignment: Assignment, part: Part, start: datetime) -> None:
     host = part.scorers[0].accounts.get()
     with _dated(assignment, start):
         interview = interviews.start(assignment, by=host)
-    for number, sample in enumerate([*part.snapshots, part.sample], 1):
-        at = number * SNAPSHOT_EVERY
-        snapshot = _upload(assignment, sample, start + at, Submission.Purpose.SNAPSHOT, by=host)
+    for at, commit, bundle in pushes.pushes(assignment.exercise.packet.sample_folder(part.sample), start):
+        snapshot = _send(assignment, bundle, start + at, Submission.Purpose.SNAPSHOT)
+        assignment.pushes.create(submission=snapshot, commit=commit, created_at=start + at)
         interview.snapshots.create(submission=snapshot, at=at)
     _observe(interview, host, at)
     Interview.objects.filter(pk=interview.pk).update(
@@ -181,14 +181,10 @@ def _observe(interview: Interview, host: User, length: timedelta) -> None:
     interview.observations.create(author=host, at=length, text="Grouped the mismatches before each fix.")
 
 
-def _upload(
-    assignment: Assignment,
-    sample: str,
-    moment: datetime,
-    purpose: Submission.Purpose = Submission.Purpose.ANSWER,
-    by: User | None = None,
-) -> Submission:
-    return _send(assignment, submissions.sample_upload(assignment.exercise, sample), moment, purpose, by)
+def _upload(assignment: Assignment, sample: str, moment: datetime) -> Submission:
+    upload = submissions.sample_upload(assignment.exercise, sample)
+    upload.name = UPLOAD_NAME
+    return _send(assignment, upload, moment)
 
 
 def _renamed(upload: File[bytes]) -> File[bytes]:
@@ -199,7 +195,7 @@ def _renamed(upload: File[bytes]) -> File[bytes]:
             copy.writestr(
                 name, re.sub(r"\w+", lambda word: RENAMES.get(word[0], word[0]), text) if is_code else text
             )
-    return ContentFile(renamed.getvalue())
+    return ContentFile(renamed.getvalue(), UPLOAD_NAME)
 
 
 def _send(
@@ -207,13 +203,9 @@ def _send(
     upload: File[bytes],
     moment: datetime,
     purpose: Submission.Purpose = Submission.Purpose.ANSWER,
-    by: User | None = None,
 ) -> Submission:
-    upload.name = "work.zip"  # the sample's own name would tell a scorer what is wrong with it
     with _dated(assignment, moment):
-        return submissions.receive(
-            assignment, upload, by=by, purpose=purpose, sent_at=moment, lane=Job.Lane.BULK
-        )
+        return submissions.receive(assignment, upload, purpose=purpose, sent_at=moment, lane=Job.Lane.BULK)
 
 
 @contextmanager

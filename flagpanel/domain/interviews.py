@@ -24,7 +24,7 @@ def work_state(interview: Interview) -> guards.State:
 @transaction.atomic
 def start(assignment: Assignment, *, by: User, seen: str | None = None) -> Interview:
     """Starts the interview's clock, or resumes one that was paused or ended."""
-    _require_open(assignment)
+    require_open(assignment)
     interview, is_new = Interview.objects.select_for_update().get_or_create(assignment=assignment)
     if not interview.running_since:
         guards.require_unchanged(seen, clock_state(None if is_new else interview))
@@ -65,7 +65,7 @@ def take_back(observation: Observation) -> None:
 
 
 def take_snapshot(interview: Interview, upload: File[bytes], *, by: User) -> None:
-    _require_open(interview.assignment)
+    require_open(interview.assignment)
     at = interview.elapsed()
     submissions.receive(
         interview.assignment,
@@ -88,7 +88,7 @@ def work_to_score(interview: Interview) -> Submission | None:
 def conclude(interview: Interview, *, by: User, seen: str | None = None) -> Submission:
     """Ends the interview and returns the version to score, which is blank if no work was saved."""
     assignment = interview.assignment
-    _require_open(assignment)
+    require_open(assignment)
     work, found = work_to_score(interview), guards.fingerprint(work_state(interview))
 
     def end(_: Submission | None = None) -> None:
@@ -111,18 +111,18 @@ def conclude(interview: Interview, *, by: User, seen: str | None = None) -> Subm
     return answer
 
 
+def require_open(assignment: Assignment) -> None:
+    if not assignment.exercise.cycle.is_open:
+        raise NotAllowed("The cycle is not open.")
+    if assignment.candidate.withdrawn_at:
+        raise NotAllowed("This candidate has withdrawn.")
+
+
 def _join(interview: Interview, user: User) -> None:
     """Adds the user to the interviewers, who are each asked for a scorecard."""
     interview.interviewers.add(user)
     if interview.assignment.submission_id:
         panel.assign_scorers(interview.assignment)
-
-
-def _require_open(assignment: Assignment) -> None:
-    if not assignment.exercise.cycle.is_open:
-        raise NotAllowed("The cycle is not open.")
-    if assignment.candidate.withdrawn_at:
-        raise NotAllowed("This candidate has withdrawn.")
 
 
 def _record(interview: Interview, action: str, deed: str, by: User) -> None:

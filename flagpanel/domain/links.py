@@ -33,15 +33,19 @@ def find(token: str) -> Link | None:
     return Link.objects.select_related("candidate__cycle").filter(token_hash=_hash(token)).first()
 
 
-def create(candidate: Candidate) -> str:
-    """Makes another link for the candidate and returns its path. Their earlier links keep working."""
-    return _create_all([candidate])[0]
+def create(candidate: Candidate, *, room: Assignment | None = None) -> str:
+    """Makes another link for the candidate and returns its path. Their earlier links keep working.
+
+    With a `room`, it opens only that assignment's live interview.
+    """
+    return _create_all([candidate], room)[0]
 
 
-def _create_all(candidates: list[Candidate]) -> list[str]:
+def _create_all(candidates: list[Candidate], room: Assignment | None = None) -> list[str]:
     tokens = [token_hex(20) for _ in candidates]  # no punctuation for a mail program to break the address at
     Link.objects.bulk_create(
-        Link(candidate=each, token_hash=_hash(token)) for each, token in zip(candidates, tokens, strict=True)
+        Link(candidate=each, token_hash=_hash(token), room=room)
+        for each, token in zip(candidates, tokens, strict=True)
     )
     return [reverse("portal", args=[token]) for token in tokens]
 

@@ -13,7 +13,8 @@ from django.utils import timezone
 
 from flagpanel.domain import audit, links
 from flagpanel.domain.guards import lock
-from flagpanel.models import Candidate, Cycle, Mail, Submission, User
+from flagpanel.models import Booking, Candidate, Cycle, Mail, Submission, User
+from flagpanel.queries import rooms
 from flagpanel.workers import leases
 
 PAUSES = [timedelta(minutes=1), timedelta(minutes=10)]  # before the second try, and the third
@@ -66,13 +67,19 @@ def _why_outdated(mail: Mail) -> str:
     """Why the email should no longer be sent, after its wait in the queue. Empty if it should."""
     if mail.user and not mail.user.is_active:
         return "They were deactivated before it could be sent."
-    if not mail.candidate or mail.kind not in ("invitation", "next-exercise", "reminder", "new-times"):
+    if not mail.candidate or mail.kind not in (
+        "invitation",
+        "next-exercise",
+        "reminder",
+        "new-times",
+        "interview",
+    ):
         return ""
     if mail.candidate.withdrawn_at:
         return "They withdrew before it could be sent."
     if mail.candidate.cycle.closed_at:
         return "The cycle closed before it could be sent."
-    if mail.kind != "new-times" and not mail.candidate.has_time_left:
+    if mail.kind not in ("new-times", "interview") and not mail.candidate.has_time_left:
         return "Their deadline passed, or their exercises were retired, before it could be sent."
     return ""
 
@@ -93,9 +100,14 @@ def _written(mail: Mail) -> EmailMessage:
     context = Context({**mail.context, **personal, "site": settings.SITE_URL}, autoescape=False)
     text = Engine.get_default().get_template(f"mail/{mail.kind}.txt").render(context)
     subject, _, body = text.strip().partition("\n")
-    contact = mail.candidate and mail.candidate.contact
+    booking = personal.get("booking")
+    contact = booking.host if booking else mail.candidate and mail.candidate.contact
     reply_to = [contact.email] if contact else []
-    return EmailMessage(" ".join(subject.split()), body.strip() + "\n", to=[to], reply_to=reply_to)
+    message = EmailMessage(" ".join(subject.split()), body.strip() + "\n", to=[to], reply_to=reply_to)
+    if booking:
+        calendar = rooms.candidates_calendar(booking, "" if booking.cancelled_at else personal["link"]())
+        message.attach("interview.ics", calendar.decode(), "text/calendar")
+    return message
 
 
 def _for_candidate(mail: Mail, candidate: Candidate) -> dict[str, Any]:
@@ -103,10 +115,15 @@ def _for_candidate(mail: Mail, candidate: Candidate) -> dict[str, Any]:
     lock(candidate)
     if not leases.held(mail).exists():
         raise leases.Superseded
+    booking = Booking.objects.filter(pk=mail.context.get("booking_id", 0)).first()
+    room = booking.assignment if booking else None
     return {
         "candidate": candidate,
+        "booking": booking,
         "submission": Submission.objects.filter(pk=mail.context.get("submission_id", 0)).first(),
-        "link": cache(lambda: links.absolute(links.create(candidate))),  # minted only if the text uses it
+        "link": cache(
+            lambda: links.absolute(links.create(candidate, room=room))
+        ),  # minted only if it is used
     }
 
 

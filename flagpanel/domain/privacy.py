@@ -19,7 +19,7 @@ from django.utils.text import get_valid_filename
 from flagpanel import access, names, summaries
 from flagpanel.domain import audit, guards, storage
 from flagpanel.domain.candidates.invitations import BREATHER_SECONDS
-from flagpanel.models import Assignment, Candidate, Cycle, Submission, User
+from flagpanel.models import Assignment, Candidate, Cycle, Push, Submission, User
 from flagpanel.queries import retention
 
 # The export is for handing over, and a report quotes sealed cases and hidden tests.
@@ -63,6 +63,9 @@ def export(candidate: Candidate, into: IO[bytes], *, by: User) -> None:
             name = get_valid_filename(f"upload-{submission.pk}-{submission.upload_name}")
             with submission.upload.open() as upload, archive.open(name, "w") as copy:
                 copyfileobj(upload, copy)
+        for push in Push.objects.filter(assignment__candidate=candidate).exclude(bundle=""):
+            with push.bundle.open() as bundle, archive.open(f"push-{push.pk}.bundle", "w") as copy:
+                copyfileobj(bundle, copy)
     into.seek(0)
 
 
@@ -99,6 +102,7 @@ def _erase(people: Sequence[Candidate], reason: str, by: User | None) -> None:
     for candidate in people:
         list(candidate.assignments.select_for_update())  # waits for an upload under way
         _delete_files_of(Submission.objects.filter(assignment__candidate=candidate))
+        _delete_bundles_of(Push.objects.filter(assignment__candidate=candidate))
         candidate.events.update(note="")
         AccessAttempt.objects.filter(username=candidate.email).delete()  # they tried the staff's sign-in
         audit.record("candidate.erased", f"Erased a candidate {reason}.", about=candidate.cycle, by=by)
@@ -110,6 +114,7 @@ def _erase(people: Sequence[Candidate], reason: str, by: User | None) -> None:
 @transaction.atomic
 def erase_cycle(cycle: Cycle) -> None:
     _delete_files_of(Submission.objects.filter(exercise__cycle=cycle))
+    _delete_bundles_of(Push.objects.filter(assignment__exercise__cycle=cycle))
     cycle.delete()
     _delete_copies()
 
@@ -143,6 +148,11 @@ def _delete_files_of(submissions: QuerySet[Submission]) -> None:
     for stored in submissions.values_list("upload", "files"):
         for name in stored:
             transaction.on_commit(partial(default_storage.delete, name), robust=True)
+
+
+def _delete_bundles_of(pushes: QuerySet[Push]) -> None:
+    for name in pushes.exclude(bundle="").values_list("bundle", flat=True):
+        transaction.on_commit(partial(default_storage.delete, name), robust=True)
 
 
 def _delete_copies() -> None:

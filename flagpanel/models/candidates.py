@@ -178,7 +178,7 @@ class Assignment(Watched):
 
     @property
     def is_awaited(self) -> bool:
-        return not (self.submission_id or self.is_overdue or self.is_called_off)
+        return not (self.submission_id or self.is_overdue or self.is_called_off or self.is_live)
 
 
 class Draft(models.Model):

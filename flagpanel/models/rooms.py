@@ -49,7 +49,8 @@ class Push(models.Model):
 
     @property
     def repository(self) -> FieldFile:
-        return self.submission.upload if self.submission else self.bundle
+        stored: FieldFile = self.submission.upload if self.submission else self.bundle
+        return stored
 
 
 class Replay(Job):

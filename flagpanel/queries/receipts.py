@@ -1,16 +1,17 @@
-"""All that a candidate is told about an upload. A report itself never reaches their pages."""
+"""All that a candidate is told about the handout and an upload. A report never reaches their pages."""
 
 from hashlib import sha256
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from django.db.models import Exists, OuterRef, QuerySet
 from msgspec.structs import replace
 
-from flagpanel.models import Assignment, Draft, Fetch, Submission
+from flagpanel.models import Assignment, Draft, Fetch, Push, Snapshot, Submission
 from flagpanel.queries import sources
 from grading.code import layout
+from grading.packet import Packet
 from grading.prose.blocks import unwrap
 from grading.prose.words import count_words
 from grading.report import Attempt, Log, Report, Verdict
@@ -21,6 +22,10 @@ from grading.stages.project import HAS_FILES
 from grading.stages.writing.account import find_account
 from grading.stages.writing.document import SUFFIXES
 from grading.stages.writing.review import find_review
+from grading.text import counted, decode
+
+NOUNS = {Submission.Purpose.ANSWER: "version", Submission.Purpose.SNAPSHOT: "snapshot"}
+LARGEST_SHOWN = 20_000  # bytes of a handout file that the page itself shows
 
 
 class Contents(NamedTuple):
@@ -65,6 +70,47 @@ def _may_run(path: PurePath) -> bool:
 
 def _may_be_prose(path: PurePath) -> bool:
     return path.suffix.lower() in SUFFIXES or path.name.lower().startswith("read")
+
+
+def of_push(push: Push, submission: Submission) -> list[str]:
+    """The lines that their git client prints."""
+    assignment = push.assignment
+    with sources.stored_zip(submission.files.name) as archive:
+        files = counted(sum(not entry.is_dir() for entry in archive.infolist()), "file")
+    if snapshot := Snapshot.objects.filter(submission=submission).first():
+        minutes, seconds = divmod(int(snapshot.at.total_seconds()), 60)
+        when = f"at {minutes:02}:{seconds:02} on the clock"
+    else:
+        when = f"on {submission.created_at.astimezone(assignment.candidate.zone):%d %b %Y, %H:%M %Z}"
+    lines = [
+        f"Received as {submission.purpose if snapshot else 'version'} {submission.number}, {when}.",
+        f"Branch {push.branch}, commit {push.commit[:7]}, {files}.",
+        *submission.notices,
+    ]
+    if submission.late:
+        lines.append("It came after time was up, so it is labelled late.")
+    if not snapshot and (counts := assignment.submission):
+        unless = " unless the hiring manager chooses otherwise" if assignment.awaits_choice else ""
+        lines.append(f"Version {counts.number} is the one that counts{unless}.")
+    return lines + _secret_warnings(submission)
+
+
+def _secret_warnings(submission: Submission) -> list[str]:
+    """A push is kept whole, so taking a secret out afterwards is not enough."""
+    in_files = [each.location.path for each in sources.secrets_of(submission.files.name).found if each.sure]
+    in_history = ["an earlier commit" for each in submission.history_search.secrets if each.sure]
+    places = [*in_files, *in_history][:1]
+    return [f"There seems to be a secret in {place}. If it is real, revoke it." for place in places]
+
+
+def handout(packet: Packet) -> list[dict[str, Any]]:
+    return [_described(name, path) for name, path in packet.handed_out().items() if name != "brief.md"]
+
+
+def _described(name: str, path: Path) -> dict[str, Any]:
+    size = path.stat().st_size
+    text = decode(path.read_bytes()) if size <= LARGEST_SHOWN else None
+    return {"name": name, "size": size, "lines": text.splitlines() if text and "\0" not in text else []}
 
 
 def practice(submission: Submission) -> Practice:

@@ -5,7 +5,9 @@ from django.template.defaultfilters import date
 from django.urls import reverse
 from django.utils import timezone
 
+from flagpanel.domain import links
 from flagpanel.domain.submissions import clock
+from flagpanel.models import Assignment
 from grading import runtimes
 from grading.runtimes.versions import dotted, version_in
 
@@ -17,6 +19,12 @@ register.filter(clock.spelled)
 def own_url(context: template.RequestContext, route: str, *args: object) -> str:
     """An address under the link that the candidate came by."""
     return reverse(route, args=[context["request"].token, *args])
+
+
+@register.simple_tag(takes_context=True)
+def git_address(context: template.RequestContext, assignment: Assignment) -> str:
+    refs = own_url(context, "portal-git-refs", assignment.pk, assignment.exercise.spec.name)
+    return links.absolute(refs.removesuffix("/info/refs"))
 
 
 @register.simple_tag

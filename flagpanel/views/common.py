@@ -130,3 +130,8 @@ def handout_download(packet: Packet) -> FileResponse:
         write_handout(packet, Path(scratch, packet.spec.name))
         archives.pack(Path(scratch), archive)
     return FileResponse(archive, as_attachment=True, filename=f"{packet.spec.name}.zip")
+
+
+def calendar_download(calendar: bytes) -> HttpResponse:
+    headers = {"Content-Disposition": 'attachment; filename="interview.ics"'}
+    return HttpResponse(calendar, content_type="text/calendar; charset=utf-8", headers=headers)

@@ -13,10 +13,22 @@ from django.db.models import Count, Min
 from django.utils import timezone
 
 from flagpanel.domain import copies, drafts, mail, packets, runs
-from flagpanel.domain.runs import regrades
+from flagpanel.domain.runs import regrades, replays
 from flagpanel.domain.submissions import from_link
 from flagpanel.domain.webhooks import deliveries
-from flagpanel.models import Build, CopyCheck, Delivery, Fetch, Job, Mail, Preview, Run, Source, Verification
+from flagpanel.models import (
+    Build,
+    CopyCheck,
+    Delivery,
+    Fetch,
+    Job,
+    Mail,
+    Preview,
+    Replay,
+    Run,
+    Source,
+    Verification,
+)
 from flagpanel.workers import leases
 from grading.errors import PacketError
 
@@ -38,6 +50,7 @@ HANDLERS: dict[type[Job], Handler] = {
     Fetch: Handler(from_link.perform, from_link.give_up),
     Mail: Handler(mail.perform, mail.give_up),
     Preview: Handler(regrades.perform, regrades.give_up),
+    Replay: Handler(replays.perform, replays.give_up),
     Run: Handler(runs.perform, runs.give_up),
     Source: Handler(drafts.perform_fetch, drafts.give_up_fetch),
     Verification: Handler(packets.perform_verification, packets.give_up_verification),

@@ -1,4 +1,5 @@
-// A form can send only files, so each dropped or chosen folder is zipped here. What is dropped is sent at once.
+// A form can send only files, so each dropped or chosen folder is zipped here. What is dropped is sent at once,
+// unless the form has data-folders="hold".
 const LEFT_OUT = new Set([".git", "node_modules", ".venv", "venv", "__pycache__", ".tox", ".gradle"]);
 const BUILT_BY = { target: ["Cargo.toml", "pom.xml"], build: ["build.gradle", "build.gradle.kts"] };
 const MOST_FILES = 5000;
@@ -32,6 +33,10 @@ const isLeftOut = (name, hasSibling) => LEFT_OUT.has(name) || (Object.hasOwn(BUI
 async function* filesIn(folder) {
   const [reader, entries] = [folder.createReader(), []];
   for (let more; (more = await new Promise((...ends) => reader.readEntries(...ends))).length; ) entries.push(...more);
+  yield* filesAmong(entries);
+}
+
+async function* filesAmong(entries) {
   for (const entry of entries) {
     if (entry.isFile) yield [entry.fullPath.slice(1), await new Promise((...ends) => entry.file(...ends))];
     else if (!isLeftOut(entry.name, (name) => entries.some((other) => other.name === name))) yield* filesIn(entry);
@@ -56,15 +61,19 @@ async function packed(name, found, form) {
       throw new RangeError(`${name} holds more than ${MOST_FILES.toLocaleString("en")} files or ${most / 2 ** 20} MB. Leave out build output and large data files.`);
     }
   }
-  return zipped(name, files);
+  return zipped(name, files.sort(([one], [other]) => (one < other ? -1 : 1))); // the same files make the same bytes
 }
+
+const fieldOf = (form) => form.querySelector(".dropzone input");
+const holds = (form) => form.dataset.folders === "hold";
 
 async function send(form, coming) {
   try {
     const chosen = new DataTransfer();
     for (const file of await Promise.all(coming)) chosen.items.add(file);
-    form.elements.dropped.files = chosen.files;
-    form.requestSubmit();
+    fieldOf(form).files = chosen.files;
+    if (holds(form)) fieldOf(form).dispatchEvent(new Event("change", { bubbles: true }));
+    else form.requestSubmit();
   } catch (error) {
     const textContent = error instanceof RangeError ? error.message : "A file could not be read. Zip the folder and drop that.";
     Object.assign(document.getElementById("trouble"), { textContent, hidden: false });
@@ -77,13 +86,15 @@ document.addEventListener("drop", (event) => {
   event.preventDefault();
   const items = [...event.dataTransfer.items].filter((item) => item.kind === "file");
   const pack = (item, entry = item.webkitGetAsEntry()) => (entry?.isDirectory ? packed(entry.name, filesIn(entry), form) : item.getAsFile());
-  if (items.length) send(form, items.map((item) => pack(item)));
+  const entries = items.map((item) => item.webkitGetAsEntry());
+  if (items.length > 1 && !fieldOf(form).multiple) send(form, [packed("work", filesAmong(entries), form)]);
+  else if (items.length) send(form, items.map((item) => pack(item)));
 });
 
 document.addEventListener("change", ({ target }) => {
   const files = [...(target.files ?? [])];
   if (!target.form?.matches("[data-folders]") || !files.length) return;
-  if (!target.webkitdirectory) return send(target.form, files);
+  if (!target.webkitdirectory) return holds(target.form) || send(target.form, files);
   send(target.form, [packed(files[0].webkitRelativePath.split("/")[0], chosenFiles(files), target.form)]);
   target.value = "";
 });

@@ -1,38 +1,31 @@
-// The live interview. The server keeps the time, and this page only counts on from what it was told.
+// The interviewer's side of a live interview.
+import { keepTime } from "./clock.js";
+import "./folders.js";
 import { slot } from "./kept.js";
 import "./keys.js";
 
-let ticking;
-runClock(document.getElementById("clock"));
-document.addEventListener("htmx:load", ({ target }) => target.id === "clock" && runClock(target));
+keepTime(showStage);
 if (document.getElementById("observed")) {
   countSigns(document.getElementById("observed"));
   sendNotes(document.getElementById("note"));
   clearWhenSent(document.getElementById("snapshot"));
 }
+htmx.onLoad((loaded) => loaded.querySelector("[data-latest]")?.scrollTo({ left: 1e6 }));
+// A reload would send the booking again.
+const shownOnce = document.querySelector("[data-shown-once]");
+if (shownOnce) history.replaceState(null, "", shownOnce.dataset.shownOnce);
 
-function runClock(clock) {
-  const loadedAt = Date.now();
+function showStage(clock, seconds) {
   const stages = [...clock.querySelectorAll("li")];
-  const two = (number) => String(Math.floor(number)).padStart(2, "0");
-  const isRunning = "running" in clock.dataset;
-
-  const tick = () => {
-    const seconds = Number(clock.dataset.seconds) + (isRunning ? (Date.now() - loadedAt) / 1000 : 0);
-    clock.querySelector("[role=timer]").textContent = `${two(seconds / 60)}:${two(seconds % 60)}`;
-    const now = stages.findLast((stage) => stage.dataset.from * 60 <= seconds);
-    for (const stage of stages) {
-      stage.querySelector("meter").value = seconds / 60 - stage.dataset.from;
-      stage.ariaCurrent = stage === now ? "step" : null;
-    }
-    const { value, max } = now.querySelector("meter");
-    const title = value < max ? now.querySelector("span").textContent : "Time is up";
-    const label = clock.querySelector("[data-stage]");
-    if (label.textContent !== title) label.textContent = title; // or a screen reader repeats it
-  };
-  tick();
-  clearInterval(ticking);
-  if (isRunning) ticking = setInterval(tick, 250);
+  const now = stages.findLast((stage) => stage.dataset.from * 60 <= seconds);
+  for (const stage of stages) {
+    stage.querySelector("meter").value = seconds / 60 - stage.dataset.from;
+    stage.ariaCurrent = stage === now ? "step" : null;
+  }
+  const { value, max } = now.querySelector("meter");
+  const title = value < max ? now.querySelector("span").textContent : "Time is up";
+  const label = clock.querySelector("[data-stage]");
+  if (label.textContent !== title) label.textContent = title; // or a screen reader repeats it
 }
 
 function countSigns(log) {

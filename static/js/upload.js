@@ -35,6 +35,7 @@ on("change", (zone) => {
   const { mostBytes: most, tooLarge = "Leave out dependencies and build output." } = zone.closest("form").dataset;
   if (fileIn(zone)?.size > most) refuse(zone, `That is over the limit of ${most / 2 ** 20} MB. ${tooLarge}`);
 });
+on("htmx:afterRequest", (zone) => zone.closest("[data-clears]") && forgetFile(zone));
 // Each form takes a file or one of these.
 on("input", (zone, { target }) => target.matches("[name=text], [name=link], [name=case], [name=expected]") && forgetFile(zone));
 

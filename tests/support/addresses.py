@@ -4,10 +4,11 @@ from types import SimpleNamespace
 
 from django.contrib.auth.tokens import default_token_generator
 from django.core.files.base import ContentFile
+from django.utils import timezone
 from django.utils.http import urlsafe_base64_encode
 
 from flagpanel.demo import cast, entry
-from flagpanel.domain import conversations, decisions, interviews, links, scoring, staff
+from flagpanel.domain import conversations, decisions, interviews, links, rooms, scoring, staff
 from flagpanel.domain.runs import regrades
 from flagpanel.domain.submissions import clock
 from tests.support import factories, logs
@@ -38,6 +39,11 @@ TABLE = {
     "/c/{token}/": ANY_CANDIDATE,
     "/c/{token}/withdraw/": ANY_CANDIDATE,
     "/c/{token}/{assignment}/": OWNER,
+    "/c/{token}/{assignment}/clock/": OWNER,
+    "/c/{token}/{assignment}/interview.ics": OWNER,
+    "/c/{token}/{assignment}/work.git/info/refs?service=git-upload-pack": OWNER,
+    "POST /c/{token}/{assignment}/work.git/git-upload-pack": OWNER,
+    "POST /c/{token}/{assignment}/work.git/git-receive-pack": OWNER,
     "/c/{token}/{assignment}/countdown/": OWNER,
     "/c/{token}/{assignment}/handout.zip": OWNER,
     "/c/{token}/{assignment}/handout/flags.json": OWNER,
@@ -79,6 +85,7 @@ TABLE = {
     "/submissions/{submission}/": PANEL,
     "/submissions/{submission}/evidence/": PANEL,
     "/submissions/{submission}/news/": PANEL,
+    "/submissions/{submission}/red-to-green/": PANEL,
     "/submissions/{submission}/files/": PANEL,
     "/submissions/{submission}/files/{path}": PANEL,
     "/submissions/{submission}/changes/": PANEL,
@@ -98,6 +105,10 @@ TABLE = {
     "/assignments/{assignment}/versions/": MANAGER,
     "/assignments/{assignment}/interview/": PANEL,
     "/assignments/{assignment}/interview/chart/": PANEL,
+    "/assignments/{assignment}/interview/interview.ics": PANEL,
+    "POST /assignments/{assignment}/interview/booking/": PANEL,
+    "POST /assignments/{assignment}/interview/booking/cancel/": PANEL,
+    "POST /assignments/{assignment}/interview/link/": PANEL,
     "POST /assignments/{assignment}/interview/clock/": PANEL,
     "POST /assignments/{assignment}/interview/observations/": PANEL,
     "POST /assignments/{assignment}/interview/observations/{observation}/remove/": PANEL,
@@ -209,6 +220,7 @@ def furnish(drain, *packets):
     candidate, rival = factories.candidate(cycle, NAME), factories.candidate(cycle)
     assignment = candidate.assignments.first()
     clock.start(assignment)
+    rooms.book(assignment, timezone.now(), by=interviewer)
     interview = interviews.start(assignment, by=interviewer)
     interviews.take_snapshot(interview, ContentFile(b"def evaluate_flag(u, f): pass", "a.py"), by=interviewer)
     factories.submission(assignment, sample="first-match-wins")

@@ -23,6 +23,7 @@ from flagpanel.domain import (
     links,
     nudges,
     packets,
+    rooms,
     runs,
     staff,
     submissions,
@@ -949,6 +950,37 @@ def start_the_clock(me):
     assignment = _interviewee(me)
     over = lambda: interviews.stop(interviews.start(assignment, by=me), by=me, for_good=True)  # noqa: E731
     return Form(at("interview", assignment), "Start the clock", refused_after=over)
+
+
+def _booked(me):
+    rooms.book(assignment := _interviewee(me), timezone.now() + timedelta(days=1), by=me)
+    return assignment, partial(rooms.book, assignment, timezone.now() + timedelta(days=2), by=me)
+
+
+@form("book-interview")
+def book_an_interview(me):
+    assignment, moved = _booked(me)
+    typed = {"starts_at": f"{timezone.now() + timedelta(days=3):%Y-%m-%dT%H:%M}", "place": TYPED}
+    return Form(at("interview", assignment), "Change the booking", typed, refused_after=moved)
+
+
+@form("cancel-interview")
+def cancel_an_interview(me):
+    assignment, moved = _booked(me)
+    return Form(at("interview", assignment), "Cancel the interview", refused_after=moved)
+
+
+@form("interview-link")
+def make_a_link_to_an_interview(me):
+    assignment, moved = _booked(me)
+    return Form(at("interview", assignment), "Make a link for them", harmless_after=moved)
+
+
+@form("portal-exercise")
+def join_an_interview(me):
+    assignment, moved = _booked(me)
+    page = f"{rooms.issue_link(assignment, by=me)}{assignment.pk}/"
+    return Form(page, "Join", {"acknowledged": "on"}, harmless_after=moved, signed_in=False)
 
 
 def _live(me):

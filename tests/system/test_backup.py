@@ -4,6 +4,7 @@ from zipfile import ZipFile
 
 import pytest
 
+from tests.support.git_client import Git
 from tests.support.installation import PASSWORD, Installation, Visitor, hand_in, sample_zip
 
 pytestmark = [pytest.mark.slow, pytest.mark.postgres]
@@ -22,12 +23,18 @@ EVERYTHING = """
 
 
 @pytest.fixture(scope="module")
-def original():
+def original(tmp_path_factory):
     with Installation() as installation:
         manager = installation.serve().first_manager()
         manager.verdict(
             manager.upload("flag-engine", "Zoë Test", sample_zip("flag-engine", "three-faults")).url
         )
+        [page] = installation.candidates_at_work(["flag-review"])
+        installation.git = Git(tmp_path_factory.mktemp("git") / "work", f"{page}work.git")
+        installation.git.clone()
+        installation.git.commit({"review.md": "Reject."})
+        installation.git.push()
+        installation.await_reports()
         yield installation
 
 
@@ -46,6 +53,8 @@ def test_a_restored_installation_is_the_same_and_goes_on_working(original, backu
     manager.fill("/sign-in/", username="manager@example.com", password=PASSWORD)
     assert manager.verdict("/submissions/1/") == "partial"
     assert manager.verdict(manager.upload("flag-review", "Next", b"Reject.", "a.md").url) == "needs-reading"
+    remote = original.git.address.replace(original.url, installation.url)
+    assert original.git.head in original.git.run("ls-remote", remote, "main")
 
 
 def test_restore_refuses_to_overwrite_and_backup_too(original, backup):

@@ -13,7 +13,8 @@ from flagpanel.queries import returning, steps
 
 
 def untouched(assignments: QuerySet[Assignment]) -> QuerySet[Assignment]:
-    return assignments.filter(started_at=None, submissions=None, scorecards=None, interview=None)
+    unbooked = assignments.exclude(booking__isnull=False, booking__cancelled_at=None)
+    return unbooked.filter(started_at=None, submissions=None, scorecards=None, interview=None)
 
 
 def give(

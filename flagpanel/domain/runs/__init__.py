@@ -16,7 +16,8 @@ from flagpanel import archives
 from flagpanel.domain import audit, guards
 from flagpanel.domain.guards import lock
 from flagpanel.domain.webhooks import events
-from flagpanel.models import Assignment, Job, PacketVersion, Run, Submission, User
+from flagpanel.models import Assignment, Job, PacketVersion, Replay, Run, Submission, User
+from flagpanel.queries.progress import wants_replay
 from flagpanel.queries.sources import stored_zip
 from flagpanel.workers import leases
 from grading.code.setup import Lines, Setup
@@ -176,10 +177,24 @@ def _finish(run: Run, report: Report) -> None:
     )
     submission = run.submission
     Assignment.objects.filter(submission=submission).update(run=submission.shown_run())
+    if report.verdict != Verdict.ERROR:
+        _queue_replay(run)
     if submission.purpose == Submission.Purpose.ANSWER:
         summary = f"Graded version {submission.number} of {submission.exercise}: {report.verdict}."
         audit.record("run.finished", summary, about=submission.candidate)
         events.graded(run, report.verdict)
+
+
+def _queue_replay(run: Run) -> None:
+    """After the verdict. It is done again only if it failed, or if the set-up has been corrected."""
+    if not wants_replay(submission := run.submission):
+        return
+    earlier = Replay.objects.filter(submission=submission)
+    before = submission.runs.filter(pk__lt=run.pk).defer("report_json").order_by("pk").last()
+    (earlier if before and before.setup != run.setup else earlier.exclude(problem="")).delete()
+    replay, is_new = Replay.objects.get_or_create(submission=submission)
+    if is_new:
+        leases.enqueue(replay)
 
 
 def inherited_setup(submission: Submission) -> Setup:

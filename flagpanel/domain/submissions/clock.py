@@ -21,6 +21,8 @@ def start(assignment: Assignment, *, time_zone: str = "") -> None:
         return
     if assignment.submission_id:  # sent by staff, perhaps from a live interview
         raise NotAllowed("The team has your work for this exercise already.")
+    if assignment.is_live:
+        raise NotAllowed("This exercise is held live, and your interviewer starts its clock.")
     if assignment.is_called_off:
         raise NotAllowed("This exercise has been withdrawn. Whoever invited you will be in touch.")
     if assignment.is_overdue:

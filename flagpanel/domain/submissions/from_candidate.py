@@ -19,10 +19,11 @@ from grading.errors import Refused
 from grading.text import counted
 
 ANSWER, PRACTICE = Submission.Purpose.ANSWER, Submission.Purpose.PRACTICE
+SNAPSHOT = Submission.Purpose.SNAPSHOT
 
 WINDOW = timedelta(minutes=10)
-MOST_IN_WINDOW = {ANSWER: 15, PRACTICE: 5}
-MOST_KEPT = {ANSWER: 50, PRACTICE: 100}  # for one assignment, so that no link can fill the disk
+MOST_IN_WINDOW = {ANSWER: 15, PRACTICE: 5, SNAPSHOT: 30}
+MOST_KEPT = {ANSWER: 50, PRACTICE: 100, SNAPSHOT: 100}  # so that no link can fill the disk
 SLOWEST_UPLOAD = timedelta(minutes=15)
 
 log = logging.getLogger(__name__)
@@ -40,7 +41,12 @@ def time_of_sending(began_at: datetime) -> datetime:
 
 
 def accept(
-    assignment: Assignment, upload: File[bytes], *, sent_at: datetime, before: submissions.Step | None = None
+    assignment: Assignment,
+    upload: File[bytes],
+    *,
+    sent_at: datetime,
+    before: submissions.Step | None = None,
+    after: submissions.Step | None = None,
 ) -> Submission:
     """Receives a version whose try has been counted, and sends its receipt."""
     if assignment.is_late(sent_at):
@@ -52,10 +58,21 @@ def accept(
             before(submission)
         _mark_draft_handled(assignment)
 
-    return submissions.receive(assignment, upload, sent_at=sent_at, before=admit, after=_send_receipt)
+    def confirm(submission: Submission) -> None:
+        _send_receipt(submission)
+        if after:
+            after(submission)
+
+    return submissions.receive(assignment, upload, sent_at=sent_at, before=admit, after=confirm)
 
 
 def require_replaceable(assignment: Assignment) -> None:
+    require_unscored(assignment)
+    if assignment.is_live and not assignment.started_at:
+        raise NotAllowed("This exercise is held live, so send your work from the interview's page.")
+
+
+def require_unscored(assignment: Assignment) -> None:
     if assignment.has_scored_interview:
         raise NotAllowed(
             "The team is scoring your live interview, so its work can no longer be replaced. "
@@ -97,8 +114,9 @@ def _no_more(purpose: Submission.Purpose) -> str:
     if purpose == PRACTICE:
         return f"The limit is {MOST_KEPT[purpose]} practice checks for one exercise. You can still submit."
     return (
-        f"The limit is {MOST_KEPT[purpose]} versions of one exercise, so this one was not taken. "
-        "The others are kept. Send it to whoever invited you, who can upload it for you."
+        f"The limit is {MOST_KEPT[purpose]} {receipts.NOUNS[purpose]}s of one exercise, "
+        "so this one was not taken. The others are kept. "
+        "Send it to whoever invited you, who can upload it for you."
     )
 
 

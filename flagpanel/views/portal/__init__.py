@@ -2,13 +2,13 @@
 
 from contextlib import suppress
 from http import HTTPStatus
-from pathlib import Path
 from typing import Any
 
 from django.http import FileResponse, Http404, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import include, path
 from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRefresh
 
 from flagpanel import access
 from flagpanel.domain import candidates
@@ -21,9 +21,10 @@ from flagpanel.models import Assignment, Draft, Fetch, Submission
 from flagpanel.queries import receipts
 from flagpanel.views import common
 from flagpanel.views.common import first_error, refusal_on
-from flagpanel.views.portal import conversations
+from flagpanel.views.portal import conversations, git, room
 from flagpanel.views.portal.gate import (
     LinkRequest,
+    by_any_link,
     by_link,
     open_assignment,
     own_assignment,
@@ -33,11 +34,7 @@ from flagpanel.views.portal.gate import (
     why_unavailable,
 )
 from grading.intake import MAX_UPLOAD_BYTES
-from grading.packet import Packet
 from grading.prose.words import count_words
-from grading.text import decode
-
-LARGEST_SHOWN = 20_000  # bytes of a handout file that the page itself shows
 
 
 @by_link
@@ -64,15 +61,17 @@ def withdraw(request: LinkRequest) -> HttpResponse:
     return render(request, "portal/withdraw.html", {"form": form})
 
 
-@by_link
+@by_any_link
 def exercise(request: LinkRequest, pk: int) -> HttpResponse:
     assignment = open_assignment(request, pk)
+    if assignment.is_live or request.room_id:
+        return room.enter(request, assignment)
     form = StartForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         with suppress(NotAllowed):  # the page says why not
             clock.start(assignment, time_zone=form.cleaned_data["time_zone"])
         return redirect(request.path)
-    if assignment.started_at and not assignment.has_scored_interview:
+    if assignment.started_at:
         return _workspace(request, assignment)
     if assignment.submission:
         return to_receipt(request, assignment.submission)
@@ -80,11 +79,13 @@ def exercise(request: LinkRequest, pk: int) -> HttpResponse:
 
 
 def _workspace(request: LinkRequest, assignment: Assignment, **bound: Any) -> HttpResponse:
+    if not assignment.started_at:  # it is held live
+        return redirect(own_url(request, "portal-exercise", assignment.pk))
     draft = receipts.draft_of(assignment)
     context = {
         **_about(assignment),
         **_practice(assignment),
-        "handout": _handout(assignment.exercise.packet),
+        "handout": receipts.handout(assignment.exercise.packet),
         "versions": assignment.submissions.filter(purpose=Submission.Purpose.ANSWER).order_by("-number"),
         "unfetched": receipts.unfetched(assignment=assignment),
         "draft": draft,
@@ -98,7 +99,9 @@ def _workspace(request: LinkRequest, assignment: Assignment, **bound: Any) -> Ht
 
 @by_link
 def countdown(request: LinkRequest, pk: int) -> HttpResponse:
-    return render(request, "portal/countdown.html", _about(started_assignment(request, pk)))
+    if (assignment := started_assignment(request, pk)).is_live:  # the interviewer's clock has taken over
+        return HttpResponseClientRefresh()
+    return render(request, "portal/countdown.html", _about(assignment))
 
 
 @by_link
@@ -107,12 +110,12 @@ def practice(request: LinkRequest, pk: int) -> HttpResponse:
     return render(request, "portal/practice.html", _about(assignment) | _practice(assignment))
 
 
-@by_link
+@by_any_link
 def handout(request: LinkRequest, pk: int) -> FileResponse:
     return common.handout_download(started_assignment(request, pk).exercise.packet)
 
 
-@by_link
+@by_any_link
 def handout_file(request: LinkRequest, pk: int, name: str) -> FileResponse:
     if path := started_assignment(request, pk).exercise.packet.handed_out().get(name):
         return FileResponse(path.open("rb"), as_attachment=True, content_type="application/octet-stream")
@@ -128,20 +131,14 @@ def _practice(assignment: Assignment) -> dict[str, Any]:
     return {"tried": tried, "practice": tried and receipts.practice(tried)}
 
 
-def _handout(packet: Packet) -> list[dict[str, Any]]:
-    return [_described(name, path) for name, path in packet.handed_out().items() if name != "brief.md"]
-
-
-def _described(name: str, path: Path) -> dict[str, Any]:
-    size = path.stat().st_size
-    text = decode(path.read_bytes()) if size <= LARGEST_SHOWN else None
-    return {"name": name, "size": size, "lines": text.splitlines() if text and "\0" not in text else []}
-
-
-@by_link
+@by_any_link
 @require_POST
 def upload(request: LinkRequest, pk: int) -> HttpResponse:
     assignment = started_assignment(request, pk)
+    if assignment.is_live:
+        if "practice" in request.POST:  # from a page that was open when the interview began
+            return common.go_to(request, own_url(request, "portal-exercise", pk))
+        return room.take_snapshot(request, assignment)
     form = WorkOrLinkForm(request.POST, request.FILES, auto_id="work-%s")
     if form.is_valid():
         with refusal_on(form):
@@ -227,6 +224,12 @@ under_link = [
     path("", home, name="portal"),
     path("withdraw/", withdraw, name="portal-withdraw"),
     path("<int:pk>/", exercise, name="portal-exercise"),
+    path("<int:pk>/clock/", room.clock, name="portal-clock"),
+    path("<int:pk>/interview.ics", room.calendar, name="portal-calendar"),
+    # Git names a clone's folder after the last part of its address.
+    path("<int:pk>/<slug:name>.git/info/refs", git.refs, name="portal-git-refs"),
+    path("<int:pk>/<slug:name>.git/git-upload-pack", git.clone, name="portal-git-clone"),
+    path("<int:pk>/<slug:name>.git/git-receive-pack", git.push, name="portal-git-push"),
     path("<int:pk>/countdown/", countdown, name="portal-countdown"),
     path("<int:pk>/handout.zip", handout, name="portal-handout"),
     path("<int:pk>/handout/<path:name>", handout_file, name="portal-handout-file"),

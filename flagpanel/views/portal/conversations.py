@@ -10,10 +10,10 @@ from flagpanel.domain.guards import NotAllowed
 from flagpanel.models import Assignment
 from flagpanel.queries.conversations import attached
 from flagpanel.views.conversations.attaching import attach_page
-from flagpanel.views.portal.gate import LinkRequest, Unavailable, by_link, own_url, started_assignment
+from flagpanel.views.portal.gate import LinkRequest, Unavailable, by_any_link, own_url, started_assignment
 
 
-@by_link
+@by_any_link
 def conversation(request: LinkRequest, pk: int) -> HttpResponse:
     assignment = _assignment(request, pk)
     context = {"assignment": assignment, "attached": attached(assignment), "zone": request.candidate.zone}
@@ -23,7 +23,7 @@ def conversation(request: LinkRequest, pk: int) -> HttpResponse:
     )
 
 
-@by_link
+@by_any_link
 @require_POST
 def remove(request: LinkRequest, pk: int, conversation_pk: int) -> HttpResponse:
     if found := _assignment(request, pk).conversations.filter(pk=conversation_pk).first():

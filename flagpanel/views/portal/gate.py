@@ -17,10 +17,10 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django_htmx.middleware import HtmxDetails
 
-from flagpanel.domain import links
+from flagpanel.domain import links, rooms
 from flagpanel.domain.submissions.from_candidate import SLOWEST_UPLOAD
-from flagpanel.middleware import BEGAN_AT, toast
-from flagpanel.models import Assignment, Candidate, Cycle, Submission
+from flagpanel.middleware import BEGAN_AT, refusal_for
+from flagpanel.models import Assignment, Candidate, Cycle, Link, Submission
 from flagpanel.views.common import go_to, paste_less
 
 View = Callable[..., HttpResponseBase]
@@ -30,6 +30,7 @@ EXPIRED = "The demo's links work for a day. Each start of the server with --demo
 ERASED = (
     "Your data has just been erased, so nothing was stored. Ask whoever invited you if that is a mistake."
 )
+CANCELLED = "If it is booked again, this link will work again."
 MISTYPED = "The address may be mistyped."
 REVOKED = "Use the newest link that you were sent, or ask whoever invited you for one. Your work is kept."
 
@@ -39,6 +40,7 @@ class LinkRequest(HttpRequest):
 
     candidate: Candidate
     token: str
+    room_id: int | None  # the assignment, if the link opens only its live interview
     began_at: datetime  # when its head arrived, however long the body then took
     htmx: HtmxDetails
 
@@ -49,6 +51,20 @@ class Unavailable(Exception):
 
 
 def by_link(view: View) -> View:
+    """A link that opens only a live interview is sent there instead."""
+
+    @wraps(view)
+    def outside_the_room(request: LinkRequest, **kwargs: Any) -> HttpResponseBase:
+        if request.room_id:
+            return go_to(request, own_url(request, "portal-exercise", request.room_id))
+        return view(request, **kwargs)
+
+    return by_any_link(outside_the_room)
+
+
+def by_any_link(view: View) -> View:
+    """For what a live interview needs. Its interviewer may hold a link, and must learn nothing by it."""
+
     # Whoever could forge a request would know the token already, so cookies need not even be on.
     @login_not_required
     @csrf_exempt
@@ -57,7 +73,8 @@ def by_link(view: View) -> View:
     def guarded(request: LinkRequest, token: str, **kwargs: Any) -> HttpResponseBase:
         request.began_at = request.META.get(BEGAN_AT) or timezone.now()
         try:
-            request.candidate, request.token = _candidate(token), token
+            link = _link(token)
+            request.candidate, request.token, request.room_id = link.candidate, token, link.room_id
             response = _unless_erased(view, request, **kwargs)
         except Unavailable as unavailable:
             response = _explain(request, unavailable)
@@ -99,9 +116,11 @@ def to_receipt(request: LinkRequest, submission: Submission) -> HttpResponse:
 
 
 def own_assignment(request: LinkRequest, pk: int) -> Assignment:
-    return get_object_or_404(
-        request.candidate.assignments.select_related("exercise__cycle", "exercise__version"), pk=pk
-    )
+    theirs = request.candidate.assignments.select_related("exercise__cycle", "exercise__version")
+    assignment = get_object_or_404(theirs.filter(pk=request.room_id or pk), pk=pk)
+    if request.room_id and not (assignment.is_booked or assignment.is_live):
+        raise Unavailable("This interview was cancelled", CANCELLED, HTTPStatus.GONE)
+    return assignment
 
 
 def open_assignment(request: LinkRequest, pk: int) -> Assignment:
@@ -113,9 +132,13 @@ def open_assignment(request: LinkRequest, pk: int) -> Assignment:
 
 def started_assignment(request: LinkRequest, pk: int) -> Assignment:
     assignment = open_assignment(request, pk)
-    if not assignment.started_at:
-        raise Unavailable("Not started yet", "This opens once you press Start.")
-    return assignment
+    if assignment.has_begun and (assignment.is_live or not request.room_id):
+        return assignment
+    if hasattr(assignment, "interview"):
+        raise Unavailable("Not joined yet", rooms.HOW_TO_JOIN)
+    if assignment.is_live or request.room_id:
+        raise Unavailable("Not started yet", rooms.HOW_IT_STARTS)
+    raise Unavailable("Not started yet", "This opens once you press Start.")
 
 
 def why_unavailable(candidate: Candidate, began_at: datetime | None = None) -> Unavailable | None:
@@ -137,7 +160,7 @@ def why_unavailable(candidate: Candidate, began_at: datetime | None = None) -> U
     return None
 
 
-def _candidate(token: str) -> Candidate:
+def _link(token: str) -> Link:
     link = links.find(token)
     if not link:
         raise Unavailable("We do not know this link", UNKNOWN, HTTPStatus.NOT_FOUND)
@@ -145,12 +168,13 @@ def _candidate(token: str) -> Candidate:
         raise Unavailable("This link no longer works", REVOKED, HTTPStatus.GONE)
     if link.is_expired:
         raise Unavailable("This link has expired", EXPIRED, HTTPStatus.GONE)
-    return link.candidate
+    return link
 
 
 def _explain(request: LinkRequest, unavailable: Unavailable) -> HttpResponse:
-    if request.htmx:
-        return toast(f"{unavailable.title}. {unavailable.advice}", unavailable.status)
+    if request.htmx or ".git/" in request.path:
+        sentences = f"{unavailable.title}. {unavailable.advice}"
+        return refusal_for(request.content_type or "", sentences, unavailable.status)
     typed = "" if unavailable.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE else request.POST.get("text", "")
     return render(
         request,

@@ -14,7 +14,7 @@ from flagpanel.domain import submissions
 from flagpanel.domain.submissions import from_link
 from flagpanel.forms.submissions import StaffUploadForm, SubmissionFilter, VersionForm
 from flagpanel.models import Fetch, Submission
-from flagpanel.queries import lists, receipts
+from flagpanel.queries import lists, progress, receipts, reports
 from flagpanel.views import review
 from flagpanel.views.common import (
     StaffRequest,
@@ -108,6 +108,17 @@ def versions(request: StaffRequest, pk: int) -> HttpResponse:
     return render(request, "submissions/choose_version.html", context)
 
 
+def red_green(request: StaffRequest, pk: int) -> HttpResponse:
+    """Polled while their tests are still to be run on earlier work. With nothing new it answers 204."""
+    submission = get_object_or_404(access.submissions(request.user), pk=pk)
+    run = submission.shown_run()
+    report = reports.report_for(request.user, run) if run else None
+    found = progress.of_submission(request.user, submission, report)
+    if found and request.GET.get("seen") == found["seen"]:
+        return HttpResponse(status=HTTPStatus.NO_CONTENT)
+    return render(request, "evidence/red_green.html", {"submission": submission, "red_green": found})
+
+
 urlpatterns = [
     path("assignments/<int:pk>/versions/", versions, name="versions"),
     path("fetches/<int:pk>/", fetching, name="fetch"),
@@ -115,4 +126,5 @@ urlpatterns = [
     path("submissions/new/", upload, name="upload"),
     path("submissions/<int:pk>/", detail, name="submission"),
     path("submissions/<int:pk>/news/", news, name="scorecard-news"),
+    path("submissions/<int:pk>/red-to-green/", red_green, name="red-green"),
 ]

@@ -115,6 +115,7 @@ def check_sent_from_a_stale_page(form, page, press):
 
 def test_the_table_holds_every_view_that_takes_a_post():
     listed = {deed.split()[0] for deed in TABLE.values()} | {"file"}  # the same view as "files"
+    listed |= {"portal-git-clone", "portal-git-push"}  # git sends these, and no form does
     assert listed == set(routes_that_take_a_post(get_resolver()))
 
 

@@ -6,9 +6,8 @@ from django.core.files.base import ContentFile
 from django.db.models import F
 from django.urls import reverse
 
-from flagpanel.domain import guards, interviews, links, runs, submissions
+from flagpanel.domain import guards, interviews, links, rooms, runs, submissions
 from flagpanel.domain.scoring import add_comment
-from flagpanel.domain.submissions import clock
 from flagpanel.models import Assignment, Interview, Observation, Run
 from grading.code.setup import Setup
 from grading.report import FORMAT, Report, Verdict
@@ -155,7 +154,7 @@ def test_an_old_page_cannot_resume_an_interview_that_has_ended(post):
 
 
 def test_the_link_cannot_replace_the_work_once_it_is_scored(post, assignment, client):
-    clock.start(assignment)
+    rooms.join(assignment)
     scored = snapshot(post)
     post("interview-clock", action="score")
     address = f"{links.create(assignment.candidate)}{assignment.pk}/"

@@ -16,7 +16,7 @@ from tests.support.visitor import Visitor, post, text_of
 def every_address(visitor):
     for pattern in portal.under_link:
         route = str(pattern.pattern).replace("<int:pk>", str(visitor.assignment.pk))
-        yield visitor.home + re.sub(r"<int:\w+>", "1", route.replace("<path:name>", "flags.js"))
+        yield visitor.home + re.sub(r"<(int|slug):\w+>", "1", route.replace("<path:name>", "flags.js"))
 
 
 def every_row():

@@ -18,6 +18,7 @@ from flagpanel.models import (
     Preview,
     Regraded,
     RepairSearch,
+    Replay,
 )
 from tests.support import factories
 from tests.support.addresses import furnish
@@ -72,6 +73,8 @@ def test_the_name_goes_from_every_text_field_of_every_cycle(drain, settings):
     Preview.objects.create(entry=Regraded.objects.first())
     RepairSearch.objects.create(run=assignment.run)
     CopyCheck.objects.create(submission=assignment.submission)
+    Replay.objects.create(submission=assignment.submission)
+    assignment.pushes.create(submission=assignment.submission)
     CalibrationCard.objects.create(submission=assignment.submission, scorer=manager)
     for model, field in text_fields():
         if model.__name__ not in {"Candidate", "User", "Press", *DERIVED}:  # a press is encrypted
