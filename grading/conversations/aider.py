@@ -19,12 +19,12 @@ INJECTED = re.compile(
     r"|I've written your instructions in comments|.{0,80}\? \(Y\)es/\(N\)o"
 )
 ADDED_OUTPUT = re.compile(r"> Add(?:ed)? .*(?:to the chat|output)")
-APPLIED = re.compile(r"^Applied edit to (.+?)\s*$", re.MULTILINE)
-RAN = re.compile(r"^Running (.+?)\s*$", re.MULTILINE)
+APPLIED = re.compile(r"^Applied edit to (.+)$", re.MULTILINE)
+RAN = re.compile(r"^Running (.+)$", re.MULTILINE)
 BLOCK = re.compile(
     r"^<{5,9} SEARCH\n(.*?)(?:^={5,9}\n(.*?)(?:^>{5,9} REPLACE|\Z)|\Z)", re.MULTILINE | re.DOTALL
 )
-MOST_LINES = 20_000  # of one turn
+MOST_LINES, MOST_FILES = 20_000, 100  # of one turn
 TYPED, PRINTED, REPLY = "typed", "printed", "reply"
 
 
@@ -92,7 +92,7 @@ class _Reader:
             tools.answer(self.conversation, self.running, text)
             self.running = []
             return
-        for path in APPLIED.findall(text):
+        for path in APPLIED.findall(text)[:MOST_FILES]:
             self.conversation.add(tools.edit("edit", path, _changes(self.last_reply, path), None))
         for line in RAN.findall(text):
             self.conversation.add(tools.command("shell", line, None))

@@ -17,7 +17,7 @@ INJECTED = re.compile(
     r"|user_shell_command|subagent_notification|recommended_plugins|goal_context|codex_internal_context"
     r"|heartbeat)[ >])"
 )
-IMAGE_TAG = re.compile(r"</?image\b[^>]*>")
+IMAGE_TAG = re.compile(r"</?image\b[^>]{0,500}>")
 REQUEST = re.compile(r"^## My request(?: for Codex)?:\s*", re.MULTILINE)  # after the editor's open files
 SCRIPTED_COMMAND = re.compile(r"""tools\.\w+\(\s*\{\s*"?(?:cmd|command)"?\s*:\s*("(?:[^"\\]|\\.)*+")""")
 EXIT_CODE = re.compile(r'(?:exited with code|Exit code:|"exit_code":) ?(-?\d+)')

@@ -64,8 +64,9 @@ def _patch(session: Record, patch: Record) -> None:
             parent = parent[key]
         if patch["kind"] == SET:
             parent[path[-1]] = value
-        elif patch["kind"] == PUSH:  # `i` first cuts the list to that length
-            parent[path[-1]] = (parent.get(path[-1]) or [])[: patch.get("i")] + (value or [])
+        elif patch["kind"] == PUSH:  # from position `i` on, if it has one
+            items = parent.setdefault(path[-1], [])
+            items[patch.get("i", len(items)) :] = value or []
         elif patch["kind"] == DELETE:
             del parent[path[-1]]
     except (LookupError, TypeError, AttributeError):

@@ -5,7 +5,7 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from msgspec import Struct
 
@@ -125,14 +125,15 @@ def totals(conversation: Conversation, found: list[Exchange]) -> Totals:
 
 def reply_lines(conversation: Conversation) -> bytes:
     """An index for `first_reply`, of the lines that the assistant wrote before anything had shown it them."""
-    shown, written = set[int](), dict[int, int]()
-    for number, turn in enumerate(conversation.turns[: conversation.full_from]):
+    written: dict[int, int] = {}
+    # Backwards, so that only what the assistant wrote is held, and not all that it was shown.
+    for number, turn in reversed(list(enumerate(conversation.turns[: conversation.full_from]))):
         theirs, its_own = _parted(turn)
-        shown.update(digests_in_output(theirs))
-        for found in map(digest, its_own):
-            if found is not None and found not in shown:
-                written.setdefault(found, number)
-        shown.update(digests_in_output(turn.output), array("Q", turn.cut_lines))
+        for shown in chain(digests_in_output(turn.output), array("Q", turn.cut_lines)):
+            written.pop(shown, None)
+        written |= {found: number for found in map(digest, its_own) if found is not None}
+        for shown in digests_in_output(theirs):
+            written.pop(shown, None)
     return array("Q", sorted(found << TURN_BITS | number for found, number in written.items())).tobytes()
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 from grading.conversations import tools
@@ -18,6 +19,7 @@ INJECTED = re.compile(
 )
 REFERENCED = "--- Content from referenced files ---"
 BY_HAND = re.compile(r"I ran the following shell command:\s*```sh\n(.*?)\n```(.*)", re.DOTALL)
+LOOK_BACK = 100  # messages. An older one is written again only to shorten it, and finding it would be slow
 EXIT_CODE = re.compile(r"^Exit Code: [1-9]", re.MULTILINE)
 
 
@@ -56,6 +58,8 @@ class _Reader:
         key, turns = string(message, "id") or f"#{len(self.sizes)}", self.conversation.turns
         later = []
         if key in self.sizes:
+            if key not in islice(reversed(self.sizes), LOOK_BACK):
+                return
             later = self.conversation.take_from(self._start_of(key))[self.sizes[key] :]
         start = len(turns)
         self._add(message, moment(message.get("timestamp")))

@@ -13,6 +13,7 @@ MAX_NESTING = 100
 MAX_TURNS = 150_000
 MAX_TURN_CHARACTERS = 40_000
 MAX_OUTPUT_CHARACTERS = 2_000  # of what a tool answered, or added to the conversation by itself
+MAX_SEARCHED_CHARACTERS = 200_000  # of either, for lines that the assistant was shown
 
 # Past this, a conversation keeps every turn, but only the start of each.
 MAX_KEPT_CHARACTERS = 4_000_000

@@ -21,9 +21,14 @@ HEAD_BYTES = MB // 4
 LONGEST_LINE = MB  # of plain text. A longer one comes in pieces
 LONGEST_BLOCK = 2 * MB
 ESCAPES = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
+QUOTE = re.compile(r'(?<!\\)"')
 LISTS = ("requests", "messages")  # where a document that is one conversation has its records
 NOT_TEXT = "This file is not text. Send the log as your tool wrote it, or paste the conversation."
 DAMAGED = "This file is damaged or cut short: it is not valid JSON to its end. Export it again."
+TOO_LARGE = (
+    f"One record in this file is over the limit of {megabytes(limits.MAX_RECORD_CHARACTERS)} or "
+    f"{limits.MAX_RECORD_VALUES:,} values. Paste the conversation as text instead."
+)
 
 
 class Damaged(Refused):
@@ -113,7 +118,11 @@ def _streamed(text: IO[str]) -> Iterator[Record]:
 
 def _chunks(text: IO[str]) -> Iterator[bytes]:
     """Less any half of an emoji, which JavaScript leaves where it cuts text, and the parser refuses."""
-    while chunk := text.read(2**16):
+    unbroken = 0  # the parser holds a value until it ends, and reads it again with each chunk
+    while chunk := text.read(2**18):
+        unbroken = 0 if QUOTE.search(chunk, 1) else unbroken + len(chunk)
+        if unbroken > limits.MAX_RECORD_CHARACTERS:
+            raise Refused(TOO_LARGE)
         for _ in range(2**12):  # so that the chunk does not end within an escape
             if "\\" not in chunk[-12:]:
                 break
@@ -161,10 +170,7 @@ def _built(first: tuple[str, Any], events: Iterator[tuple[str, Any]]) -> Any:
         if characters > limits.MAX_RECORD_CHARACTERS:
             break
         event, value = next(events)
-    raise Refused(
-        f"One record in this file is over the limit of {megabytes(limits.MAX_RECORD_CHARACTERS)} or "
-        f"{limits.MAX_RECORD_VALUES:,} values. Paste the conversation as text instead."
-    )
+    raise Refused(TOO_LARGE)
 
 
 # Tools change their formats without notice, so no field is trusted to be there or to have its usual type.

@@ -16,7 +16,9 @@ OLD_KEYS = ("old_string", "oldString", "old_str")
 NEW_KEYS = ("new_string", "newString", "new_str", "new_source", "content", "contents", "file_text")
 WRITES = re.compile(r"edit|write|replace|create_?file|artifacts", re.IGNORECASE)
 PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
-HERE_DOCUMENT = re.compile(r"<<-? ?['\"]?(\w+)['\"]?([^\n]*)\n(.*?)(?:^\1$|\Z)", re.MULTILINE | re.DOTALL)
+HERE_DOCUMENT = re.compile(
+    r"<<-? ?['\"]?(\w{1,40}+)['\"]?([^\n]{0,300}+)\n(.*?)(?:^\1$|\Z)", re.MULTILINE | re.DOTALL
+)
 WRITTEN_BY_CAT = re.compile(r"\b(?:cat\b[^|;&\n]{0,40}?>>?|tee(?: -a)?) ?['\"]?([^\s'\"<|;&]+)")
 QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 RUNS_TESTS = re.compile(
@@ -34,9 +36,9 @@ RUNS_TESTS = re.compile(
 )
 # A pipe hides a runner's exit code, so its summary is believed first.
 SOME_FAILED = re.compile(
-    r"\b[1-9]\d* (?:failed|failing|errors?)\b|^\s*(?:FAILED|FAIL)\b|^\W*fail [1-9]", re.M
+    r"\b[1-9]\d* (?:failed|failing|errors?)\b|^ {0,9}(?:FAILED|FAIL)\b|^. fail [1-9]", re.M
 )
-ALL_PASSED = re.compile(r"\b[1-9]\d* (?:passed|passing)\b|^\s*OK\b|^ok\s|^\W*fail 0|BUILD SUCCESS", re.M)
+ALL_PASSED = re.compile(r"\b[1-9]\d* (?:passed|passing)\b|^ {0,9}OK\b|^ok\s|^. fail 0|BUILD SUCCESS", re.M)
 
 
 def call(conversation: Conversation, tool: str, arguments: Any, time: datetime | None) -> list[Turn]:

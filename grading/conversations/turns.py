@@ -122,7 +122,9 @@ class Conversation:
         if len(text) > most:
             # Or a line of the candidate's own would seem to be new when a reply repeats it.
             if is_shown and not self.is_full:
-                turn.cut_lines += array("Q", digests_in_output(text)).tobytes()
+                turn.cut_lines += array(
+                    "Q", digests_in_output(text[: limits.MAX_SEARCHED_CHARACTERS])
+                ).tobytes()
             text = _cut(text, most)
         self._room -= len(text)
         return _clean(text)

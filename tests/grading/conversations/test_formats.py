@@ -122,6 +122,12 @@ def test_each_limit_refuses(monkeypatch, limit, log):
         read(zipped({"log.json": LOGS[log].encode()}))
 
 
+def test_one_endless_value_is_refused_before_it_ends(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_RECORD_CHARACTERS", 1000)
+    with pytest.raises(Refused, match="One record"):
+        read('[{"title": "' + "a" * 2**19)
+
+
 def test_a_long_conversation_keeps_every_prompt_in_bounded_room(monkeypatch):
     monkeypatch.setattr(limits, "MAX_KEPT_CHARACTERS", 10_000)
     turns = (
