@@ -3,6 +3,7 @@
 A candidate can obtain their run's summary, so that holds counts and never a test's name or output.
 """
 
+import re
 from pathlib import PurePosixPath
 
 from grading.code import layout
@@ -35,6 +36,10 @@ STATUSES = {
     Result.SKIPPED: TestStatus.SKIPPED,
 }
 NO_RESULT = "No result came"
+# How pytest, Vitest, Go and Maven fail a run in which the code exits with status 0.
+CAUGHT_EXIT = (
+    r'(?m)SystemExit(?:: 0)?$|exit unexpectedly called with "0"|to os\.Exit\(0\)|Process Exit Code: 0'
+)
 MOST_NAMED = 3
 LONGEST_MESSAGE = 1000
 
@@ -198,7 +203,9 @@ def _starter_tests(run: TestRun, hidden: set[str]) -> Check:
 
 
 def _has_left_early(run: TestRun, tests: list[HiddenTest]) -> bool:
-    return run.outcome.ok and not run.unloaded and any(test.status is TestStatus.NOT_RUN for test in tests)
+    is_caught = re.search(CAUGHT_EXIT, "\n".join([run.outcome.log, *run.unloaded.values()]))
+    has_left = is_caught or (run.outcome.ok and not run.unloaded)
+    return bool(has_left) and any(test.status is TestStatus.NOT_RUN for test in tests)
 
 
 def _untouched(set_aside: list[SetAside], *, has_left_early: bool) -> Check:

@@ -113,4 +113,6 @@ def _tap(output: str) -> Iterator[Reported]:
         message = TAP_MESSAGE.search(details)
         title = title.removeprefix("/submission/")
         said = (message[1] or message[2]) if message else ""
+        if said == "''":  # AVA's, which tells the difference under other keys
+            said = " ".join(details.partition("message:")[0].replace("---", "").split())
         yield Reported(title, result, said, _numbered(title, seen), trace=details)

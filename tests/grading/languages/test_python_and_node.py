@@ -8,7 +8,7 @@ from grading.languages import notebooks
 from grading.languages.base import RESULTS
 from grading.languages.javascript import runners
 from grading.stages.own_tests.results import cases_in
-from tests.grading.contexts import context_for
+from tests.grading.contexts import context_for, run_in
 from tests.grading.launch.test_causes import FLAGS, TESTS, doubling, graded  # noqa: F401
 from tests.grading.stages.flags.evaluators import ESM, PYTHON
 from tests.grading.stages.own_tests.submissions import examine
@@ -103,3 +103,27 @@ def test_mocha_goes_on_after_a_failure_and_keeps_its_results_if_it_is_killed(tmp
         ("test/sums.js::sums > right", "passed", ""),
         ("test/sums.js::sums > stored > kept", "failed", "Error: no store"),
     ]
+
+
+POETRY_LOCK = """[[package]]
+name = "six"
+version = "1.15.0"
+description = ""
+optional = false
+python-versions = "*"
+files = []
+[metadata]
+lock-version = "2.0"
+python-versions = "^3.10"
+content-hash = "of an earlier manifest"
+"""
+
+
+@pytest.mark.slow
+def test_poetrys_lock_file_is_followed_even_if_it_is_stale(tmp_path):
+    manifest = '[tool.poetry]\npackage-mode = false\n[tool.poetry.dependencies]\npython = "^3.10"\nsix = "*"'
+    context = context_for(tmp_path, {"pyproject.toml": manifest, "poetry.lock": POETRY_LOCK})
+    assert (run_in(context, "python -c 'import six; print(six.__version__)'").log, context.notices) == (
+        "1.15.0",
+        [],
+    )

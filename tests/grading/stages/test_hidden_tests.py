@@ -96,6 +96,7 @@ def test_tampering_earns_nothing_and_is_shown(graded):
     ("code", "verdict", "said"),
     [
         ("import os\nos._exit(0)", "fail", "ended as a success before every test had run"),
+        ("raise SystemExit(0)", "fail", "ended as a success before every test had run"),
         ("from datetime import tomorrow", "fail", "cannot import name 'tomorrow'"),
         ("import datetime\ndatetime.date.today().date()", "fail", "has no attribute 'date'"),
         ("import left_at_home", "needs-setup", "`left_at_home` is not installed"),
