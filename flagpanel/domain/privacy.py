@@ -100,7 +100,9 @@ def erase_candidate(candidate: Candidate, *, by: User, seen: str | None = None) 
 def _erase(people: Sequence[Candidate], reason: str, by: User | None) -> None:
     """Deletes the candidates with all their rows and files, including queued and running jobs."""
     for candidate in people:
-        list(candidate.assignments.select_for_update())  # waits for an upload under way
+        list(
+            Assignment.objects.filter(candidate=candidate).select_for_update()
+        )  # waits for an upload under way
         _delete_files_of(Submission.objects.filter(assignment__candidate=candidate))
         _delete_bundles_of(Push.objects.filter(assignment__candidate=candidate))
         candidate.events.update(note="")

@@ -1,3 +1,4 @@
+import csv
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -203,6 +204,7 @@ def test_an_open_cycle_gains_an_exercise(role, client, manager, give_now):
     assert packets_of(factories.candidate(role)) == ["flag-review", "split-bill"]
 
 
+@pytest.mark.postgres
 def test_a_swap_spares_those_who_began_and_keeps_results_apart(role, client, manager, tmp_path):
     old = role.exercises.get(step=1)
     done, waiting = scored(role, {manager: 9}, "Did The Old One"), Visitor(role)
@@ -221,6 +223,9 @@ def test_a_swap_spares_those_who_began_and_keeps_results_apart(role, client, man
     for exercise, expected in [(old, [True, False]), (new, [False, True])]:
         text = client.get(at("compare-exercise", role, exercise)).text
         assert ["Did The Old One" in text, "Did The New One" in text] == expected
+
+    exported = csv.reader(client.get(at("export-results", role)).getvalue().decode("utf-8-sig").splitlines())
+    assert len(columns := next(exported)) == len(set(columns))
 
     Page.open(client, at("candidate-link", done.candidate)).press("Save", name="Renamed")
     assert done.candidate.assignments.get().exercise == old

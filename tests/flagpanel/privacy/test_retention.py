@@ -32,6 +32,7 @@ def left_after(days):
     return {each.name for each in Candidate.objects.all()}
 
 
+@pytest.mark.postgres
 def test_each_candidate_has_their_own_count_while_the_cycle_stays_open(cycle, manager):
     factories.candidate(cycle, "Never Invited")
     Visitor(cycle, name="Never Started")
