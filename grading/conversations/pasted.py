@@ -14,11 +14,12 @@ MODEL = r"assistant|chatgpt|claude|(?:github )?copilot|gemini|cursor|codex|deeps
 # "You said:", "User: text", "**Claude:** text", "## Prompt 2" or "[ASSISTANT]"
 LABEL = re.compile(
     rf"(?:#{{1,6}} )?(?:[^\w\s>`|\"'-]{{1,6}} ?){{0,2}}"
-    rf"(?:(?P<person>{PERSON})|{MODEL})(?: said| asked| \d{{1,3}})?"
+    rf"(?P<who>(?P<person>{PERSON})|{MODEL})(?:(?P<said> said)| asked| \d{{1,3}})?"
     r"(?:[*_\]]{0,3}[:：](?:\*\*|__)? ?(?P<rest>.*)|[^\w`]{0,8})",
     re.IGNORECASE,
 )
 SIGNATURE = re.compile(rf"^\W{{0,12}}(?:{PERSON}|{MODEL})\b[^\n]{{0,8}}(?::|$)", re.IGNORECASE | re.MULTILINE)
+SAID = re.compile(r"^\W{0,8}(?:ChatGPT|Claude|Gemini|Copilot) said", re.MULTILINE)
 # VS Code's "Copy All" labels prompts with the person's account.
 ACCOUNT = re.compile(r"\s*([\w-]{2,39}): ")
 BY_LABELS = "Pasted text is split at labels such as “You said:”, so the count of prompts may be off."
@@ -26,28 +27,41 @@ NOT_KNOWN = "We do not know this format, so it is kept as plain text, and its pr
 
 
 def read(source: Source) -> Iterator[Conversation]:
-    conversation, in_code = Conversation(FORMAT), False
-    account = ACCOUNT.match(source.head) if "\nGitHub Copilot: " in source.head else None
-
-    def label(line: str) -> tuple[Role, str] | None:
-        """Whose turn starts at this line, and the first of its text."""
-        nonlocal in_code
-        in_code ^= line.lstrip().startswith("```")
-        if account and line.startswith(f"{account[1]}: "):
-            return Role.CANDIDATE, line.partition(": ")[2]
-        found = LABEL.fullmatch(line.rstrip())
-        # In code, `user: User` is no label. A fence that was left open must not hide the rest, though.
-        if not found or line[0].islower() or (in_code and "said" not in line[:30]):
-            return None
-        in_code = False
-        return Role.CANDIDATE if found["person"] else Role.ASSISTANT, found["rest"] or ""
-
-    for opening, lines in source.blocks(label):
-        role, first = opening or (Role.SYSTEM, "")
+    conversation, labels = Conversation(FORMAT), _Labels(source.head)
+    blocks = source.blocks(labels.opening)
+    _, unlabelled = next(blocks)
+    for number, ((role, first), lines) in enumerate(blocks):
+        if not number:  # a selection that starts at the first prompt leaves out its label
+            is_prompt = role is Role.ASSISTANT and labels.are_sentences
+            conversation.say(Role.CANDIDATE if is_prompt else Role.SYSTEM, "\n".join(unlabelled))
         conversation.say(role, "\n".join([first, *lines]).strip().removesuffix("---"))
     conversation.note(BY_LABELS)
     if any(turn.role is Role.ASSISTANT for turn in conversation.turns):
         yield conversation
+
+
+class _Labels:
+    """Each side has one label throughout, so a heading such as "Response" in a reply is not taken for one."""
+
+    def __init__(self, head: str) -> None:
+        self.are_sentences = bool(SAID.search(head))
+        self._account = ACCOUNT.match(head) if "\nGitHub Copilot: " in head else None
+        self._known: dict[Role, str] = {}
+        self._in_code = False
+
+    def opening(self, line: str) -> tuple[Role, str] | None:
+        """Whose turn starts at this line, and the first of its text."""
+        self._in_code ^= line.lstrip().startswith("```")
+        if self._account and line.startswith(f"{self._account[1]}: "):
+            return Role.CANDIDATE, line.partition(": ")[2]
+        if not (found := LABEL.fullmatch(line.rstrip())) or line[0].islower():
+            return None
+        if not found["said"] if self.are_sentences else self._in_code:
+            return None
+        role, word = Role.CANDIDATE if found["person"] else Role.ASSISTANT, found["who"].lower()
+        if (self._account and found["person"]) or self._known.setdefault(role, word) != word:
+            return None
+        return role, found["rest"] or ""
 
 
 def as_text(source: Source) -> Conversation:

@@ -22,6 +22,7 @@ LONGEST_LINE = MB  # of plain text. A longer one comes in pieces
 LONGEST_BLOCK = 2 * MB
 ESCAPES = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
 QUOTE = re.compile(r'(?<!\\)"')
+COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 LISTS = ("requests", "messages")  # where a document that is one conversation has its records
 NOT_TEXT = "This file is not text. Send the log as your tool wrote it, or paste the conversation."
 DAMAGED = "This file is damaged or cut short: it is not valid JSON to its end. Export it again."
@@ -41,7 +42,7 @@ class Source:
         encoding = encoding_of(start)
         # What starts as ASCII may go on as UTF-8.
         self._text = TextIOWrapper(file, "utf-8" if encoding in ("ascii", None) else encoding, "replace")
-        self.head = self._rewound().read(HEAD_BYTES)
+        self.head = self._rewound().read(HEAD_BYTES).replace("\xa0", " ")
         self.skipped = 0  # lines of JSON that could not be read
         if not encoding or self.head.count("\0") > len(self.head) // 100:
             self.close()
@@ -56,7 +57,9 @@ class Source:
         return self._text
 
     def lines(self) -> Iterator[str]:
-        return (line.removesuffix("\n") for line in iter(partial(self._rewound().readline, LONGEST_LINE), ""))
+        """With no colour codes, and with plain spaces where a terminal or a page has unbreakable ones."""
+        for line in iter(partial(self._rewound().readline, LONGEST_LINE), ""):
+            yield COLOUR.sub("", line).replace("\xa0", " ").removesuffix("\n")
 
     def pieces(self, size: int) -> Iterator[str]:
         """Of about this many characters, and ending at a line's end unless the line is as long again."""

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
-from grading.conversations.source import at, objects, parsed, string
+from grading.conversations.source import COLOUR, at, objects, parsed, string
 from grading.conversations.turns import Action, Conversation, Role, Turn
 
 BY_HAND = "By hand"  # in place of a tool's name, for a command that the candidate ran
@@ -120,7 +120,7 @@ def answer(conversation: Conversation, turns: list[Turn], output: str, failed: b
 
 
 def _tests_failed(output: str, failed: bool | None) -> bool | None:
-    plain = re.sub(r"\x1b\[[0-9;]*m", "", output)
+    plain = COLOUR.sub("", output)
     if SOME_FAILED.search(plain):
         return True
     return False if ALL_PASSED.search(plain) else failed or None

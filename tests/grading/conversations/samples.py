@@ -359,7 +359,8 @@ LOGS = WITH_TOOLS | {
     "chatgpt": json.dumps([CHATGPT], ensure_ascii=False),
     "claude-ai": json.dumps([CLAUDE_AI]),
     "pasted": f"Skip to content\nYou said:\n{FIRST}\nChatGPT said:\n```\nUser: a\nYou said:\n{SECOND}\n",
-    "pasted labels": f"**User:** {FIRST}\n\n## Assistant\n\nuser: User\nModel training\n\nUser: {SECOND}",
+    "pasted from a prompt on": f"{FIRST}\nChatGPT said:\n## Prompt\nA heading.\nYou\xa0said:\n{SECOND}",
+    "pasted labels": f"**User:** {FIRST}\n\n## Assistant\n\nuser: User\nPrompt: a heading\n\nUser: {SECOND}",
     "pasted from copilot": f"dev-7: {FIRST}\n\nGitHub Copilot: I will.\nNote: this.\n\ndev-7: {SECOND}",
 }
 LOGS = {name: log.decode() if isinstance(log, bytes) else log for name, log in LOGS.items()}
