@@ -1,4 +1,4 @@
-"""The lists at 100 candidates and at 10,000 with 20,000 scorecards, by turns, and the export.
+"""The lists at 100, 1,000 and 10,000 candidates with two scorecards each, by turns, and the export.
 
 Times are of the whole request inside the process, middleware and rendering included. Each size has a database
 to itself, so that a scan of a whole table slows only the large one. They are new SQLite files, unless
@@ -33,8 +33,8 @@ from grading.intake.received import Received  # noqa: E402
 from grading.packet import bundled_names, load  # noqa: E402
 from grading.report import Report  # noqa: E402
 
-SMALL, LARGE = 100, 10_000
-ROUNDS, SAMPLES = 41, 3
+SMALL, MIDDLE, LARGE = SIZES = 100, 1_000, 10_000
+ROUNDS, SAMPLES = 31, 3
 
 
 def real_reports(name: str) -> list[Report]:
@@ -83,17 +83,21 @@ def site_of(size: int, reports: Mapping[str, list[Report]], server: dict[str, ob
     database.creation.destroy_test_db(verbosity=0)
 
 
-def compare(small: Site, large: Site) -> None:
+def compare(small: Site, middle: Site, large: Site) -> None:
+    """The smallest cycle fills few of its pages. The middle one fills them all, so it isolates the size."""
     for page in small.pages:
-        rows = [site.get(page).count("<tr") for site in (small, large)]
-        few, many = medians(partial(small.get, page), partial(large.get, page), rounds=ROUNDS)
-        show(f"{page}: {LARGE:,} against {SMALL}", many / few, "x", at_most=1.5)
-        show(f"  median, with {rows[1]} table rows ({few * 1000:.0f} ms with {rows[0]})", many * 1000, "ms")
-        show(f"  queries ({small.queries(page)})", large.queries(page), "")
+        sites = (small, middle, large)
+        rows = [site.get(page).count("<tr") for site in sites]
+        times = medians(*(partial(site.get, page) for site in sites), rounds=ROUNDS)
+        show(f"{page}: {LARGE:,} against {SMALL}", times[2] / times[0], "x", at_most=1.5)
+        show(f"  against {MIDDLE:,}", times[2] / times[1], "x")
+        for site, count, time in zip(sites, rows, times, strict=True):
+            show(f"  {site.cycle}: {count} table rows, {site.queries(page)} queries", time * 1000, "ms")
 
 
-def export_peak_megabytes(cycle: Cycle, manager: User) -> float:
-    client = signed_in(manager)
+def export_peak_megabytes(site: Site) -> float:
+    connections["default"] = site.database
+    client, cycle = signed_in(site.manager), site.cycle
     tracemalloc.start()
     lines = sum(chunk.count(b"\n") for chunk in client.get(f"/cycles/{cycle.pk}/results.csv"))
     _, peak = tracemalloc.get_traced_memory()
@@ -105,14 +109,13 @@ def export_peak_megabytes(cycle: Cycle, manager: User) -> float:
 def main(reports: Mapping[str, list[Report]]) -> None:
     server = deepcopy(connection.settings_dict)
     with ExitStack() as sites:
-        small, large = (sites.enter_context(site_of(size, reports, server)) for size in (SMALL, LARGE))
-        compare(small, large)
+        small, middle, large = (sites.enter_context(site_of(size, reports, server)) for size in SIZES)
+        compare(small, middle, large)
         connections["default"] = large.database
         one = large.cycle.candidates.earliest("pk")
         show("a write to one candidate, with their summary", medians(one.save, rounds=ROUNDS)[0] * 1000, "ms")
         show("a write to the cycle, with everyone's", seconds(large.cycle.save), "s")
-        tenth = crowd.cycle_of(LARGE // 10, reports)
-        ratio = export_peak_megabytes(large.cycle, large.manager) / export_peak_megabytes(*tenth[:2])
+        ratio = export_peak_megabytes(large) / export_peak_megabytes(middle)
         show("export: peak memory for ten times the candidates", ratio, "x", at_most=1.5)
 
 

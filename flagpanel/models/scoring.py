@@ -101,6 +101,7 @@ class Scorecard(Card, Watched):
         indexes = [
             models.Index(fields=["state", "assignment", "scorer"], name="who_is_awaited"),
             models.Index(fields=["scorer", "state", "submitted_at"], name="scored_lately"),
+            models.Index(fields=["scorer", "state", "assignment"], name="owed_by"),
         ]
 
     def __str__(self) -> str:

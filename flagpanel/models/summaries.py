@@ -80,13 +80,13 @@ class AssignmentSummary(models.Model):
             models.Index(
                 fields=["exercise", "outcome", "candidate", "assignment"], name="summaries_by_outcome"
             ),
-            models.Index(
-                fields=["exercise", "verdict", "candidate"],
+            models.Index(  # SQLite passes over a partial index that lacks the column of its condition
+                fields=["exercise", "verdict", "candidate", "is_sent"],
                 condition=models.Q(is_sent=True),
                 name="summaries_with_work",
             ),
             models.Index(
-                fields=["candidate", "assignment"],
+                fields=["candidate", "assignment", "is_disputed"],
                 condition=models.Q(is_disputed=True),
                 name="summaries_in_dispute",
             ),

@@ -1,10 +1,13 @@
 """What a scorer has to score: their queue, and the samples that they may calibrate on."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
+from typing import Any
 
-from django.db.models import CharField, Count, Q, QuerySet, Value
+from django.db.models import CharField, Count, F, Q, QuerySet, Value
 from django.db.models.functions import MD5, Concat
+from django.urls import reverse
 
 from flagpanel import access
 from flagpanel.models import CalibrationCard, Exercise, Run, Scorecard, Submission, User
@@ -17,12 +20,7 @@ NOT_YET_GRADED = Q(assignment__run=None) | Q(assignment__run__in=Run.objects.fil
 
 
 def _cards(user: User) -> QuerySet[Scorecard]:
-    cards = user.scorecards.filter(assignment__exercise__cycle__in=access.cycles_with_work(user))
-    cards = cards.select_related("submission", "assignment__submission", "assignment__run")
-    cards = cards.select_related("assignment__candidate__cycle", "assignment__exercise__version")
-    return cards.defer(
-        "assignment__run__report_json", "assignment__submission__history", "submission__history"
-    )
+    return user.scorecards.filter(assignment__exercise__cycle__in=access.cycles_with_work(user))
 
 
 def _owed(user: User) -> QuerySet[Scorecard]:
@@ -43,6 +41,52 @@ def waiting_for_grading(user: User) -> QuerySet[Scorecard]:
 
 def done(user: User) -> QuerySet[Scorecard]:
     return _cards(user).filter(state=Scorecard.State.SUBMITTED).order_by("-submitted_at")
+
+
+def ids(cards: QuerySet[Scorecard]) -> QuerySet[Scorecard, int]:
+    return cards.values_list("pk", flat=True)
+
+
+@dataclass(frozen=True)
+class Line:
+    """A scorecard as a queue lists it."""
+
+    exercise: Exercise
+    who: str
+    verdict: str | None
+    total: int | None  # none for a draft
+    outcome: str
+    revision: int
+    reopenings: list[object]
+    submission_id: int | None  # the version that it was begun on
+    version: int | None
+    counted_id: int  # the version that counts
+    counted_version: int
+
+    def get_absolute_url(self) -> str:
+        return reverse("submission", args=[self.submission_id or self.counted_id])
+
+
+def lines(user: User, *lists: Iterable[int]) -> Sequence[list[Line]]:
+    """The lines for each list of the user's scorecards. Plain values, as eight models a line are slow."""
+    wanted = [list(each) for each in lists]
+    cards = user.scorecards.filter(pk__in=[pk for each in wanted for pk in each]).values(
+        *("pk", "total", "outcome", "revision", "reopenings", "submission_id"),
+        exercise_id=F("assignment__exercise"),
+        name=F("assignment__candidate__name"),
+        alias=F("assignment__candidate__alias"),
+        verdict=F("assignment__run__verdict"),
+        version=F("submission__number"),
+        counted_id=F("assignment__submission"),
+        counted_version=F("assignment__submission__number"),
+    )
+    exercises = access.exercises(user).in_bulk({card["exercise_id"] for card in cards})
+    found = {}
+    for card in map(dict[str, Any], cards):
+        pk, name, alias = card.pop("pk"), card.pop("name"), card.pop("alias")
+        if exercise := exercises.get(card.pop("exercise_id")):
+            found[pk] = Line(exercise, name if access.sees_names(user, exercise.cycle) else alias, **card)
+    return [[found[pk] for pk in each if pk in found] for each in wanted]
 
 
 def after(card: Scorecard) -> Scorecard | None:

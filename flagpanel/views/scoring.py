@@ -36,22 +36,29 @@ def home(request: StaffRequest) -> HttpResponse:
 
 @scorers_only
 def queue(request: StaffRequest) -> HttpResponse:
-    machine = queues.waiting_for_grading(request.user)
-    interviews = request.user.interviews.filter(assignment__submission=None)
+    user = request.user
+    page = page_of(request, list(queues.ids(queues.waiting_for_me(user))))
+    ungraded = list(queues.ids(queues.waiting_for_grading(user)))
+    scored_last = queues.ids(queues.done(user))[:PREVIEW_ROWS]
+    waiting, machine, done = queues.lines(user, page, ungraded[:PREVIEW_ROWS], scored_last)
+    unsent = access.assignments(user).filter(interview__in=user.interviews.filter(concluded_at=None))
     context = {
-        "page": page_of(request, queues.waiting_for_me(request.user)),
-        "machine": machine[:PREVIEW_ROWS],
-        "machine_count": machine.count(),
-        "done": queues.done(request.user)[:PREVIEW_ROWS],
-        "done_count": tallies.scored_by(request.user),
-        "interviewing": access.assignments(request.user).filter(interview__in=interviews)[:PREVIEW_ROWS],
+        "page": page,
+        "waiting": waiting,
+        "machine": machine,
+        "machine_count": len(ungraded),
+        "done": done,
+        "done_count": tallies.scored_by(user),
+        "interviewing": [each for each in unsent if not each.submission_id][:PREVIEW_ROWS],
     }
     return render(request, "scoring/queue.html", context)
 
 
 @scorers_only
 def scored(request: StaffRequest) -> HttpResponse:
-    return render(request, "scoring/scored.html", {"page": page_of(request, queues.done(request.user))})
+    page = page_of(request, queues.ids(queues.done(request.user)))
+    [lines] = queues.lines(request.user, page)
+    return render(request, "scoring/scored.html", {"page": page, "lines": lines})
 
 
 @require_POST
