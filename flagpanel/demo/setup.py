@@ -154,7 +154,8 @@ def _take_exercise(assignment: Assignment, part: Part, start: datetime) -> None:
         copy = _renamed(submissions.sample_upload(assignment.exercise, part.sample))
         copies.queue(_send(assignment, copy, start + assignment.time_box * 0.3))
     elif part.sample:
-        _upload(assignment, part.sample, start + assignment.time_box * 0.9)
+        share = 0.55 + len(assignment.candidate.name) % 9 / 20  # so that they do not all take as long
+        _upload(assignment, part.sample, start + assignment.time_box * share)
     if part.then_late:
         _upload(assignment, part.then_late, start + assignment.time_box * 1.3)
 

@@ -40,12 +40,10 @@ class Result:
 
     @property
     def reasons_to_fail(self) -> list[str]:
-        """Why a scorecard is a fail although its total could have gone forward."""
+        """Why a scorecard is a fail although its total reaches the pass mark."""
         rubric, reasons = self.exercise.spec.rubric, []
         for card in self.cards:
-            if card.outcome == card.Outcome.FAIL and (card.total or 0) >= (
-                rubric.wording_mark or rubric.pass_mark
-            ):
+            if card.outcome == card.Outcome.FAIL and (card.total or 0) >= rubric.pass_mark:
                 breaches = [
                     miss for miss in rubric.misses if miss.kind == "process" and miss.id in card.misses
                 ]

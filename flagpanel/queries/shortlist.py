@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from statistics import fmean, pstdev
+from statistics import fmean, pvariance
 
 from flagpanel.models import Exercise, Run
 from flagpanel.queries.results import Result, Row
@@ -39,11 +39,9 @@ def passed_in(run: Run) -> Passed | None:
     if not run.report or run.verdict in NOT_GRADED:
         return None
     if oracle := run.report.oracle:
-        right, asked = (
-            oracle.published.passed + oracle.sealed.passed,
-            oracle.published.total + oracle.sealed.total,
-        )
-        return Passed(right, asked, "case", oracle.unreached) if asked else None
+        # As for the verdict, since a published answer may be stale, or have been copied.
+        cases = oracle.sealed if oracle.sealed.total else oracle.published
+        return Passed(cases.passed, cases.total, "case", cases.unreached) if cases.total else None
     if run.total_tests:
         return Passed(run.passed_tests or 0, run.total_tests, "test")
     service = run.version.packet.spec.service
@@ -58,7 +56,7 @@ class Difference:
     """A rubric row or a miss on which the candidates differ."""
 
     exercise: Exercise
-    spread: float  # the standard deviation between them, in points
+    spread: float  # their squared distances from the mean, added up, so that a row which few have counts less
     row: rubric.Row | None = None
     miss: rubric.Miss | None = None
 
@@ -81,10 +79,12 @@ def _differences_in(exercise: Exercise, rows: list[Row]) -> Iterator[Difference]
     if len(scored) < FEWEST:
         return
     for row in exercise.spec.rubric.rows:
-        yield Difference(exercise, pstdev(mean_points(result, row) for result in scored), row=row)
+        yield Difference(
+            exercise, len(scored) * pvariance(mean_points(result, row) for result in scored), row=row
+        )
     for miss in exercise.spec.rubric.misses:  # each weighs as a point does
         marked = (fmean(miss.id in card.misses for card in result.cards) for result in scored)
-        yield Difference(exercise, pstdev(marked), miss=miss)
+        yield Difference(exercise, len(scored) * pvariance(marked), miss=miss)
 
 
 def mean_points(result: Result, row: rubric.Row) -> float:

@@ -62,8 +62,10 @@ class Funnel:
 
     @property
     def middle_half(self) -> tuple[timedelta, timedelta] | None:
-        enough = self.minutes.total() >= FEWEST_FOR_A_RANGE
-        return (self._quantile(0.25), self._quantile(0.75)) if enough else None
+        if self.minutes.total() < FEWEST_FOR_A_RANGE:
+            return None
+        shortest, longest = self._quantile(0.25), self._quantile(0.75)
+        return (shortest, longest) if shortest < longest else None
 
     def _quantile(self, share: float) -> timedelta:
         ordered = sorted(self.minutes)

@@ -45,9 +45,9 @@ def beside(cells: list[Result | None], exercises: list[Exercise]) -> Iterator[tu
 
 @register.filter
 def finding_title(key: str, spec: Spec) -> SafeString:
-    """What is wrong, in words, for the id of a cause or of a failed check."""
+    """Words for the id of a cause, which say what is wrong, or of a check, which say what it asks."""
     titles = {sample.causes[0]: sample.title for sample in spec.samples if len(sample.causes) == 1}
-    titles |= {script.id: script.fault.rstrip(".") for script in spec.service.checks} if spec.service else {}
+    titles |= {script.id: script.claim.rstrip(".") for script in spec.service.checks} if spec.service else {}
     return with_code((spec.flags and FLAG_CAUSES.get(key)) or titles.get(key) or check_title(key, spec))
 
 

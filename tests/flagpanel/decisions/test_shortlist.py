@@ -138,9 +138,9 @@ def test_high_totals_that_fail_say_why_wherever_they_are_compared(client, cycle,
 @pytest.mark.parametrize(
     ("verdict", "sealed", "shown"),
     [
-        ("pass", Tally(9000, 9000), "100% of cases right"),
-        ("partial", Tally(8999, 9000), "99.9% of cases right"),
-        ("needs-reading", Tally(4000, 9000, 5000), "50% of cases right, 5,000 not tried"),
+        ("pass", Tally(9000, 9000), "100% of cases pass"),
+        ("partial", Tally(8999, 9000), "99.9% of cases pass"),
+        ("needs-reading", Tally(4500, 9000, 4500), "50% of cases pass, 4,500 not tried"),
         ("needs-setup", Tally(0, 9000), "Needs setup"),
     ],
 )
@@ -149,7 +149,7 @@ def test_the_share_of_cases_never_flatters_or_blames(client, manager, verdict, s
     cycle = factories.cycle("flag-engine")
     two = [factories.assignment(cycle) for _ in range(2)]
     work = factories.submission(two[0], text="x = 1", name="flags.py")
-    oracle = OracleEvidence(Tally(1000, 1000), sealed, [])
+    oracle = OracleEvidence(Tally(990, 1000), sealed, [])  # some published answers are stale
     report = Report(format=FORMAT, packet="any", verdict=verdict, summary="", checks=[], oracle=oracle)
     Run.objects.update(state="finished", verdict=verdict, report_json=msgspec.to_builtins(report))
     Assignment.objects.filter(submission=work).update(run=work.latest_run())
@@ -204,7 +204,7 @@ def test_the_funnel_counts_each_step_and_times_only_their_own_uploads(client, ma
     [
         ("flag-engine", "false-wins", "A matching false beats a matching true"),
         ("flag-engine", "approx-unimplemented", "<code>~=</code> is not implemented"),
-        ("retry-gate", "restart-keeps-count", "The count does not survive a restart"),
+        ("retry-gate", "get-read-only", "GET changes nothing"),
         ("retry-gate", "tests-present", "Has tests"),
     ],
 )
