@@ -284,7 +284,7 @@ class Migration(migrations.Migration):
             model_name="assignmentsummary",
             index=models.Index(
                 condition=models.Q(("is_sent", True)),
-                fields=["exercise", "verdict", "candidate"],
+                fields=["exercise", "verdict", "candidate", "is_sent"],
                 name="summaries_with_work",
             ),
         ),
@@ -292,7 +292,7 @@ class Migration(migrations.Migration):
             model_name="assignmentsummary",
             index=models.Index(
                 condition=models.Q(("is_disputed", True)),
-                fields=["candidate", "assignment"],
+                fields=["candidate", "assignment", "is_disputed"],
                 name="summaries_in_dispute",
             ),
         ),
@@ -307,5 +307,9 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="wait",
             index=models.Index(fields=["cycle", "scorer", "since"], name="waits_by_scorer"),
+        ),
+        migrations.AddIndex(
+            model_name="scorecard",
+            index=models.Index(fields=["scorer", "state", "assignment"], name="owed_by"),
         ),
     ]
