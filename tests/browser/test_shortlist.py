@@ -1,5 +1,6 @@
 """A manager decides among six, with a reload and a colleague in the way."""
 
+import pytest
 from playwright.sync_api import expect
 
 from flagpanel.domain import decisions
@@ -11,6 +12,7 @@ from tests.support.scoring import scored
 LAPTOP = {"width": 1280, "height": 720}
 
 
+@pytest.mark.slow
 def test_deciding_among_six_on_one_screen(visit, manager):
     cycle, pair = factories.cycle(), [factories.user(), factories.user()]
     totals = {"Ada": 10, "Ben": 9, "Cleo": 8, "Dev": 7, "Eli": 3, "Fay": 1}
