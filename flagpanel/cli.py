@@ -70,6 +70,7 @@ def _parser() -> argparse.ArgumentParser:
     grade.add_argument("packet", metavar="PACKET", help=PACKET_HELP)
     grade.add_argument("path", metavar="PATH", type=Path, help="a folder, an archive or one file")
     grade.add_argument("--json", dest="as_json", action="store_true", help="print the report as JSON")
+    grade.add_argument("--repair", action="store_true", help="also search for the line and a small repair")
 
     similar = commands.add_parser("similar", help="list submissions that are unusually alike")
     similar.set_defaults(run=_similar)
@@ -151,11 +152,16 @@ def _runtimes(action: str | None, names: list[str]) -> int:
     return 0
 
 
-def _grade(packet: str, path: Path, as_json: bool) -> int:
+def _grade(packet: str, path: Path, as_json: bool, repair: bool) -> int:
     loaded = load(packet)
     with TemporaryDirectory(prefix="flagpanel-") as scratch:
         into, takes_starter = Path(scratch, "submission"), bool(loaded.spec.hidden_tests)
-        report = engine.grade(loaded, unpack(path, into, packet=loaded, takes_starter=takes_starter))
+        received = unpack(path, into, packet=loaded, takes_starter=takes_starter)
+        report = engine.grade(loaded, received)
+        try:
+            report = engine.repair(loaded, received, report) if repair else report
+        except GraderError as problem:  # the verdict stands without it
+            report.notices.append(f"No repair was searched for, by our fault. {problem}")
     if as_json:
         sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
     else:

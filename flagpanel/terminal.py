@@ -3,13 +3,16 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import product
 from typing import TYPE_CHECKING
 
 from msgspec import UNSET
 
 from grading.report import Report
-from grading.report.checks import Check, Status
+from grading.report.checks import Check, Location, Status
 from grading.report.oracle import Cluster
+from grading.report.repair import Fix, RepairEvidence
 from grading.report.suite import SuiteEvidence, TestStatus
 from grading.report.writing import ClaimFound
 from grading.runtimes import Runtime, labels
@@ -39,6 +42,8 @@ def show_report(report: Report) -> None:
         )
     if report.suite:
         _show_suite(report.suite)
+    if report.repair:
+        _show_repair(report.repair)
     for claim in report.writing.account.claims if report.writing and report.writing.account else []:
         _show_claim(claim)
     if report.runtimes:
@@ -97,10 +102,40 @@ def _show_cluster(cluster: Cluster) -> None:
     for number, call in enumerate(cluster.smallest.sequence if cluster.smallest else [], 1):
         if call.input is not UNSET:
             _say(f"      {number}. {call.id}  {json.dumps(call.input, ensure_ascii=False)}")
+    _show_cause(cluster.fix, cluster.lines)
+
+
+def _show_cause(fix: Fix | None, lines: list[Location]) -> None:
+    if not fix:
+        if lines:
+            _say(f"    Worth a look: {_places(lines)}")
+        return
+    _say(f"    {fix.summary}")
+    for hunk in fix.hunks:
+        _say(f"      {hunk.path}:{hunk.line}")
+        for sign, line in [*product("-", hunk.removed), *product("+", hunk.added)]:
+            _say(f"      {sign} {line}")
+    shown = fix.witness
+    if shown.after is not UNSET:
+        before = shown.error or ("no answer" if shown.before is UNSET else json.dumps(shown.before))
+        _say(f"    Case {shown.id} gave {before}, and now gives {json.dumps(shown.after)}.")
+    _say(f"    {fix.question}")
+
+
+def _show_repair(repair: RepairEvidence) -> None:
+    _say(f"\nRepair: {repair.summary}")
+    if fresh := max((fix.fresh for fix in repair.fixes), default=0):
+        _say(f"    It is also right on {fresh:,} fresh cases that the search never saw.")
+    if repair.lines and not repair.fixes:
+        _say(f"    Worth a look: {_places(repair.lines[:3])}")
+
+
+def _places(lines: list[Location]) -> str:
+    return ", ".join(f"{each.path}:{each.line}" for each in lines)
 
 
 def _show_suite(suite: SuiteEvidence) -> None:
-    for title, tests in suite.grouped:
+    for group, (title, tests) in zip(suite.groups, suite.grouped, strict=True):
         _say(f"\n{title}")
         for test in tests:
             _say(f"    {test.id}")
@@ -108,6 +143,7 @@ def _show_suite(suite: SuiteEvidence) -> None:
                 [] if test.status is TestStatus.NOT_RUN else test.message.splitlines()[:MESSAGE_LINES]
             ):
                 _say(f"        {line}")
+        _show_cause(group.fix, group.lines)
     if suite.changes:
         _say("\nChanged from the starter")
     for change in suite.changes:

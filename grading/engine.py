@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from copy import deepcopy
 
 from msgspec.structs import replace
 
@@ -12,8 +13,8 @@ from grading.errors import GraderError, Interrupted, NeedsSetup, OutOfTime, Pack
 from grading.intake.received import Received
 from grading.packet import Packet
 from grading.report import FORMAT, RUNTIMES, Log, Report, Resolved, Verdict, redacted
-from grading.sandbox.budget import MULTIPLE
-from grading.stages import Stage, stages_of
+from grading.sandbox.budget import MULTIPLE, Budget
+from grading.stages import REPAIRABLE, Stage, stages_of, subject_of
 
 
 def grade(
@@ -82,6 +83,41 @@ def grade(
     return so_far()
 
 
+def can_repair(packet: Packet, report: Report) -> bool:
+    """Whether `repair` has anything to look into. It runs no code."""
+    return report.verdict in (Verdict.PARTIAL, Verdict.FAIL) and stages_of(packet)[0].table in REPAIRABLE
+
+
+def repair(
+    packet: Packet,
+    received: Received,
+    report: Report,
+    *,
+    setup: Setup | None = None,
+    pinned: Resolved | None = None,
+    checkpoint: Callable[[], None] | None = None,
+) -> Report:
+    """A copy of a finished report with `repair`, and with its clusters regrouped. The verdict stays.
+
+    `checkpoint` is called often, and may raise `Interrupted`. A failure of ours raises `GraderError`.
+    """
+    if not can_repair(packet, report):
+        return report
+    from grading.repair.evidence import SECONDS, add_repair  # on use: a verdict must not wait for it
+
+    context = Context(packet, received.folder, setup, pinned or report.pins)
+    context.budget = Budget(SECONDS, checkpoint or (lambda: None))
+    secrets, report = find_secrets(received.folder), deepcopy(report)
+    try:
+        add_repair(subject_of(context, report), secrets.mask)
+    except (GraderError, PacketError, Interrupted):
+        raise
+    except Exception as problem:
+        logging.getLogger(__name__).exception("The search for a repair failed")
+        raise GraderError(_own_fault(problem)) from problem
+    return redacted(report, secrets.mask) if secrets else report
+
+
 def _examine(stage: Stage, context: Context, report: Report) -> str | None:
     """Returns what went wrong on our side, if anything did."""
     context.step(stage.step)
@@ -102,5 +138,9 @@ def _examine(stage: Stage, context: Context, report: Report) -> str | None:
         raise
     except Exception as problem:
         logging.getLogger(__name__).exception("The %s stage failed", stage.table)
-        return f"flagpanel hit a fault of its own ({type(problem).__name__}). Its log has the details."
+        return _own_fault(problem)
     return None
+
+
+def _own_fault(problem: Exception) -> str:
+    return f"flagpanel hit a fault of its own ({type(problem).__name__}). Its log has the details."

@@ -107,6 +107,11 @@ class Report(Struct, omit_defaults=True, kw_only=True):
         return list(dict.fromkeys(cluster.cause for cluster in clusters if cluster.cause))
 
 
+def unread_report() -> Report:
+    """For a run of which only the answers matter."""
+    return Report(format=FORMAT, packet="", verdict=Verdict.ERROR, summary="", checks=[])
+
+
 # Other code looks these up, so they stay as they are even if someone is called Pass.
 IDENTIFIERS = frozenset({"packet", "verdict", "status", "id", "cause", "blame", "kind", "extent"})
 

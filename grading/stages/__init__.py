@@ -1,12 +1,15 @@
 """The stages of grading. Each adds its checks and evidence to the report; see CONTRIBUTING.md."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from grading.context import Context
 from grading.packet import Packet
 from grading.report import Report
 from grading.report.checks import Check
+
+if TYPE_CHECKING:
+    from grading.repair.subject import Subject
 
 
 class Code(NamedTuple):
@@ -23,10 +26,26 @@ class Stage(NamedTuple):
 # In the order that they run. The first that a packet has gives the verdict, so that it can be shown while
 # slower ones run. Writing comes last, as it sets the README against what the others saw.
 STAGES: list[Stage] = []
+REPAIRABLE = ("flags", "oracle", "hidden_tests")
 
 
 def stages_of(packet: Packet) -> list[Stage]:
     return [stage for stage in STAGES if getattr(packet.spec, stage.table) is not None]
+
+
+def subject_of(context: Context, report: Report) -> "Subject":
+    """For the search for a repair, under a packet with one of the `REPAIRABLE` tables."""
+    if context.packet.spec.flags:
+        from grading.stages.flags.repairing import FlagSubject
+
+        return FlagSubject(context, report)
+    if context.packet.spec.oracle:
+        from grading.stages.oracle.repairing import OracleSubject
+
+        return OracleSubject(context, report)
+    from grading.stages.hidden_tests.repairing import SuiteSubject
+
+    return SuiteSubject(context, report)
 
 
 def _register(table: str, step: str) -> Callable[[Callable[[], Code]], None]:

@@ -51,20 +51,11 @@ class Loader(io.RawIOBase):
         self.reads = 0
 
     def start(self) -> None:
-        top = self.path.parent
-        while (top / "__init__.py").exists() and top != top.parent:
-            top = top.parent
-        here = Path.cwd()
-        base = top if top != self.path.parent or not self.path.is_relative_to(here) else here
-        parts = [part for part in self.path.relative_to(base).with_suffix("").parts if part != "__init__"]
-        name = ".".join(part.replace(".", "_") for part in parts)
-        sys.path[:1] = map(str, dict.fromkeys([top, here, here / "src"]))
-        sys.path.append(str(self.path.parent))
-        sys.argv = [str(self.path)]
+        name, in_package = place(self.path)
         spec = spec_from_loader(name, SourceFileLoader(name, str(self.path)))
         assert spec
         self.module = module_from_spec(spec)
-        self.run(lambda: self.import_as(name, in_package=base == top and len(parts) > 1))
+        self.run(lambda: self.import_as(name, in_package=in_package))
 
     def import_as(self, name: str, *, in_package: bool) -> None:
         if in_package:
@@ -135,6 +126,21 @@ class Loader(io.RawIOBase):
             self.stopped(EOFError("EOF when reading a line").with_traceback(stack))
             self.finish()
         return 0
+
+
+def place(path: Path) -> tuple[str, bool]:
+    """Lets a file import its neighbours. Returns its name as a module, and whether it is in a package."""
+    top = path.parent
+    while (top / "__init__.py").exists() and top != top.parent:
+        top = top.parent
+    here = Path.cwd()
+    base = top if top != path.parent or not path.is_relative_to(here) else here
+    parts = [part for part in path.relative_to(base).with_suffix("").parts if part != "__init__"]
+    name = ".".join(part.replace(".", "_") for part in parts)
+    sys.path[:1] = map(str, dict.fromkeys([top, here, here / "src"]))
+    sys.path.append(str(path.parent))
+    sys.argv = [str(path)]
+    return name, base == top and len(parts) > 1
 
 
 def attempt(function: Callable[..., Any], *arguments: Any) -> Any:

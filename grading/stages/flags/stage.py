@@ -32,13 +32,7 @@ def examine(context: Context, report: Report) -> None:
     assert context.packet.spec.flags
     with open_sandbox(context, context.packet.spec.flags) as sandbox:
         probes = {} if context.practice else make_probes(sandbox.dataset)
-        run = start(
-            context,
-            report,
-            entry_points(context),
-            partial(_attempt, sandbox, list(probes.values())),
-            NONE_FOUND,
-        )
+        run = find_evaluator(sandbox, list(probes.values()), report)
         if not run or (run.answers and _excused(sandbox, run.answers, report)):
             return
         if run.outcome.cut:
@@ -59,6 +53,12 @@ def examine(context: Context, report: Report) -> None:
     if report.oracle and report.verdict is not Verdict.PASS:  # the probes may be the first to show it
         errors = [each.error for cluster in report.oracle.clusters for each in cluster.examples if each.error]
         excused(context, report, errors, wrong=True)
+
+
+def find_evaluator(sandbox: EvaluatorSandbox, probes: list[CaseMatrix], report: Report) -> Evaluator | None:
+    """The first that starts, with its answers. If none does, the report says why."""
+    context = sandbox.context
+    return start(context, report, entry_points(context), partial(_attempt, sandbox, probes), NONE_FOUND)
 
 
 def warm(packet: Packet) -> None:
@@ -85,7 +85,10 @@ def _attempt(
         run = by_command.Command(sandbox, built(sandbox.context, sandbox.box, command.text)).start(
             what, probes
         )
-    return run if isinstance(run, Failed) else Started(run, run.outcome.log, what=run.what.replace("`", ""))
+    if isinstance(run, Failed):
+        return run
+    run.entry = command
+    return Started(run, run.outcome.log, what=run.what.replace("`", ""))
 
 
 def _probe(run: Evaluator, probes: dict[Topic, CaseMatrix]) -> dict[Topic, Answers]:

@@ -17,6 +17,7 @@ from grading.launch.build import built
 from grading.launch.causes import error_line
 from grading.launch.commands import for_tests
 from grading.report.own_tests import Result
+from grading.sandbox.box import Sandbox
 from grading.sandbox.outcome import MB, Outcome
 from grading.stages.hidden_tests.workspace import Composer, Exercise, Placement, Workspace, files_in
 from grading.stages.own_tests.results import Reported, cases_in
@@ -42,19 +43,23 @@ class Runner:
     workspace: Workspace
 
     def run(self, command: str) -> TestRun:
-        root, hidden = self.exercise.root, self.workspace.hidden
-        overlay = {posixpath.relpath(f"/{path}", f"/{root}"): data for path, data in hidden.items()}
         reporting = command
         for language in LANGUAGES.values():
             reporting = language.with_results(reporting, self.context.code)
-        with self.context.sandbox(files=overlay, test_command=command) as box:
+        with self.sandbox(command) as box:
             reporting = built(self.context, box, reporting)
-            variables = self._variables(box.root)
+            variables = self.variables(box.root)
             outcome = box.run(reporting, env=variables, timeout=self.exercise.spec.seconds, keep=4 * MB)
             output = b"\n".join((outcome.stdout, outcome.stderr)).decode(errors="replace")
             return _collected(outcome, cases_in(box.read(RESULTS) or b"", output))
 
-    def _variables(self, root: str) -> dict[str, str]:
+    def sandbox(self, command: str) -> Sandbox:
+        """With the hidden files, and whatever the command needs."""
+        root, hidden = self.exercise.root, self.workspace.hidden
+        overlay = {posixpath.relpath(f"/{path}", f"/{root}"): data for path, data in hidden.items()}
+        return self.context.sandbox(files=overlay, test_command=command)
+
+    def variables(self, root: str) -> dict[str, str]:
         """Worked out from the exercise's files alone, so that every submission gets the same."""
         ours = self.exercise.starter | self.exercise.hidden
         tests = [

@@ -70,17 +70,17 @@ class CaseReplayer(Replayer[Mismatch, Mismatch, int]):
         yield from (list(range(place)), [other for other in range(len(batch)) if other != place])
 
     def calls(self, case: Mismatch, company: list[int]) -> list[Call]:
-        return [Call(str(each.id), _bounded(each.input)) for each in self._cases(case, company)]
+        return [Call(str(each.id), bounded(each.input)) for each in self._cases(case, company)]
 
     def example(self, case: Mismatch, answer: Mismatch) -> Example:
         asked = case.case
-        example = Example(str(asked.id), _bounded(asked.expected), input=_bounded(asked.input))
+        example = Example(str(asked.id), bounded(asked.expected), input=bounded(asked.input))
         if isinstance(answer.answer, Failure):
             example.error = answer.answer.message
         else:
-            example.actual = _bounded(answer.answer)
+            example.actual = bounded(answer.answer)
             example.diff = [
-                Difference(found.path, _bounded(found.expected), _bounded(found.actual))
+                Difference(found.path, bounded(found.expected), bounded(found.actual))
                 for found in diff(asked.expected, answer.answer, self._spec.tolerance)
             ]
         return example
@@ -104,7 +104,7 @@ class OracleClustering(Clustering[Mismatch]):
         super().__init__(replayer)
         self.cases, self.spec = cases, spec
         self.mismatches = {mismatch.index: mismatch for mismatch in mismatches}
-        self.tag, self.rows = _heat_map_tag(cases)
+        self.tag, self.rows = heat_map_tag(cases)
 
     def clusters(self, faults: list[KnownFault]) -> list[Cluster]:
         """Largest first."""
@@ -136,9 +136,7 @@ class OracleClustering(Clustering[Mismatch]):
         return f"{given} {example.history or _sentence(outcome)}"
 
     def by_group(self, cases: Cases) -> dict[str, int]:
-        return (
-            dict(Counter(_tag(self.cases[index], self.tag) for index in members(cases))) if self.tag else {}
-        )
+        return heat_map_column(self.cases, self.tag, cases)
 
     def _named(self, fault: KnownFault) -> Cluster:
         cases = set_of([mismatch.index for mismatch in fault.mismatches])
@@ -235,18 +233,22 @@ def _sentence(text: str) -> str:
     return f"{text[:1].upper()}{text[1:].rstrip('.')}."
 
 
-def _bounded(value: Any) -> Any:
+def bounded(value: Any) -> Any:
     if value is UNSET or len(msgspec.json.encode(value)) <= MAX_SHOWN_BYTES:
         return value
     return shown(value, MAX_SHOWN_BYTES)
 
 
-def _heat_map_tag(cases: list[Case]) -> tuple[str | None, list[str]]:
+def heat_map_tag(cases: list[Case]) -> tuple[str | None, list[str]]:
     """The first case's first tag with few enough values to be the heat map's rows."""
     for name in cases[0].tags if isinstance(cases[0].tags, dict) else ():
         if 1 < len(values := dict.fromkeys(_tag(case, name) for case in cases)) <= MOST_HEAT_MAP_ROWS:
             return name, list(values)
     return None, []
+
+
+def heat_map_column(cases: list[Case], tag: str | None, chosen: Cases) -> dict[str, int]:
+    return dict(Counter(_tag(cases[index], tag) for index in members(chosen))) if tag else {}
 
 
 def _tag(case: Case, name: str) -> str:

@@ -10,6 +10,7 @@ import msgspec
 from grading.code import layout
 from grading.context import Context
 from grading.launch import functions
+from grading.launch.attempts import Command
 from grading.packet.tables import FlagsSpec
 from grading.sandbox.box import Sandbox
 from grading.sandbox.contents import SUBMISSION
@@ -31,11 +32,13 @@ class Evaluator:
     probed: Callable[[], list[Answers]]
     ask: Ask
     ask_apart: AskApart = lambda matrices: []
+    function: str | None = None  # the one that is called, if it is no command
+    entry: Command | None = None
 
 
 class EvaluatorSandbox:
     def __init__(self, context: Context, box: Sandbox, dataset: Dataset, copies: dict[str, str]) -> None:
-        self.context, self.box, self.dataset, self._copies = context, box, dataset, copies
+        self.context, self.box, self.dataset, self.copies = context, box, dataset, copies
         self.seconds = dataset.spec.seconds
         self._as_handed_out = True
 
@@ -47,32 +50,36 @@ class EvaluatorSandbox:
 
     def refresh(self) -> bool:
         """Takes away whatever an earlier process wrote, as it may hold state. True if it wrote nothing."""
-        return self.box.refresh(ignoring=self._copies)
+        return self.box.refresh(ignoring=self.copies)
 
     def lay_users(self, users: Sequence[User]) -> None:
         self._lay({USERS_FILE: users})
 
     def lay_matrix(self, users: Sequence[User], flags: Sequence[Flag]) -> None:
-        """Puts other users and flags in the data files, with no answer that the handout lacks.
-
-        Programs often compare themselves with the published decisions, and may not survive an empty or
-        ill-fitting set. So one published user is always there, with the default for any flag of our own.
-        """
-        published = self.dataset.decisions
-        if not any(user["user_id"] in published for user in users):
-            users = [*users, self.dataset.published_user]
-        decisions = {
-            user["user_id"]: {flag.key: row.get(flag.key, flag.default) for flag in flags}
-            for user in users
-            if (row := published.get(user["user_id"]))
-        }
-        self._lay({USERS_FILE: users, FLAGS_FILE: flags, PUBLISHED_FILE: decisions})
+        self._lay(data_for(self.dataset, users, flags))
 
     def _lay(self, contents: dict[str, object]) -> None:
         self._as_handed_out = False
-        for path, name in self._copies.items():
+        for path, name in self.copies.items():
             if name in contents:
                 self.box.write(path, msgspec.json.encode(contents[name]))
+
+
+def data_for(dataset: Dataset, users: Sequence[User], flags: Sequence[Flag]) -> dict[str, object]:
+    """The data files for other users and flags, with no answer that the handout lacks.
+
+    Programs often compare themselves with the published decisions, and may not survive an empty or
+    ill-fitting set. So one published user is always there, with the default for any flag of our own.
+    """
+    published = dataset.decisions
+    if not any(user["user_id"] in published for user in users):
+        users = [*users, dataset.published_user]
+    decisions = {
+        user["user_id"]: {flag.key: row.get(flag.key, flag.default) for flag in flags}
+        for user in users
+        if (row := published.get(user["user_id"]))
+    }
+    return {USERS_FILE: users, FLAGS_FILE: flags, PUBLISHED_FILE: decisions}
 
 
 @contextmanager

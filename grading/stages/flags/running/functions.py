@@ -69,7 +69,8 @@ class Functions:
         if layout.language(self._path) == "python":
             self._most_forks = int(self._sandbox.seconds / max(budget.spent - spent, 1))
         settle = partial(self._settle, probed, outcome)
-        return Evaluator(what, outcome, answers if lines else None, settle, self.ask, self.ask_apart)
+        whole = answers if lines else None
+        return Evaluator(what, outcome, whole, settle, self.ask, self.ask_apart, self._chosen)
 
     def ask(self, matrices: Sequence[CaseMatrix], users_file: Sequence[User] | None = None) -> list[Answers]:
         if self._reads_files:

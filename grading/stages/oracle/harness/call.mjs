@@ -11,7 +11,7 @@ const BARE = "\0bare:"; // marks text that is to be written without its quotes
 const isFunction = (value) => typeof value === "function" && !isClass(value);
 
 /** An export, a member of an exported object or class, or else a default export that has no name. */
-function find(exports = {}, names) {
+export function find(exports = {}, names) {
   const tops = [exports, exports.default].filter(Boolean);
   for (const holder of new Set([...tops, ...tops.flatMap(Object.values)])) {
     for (const name of Object(holder) === holder && !Array.isArray(holder) ? names : []) {
@@ -32,7 +32,7 @@ function plain(_, value) {
   return typeof value === "object" && value?.[Symbol.iterator] && !Array.isArray(value) ? [...value] : value;
 }
 
-async function answer(func, { id, input }) {
+export async function answer(func, { id, input }) {
   let result = await attempt(func, ...input);
   // A generator's code runs only now, and may throw.
   if (!(result instanceof Raised)) result = attempt(JSON.stringify, { id, output: result ?? null }, plain);
@@ -40,13 +40,18 @@ async function answer(func, { id, input }) {
   return JSON.stringify({ id, error: result.words || "It threw", raised: !UNFINISHED.test(result.words) });
 }
 
-const [path, ...names] = process.argv.splice(2);
-const questions = readFileSync(0, "utf8").split("\n").filter(Boolean);
-guard();
-const { exports, failure } = await load(path);
-const classes = [...readFileSync(path, "utf8").matchAll(/^class ([\w$]+)/gm)].map(([, name]) => name);
-const func = find(exports, names) ?? find(await prise(path, [...names, ...classes]), names);
-if (!func) exit(failure ? 1 : ABSENT);
-process.exit = exit; // from here on it ends one case, as a crash does
-for (const question of questions) writeFileSync(3, `${await answer(func, JSON.parse(question))}\n`);
-exit(0);
+export const classesIn = (path) => [...readFileSync(path, "utf8").matchAll(/^class ([\w$]+)/gm)].map(([, name]) => name);
+
+async function main() {
+  const [path, ...names] = process.argv.splice(2);
+  const questions = readFileSync(0, "utf8").split("\n").filter(Boolean);
+  guard();
+  const { exports, failure } = await load(path);
+  const func = find(exports, names) ?? find(await prise(path, [...names, ...classesIn(path)]), names);
+  if (!func) exit(failure ? 1 : ABSENT);
+  process.exit = exit; // from here on it ends one case, as a crash does
+  for (const question of questions) writeFileSync(3, `${await answer(func, JSON.parse(question))}\n`);
+  exit(0);
+}
+
+if (process.argv[1] === "/tools/call.mjs") await main(); // or else trial.mjs has imported it

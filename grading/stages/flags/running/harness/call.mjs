@@ -17,7 +17,7 @@ const read = (file) => JSON.parse(readFileSync(file, "utf8"));
 const reply = (line) => writeFileSync(3, `${JSON.stringify(line)}\n`);
 
 /** The outermost first, as that is what the submission delivers; then the methods of its classes. */
-function* entries(exports = {}, wanted) {
+export function* entries(exports = {}, wanted) {
   const holders = [exports, exports.default].filter(Boolean);
   const members = holders.flatMap((holder) => [holder, ...Object.values(holder)]);
   for (const holder of new Set([...holders, ...members])) {
@@ -75,7 +75,7 @@ async function choose(found, { users, flags }, failure) {
 }
 
 /** Asks for as much at once as the function takes, and on an exception for each part alone. */
-async function decide(entry, users, flags) {
+export async function decide(entry, users, flags) {
   if (entry.scope === "flag") {
     return inTurn(users, (user) => inTurn(flags, (flag) => attempt(entry.call, user, flag)));
   }
@@ -119,7 +119,7 @@ function pick(row, keys) {
   return keys.map((key) => (key in object ? object[key] : MISSING));
 }
 
-function encode(rows) {
+export function encode(rows) {
   const letters = new Map();
   const mark = (answer) => {
     if (typeof answer === "boolean") return answer ? "1" : "0";
@@ -134,20 +134,29 @@ function encode(rows) {
   return { marks, non_booleans: [...letters.keys()].map((odd) => JSON.parse(odd)) };
 }
 
-const request = read(0);
-guard();
-const handout = (!request.chosen || request.matrices.includes(null)) && { users: read("user.json"), flags: read("flags.json") };
-const known = Object.entries(NAMES).flatMap(([scope, names]) => names.map((name) => [name, scope]));
-const wanted = request.name ? [known.find(([name]) => name === request.name) ?? [request.name]] : known;
-const { exports, failure } = await load(request.path);
-const found = [...entries(exports, wanted)];
-if (!found.length) found.push(...entries(await prise(request.path, wanted.map(([name]) => name)), wanted));
-const { entry, ...problem } = request.chosen
-  ? { entry: found.find(({ name }) => name === request.chosen) }
-  : await choose(found, handout, failure);
-reply(entry ? { function: entry.name } : problem);
-for (const matrix of entry ? request.matrices : []) {
-  const { users, flags } = matrix ?? handout;
-  reply(encode(await decide(entry, users, flags)));
+/** The names to look for, each with its scope. Staff may have named one. */
+export function wantedBy(only) {
+  const known = Object.entries(NAMES).flatMap(([scope, names]) => names.map((name) => [name, scope]));
+  return only ? [known.find(([name]) => name === only) ?? [only]] : known;
 }
-exit(0);
+
+async function main() {
+  const request = read(0);
+  guard();
+  const handout = (!request.chosen || request.matrices.includes(null)) && { users: read("user.json"), flags: read("flags.json") };
+  const wanted = wantedBy(request.name);
+  const { exports, failure } = await load(request.path);
+  const found = [...entries(exports, wanted)];
+  if (!found.length) found.push(...entries(await prise(request.path, wanted.map(([name]) => name)), wanted));
+  const { entry, ...problem } = request.chosen
+    ? { entry: found.find(({ name }) => name === request.chosen) }
+    : await choose(found, handout, failure);
+  reply(entry ? { function: entry.name } : problem);
+  for (const matrix of entry ? request.matrices : []) {
+    const { users, flags } = matrix ?? handout;
+    reply(encode(await decide(entry, users, flags)));
+  }
+  exit(0);
+}
+
+if (process.argv[1] === "/tools/call.mjs") await main(); // or else trial.mjs has imported it

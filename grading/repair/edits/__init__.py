@@ -1,0 +1,92 @@
+"""The small edits that undo the slips people make, for Python, JavaScript and TypeScript.
+
+No edit takes a value from a case, so none can special-case an input.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from grading.code.source import Edit, Node, Source
+from grading.repair.edits import borrowing, calls, literals, names, operators, statements
+from grading.repair.edits.dialects import DIALECTS
+from grading.repair.edits.outline import Outline, Proposal, anchor_of, condition_around, walk
+from grading.text import shortened
+
+Family = Callable[[Node, Outline], Iterator[Proposal]]
+
+FAMILIES: list[Family] = [
+    *operators.FAMILIES,
+    *literals.FAMILIES,
+    *calls.FAMILIES,
+    *names.FAMILIES,
+    *statements.FAMILIES,
+    *borrowing.FAMILIES,
+]
+REPEATABLE = ("comparison", "operator", "constant", "call", "condition")
+WIDTH = 70
+
+
+class SmallEdit(NamedTuple):
+    path: str
+    line: int
+    kind: str  # such as "comparison", "constant" or "name"
+    cost: int  # from 1 for the likeliest slip, to 4
+    splices: tuple[Edit, ...]
+    told: str  # follows "With", as in "`<` in place of `<=`"
+    anchor: int  # the first line of the statement that must run for it to matter, or 0 at the top level
+    condition: tuple[int, int] | None  # the span of the condition that holds all of it, if one does
+
+
+def can_edit(source: Source) -> bool:
+    return source.language in DIALECTS
+
+
+def small_edits(
+    source: Source,
+    *,
+    wanted: Callable[[int, int], object] = lambda line, anchor: True,
+    reference: Sequence[Source] = (),
+    words: Collection[str] = (),
+) -> list[SmallEdit]:
+    """Always in the same order, the likeliest first. Some may not compile.
+
+    `wanted` chooses places by their line and anchor. `reference` lends statements, and `words` are the
+    names of the input's fields.
+    """
+    if not (can_edit(source) and source.root):
+        return []
+    outline = Outline(source, reference, words)
+    found: list[SmallEdit] = []
+    alike = defaultdict[tuple[str, int, str], list[SmallEdit]](list)
+    for node in walk(source.root):
+        if not wanted(line := node.raw.start_point.row + 1, anchor := anchor_of(node)):
+            continue
+        condition = condition_around(node)
+        for kind, cost, splices, told in (each for family in FAMILIES for each in family(node, outline)):
+            start, end, text = splices[0]
+            if splices == (Edit(start, end, source.text[start:end]),):
+                continue
+            is_inside = condition and all(condition.start <= a and b <= condition.end for a, b, _ in splices)
+            span = (condition.start, condition.end) if condition and is_inside else None
+            told = told or f"{_quoted(text)} in place of {_quoted(source.text[start:end])}"
+            found.append(SmallEdit(source.path, line, kind, cost, splices, told, anchor, span))
+            if kind in REPEATABLE and len(splices) == 1 and cost <= 2:
+                around = node if node.children else node.parent or node
+                alike[around.text, start - around.start, text].append(found[-1])
+    found += (_everywhere(edits) for edits in alike.values() if len({edit.line for edit in edits}) > 1)
+    unique: dict[tuple[Edit, ...], SmallEdit] = {}
+    for edit in sorted(found, key=lambda edit: edit.cost):
+        unique.setdefault(edit.splices, edit)
+    return list(unique.values())
+
+
+def _everywhere(edits: list[SmallEdit]) -> SmallEdit:
+    """A slip is often copied along with its line."""
+    splices = tuple(dict.fromkeys(edit.splices[0] for edit in edits))
+    return edits[0]._replace(cost=edits[0].cost + 1, splices=splices)
+
+
+def _quoted(code: str) -> str:
+    plain = " ".join(code.replace("`", "'").split())
+    return f"`{shortened(plain, WIDTH)}`" if plain else "nothing"

@@ -1,0 +1,224 @@
+"""Searches for the fewest and most natural edits that make failing cases pass."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from heapq import heappop, heappush
+from itertools import count, islice
+
+from grading.code.source import Edit, Source
+from grading.diagnosis.case_sets import members
+from grading.errors import OutOfTime
+from grading.repair.edits import SmallEdit, small_edits
+from grading.repair.edits.dialects import DIALECTS
+from grading.repair.ranking import suspicion
+from grading.repair.sample import Reach, Sample, Seen, Tried, badness, is_flawless
+from grading.repair.subject import Run
+from grading.repair.versions import Version
+from grading.report.checks import Location
+
+MOST_EDITS, MOST_EDITS_ON_FEW_CASES, FEW_CASES = 3, 2, 50  # on few cases, many edits can fit by chance
+LIKELY = 2  # edits up to this cost are tried first
+MOST_LINES, MOST_TRIED_AT_ONCE, MOST_TRIED_ON_A_VERSION = 120, 1_500, 7_500
+MOST_CONFIRMATIONS, MOST_COUNTEREXAMPLES, MOST_FOLLOWED = 10, 6, 12
+MOST_PARTIAL = 3
+STEPS_TO_WRITE_AN_EDIT = 200
+ENOUGH_MENDED = 10  # cases, for a part of a repair that removes no whole cluster
+
+
+@dataclass(order=True)
+class Lead:
+    """A version that is worth editing further. The lowest priority goes first."""
+
+    priority: float
+    serial: int
+    version: Version = field(compare=False)
+    is_likely: bool = field(compare=False)  # which of the two kinds of edit to try
+
+
+class Search:
+    def __init__(self, sample: Sample) -> None:
+        self.sample, self.subject, self.trials = sample, sample.subject, sample.trials
+        self.root = Version(sample.sources)
+        self.runs: dict[Version, Run | None] = {self.root: sample.run}
+        self.as_sent = sample.run
+        self.single: list[Tried] = []  # the edits to the code as sent that did some good
+        self.rivals: list[SmallEdit] = []  # others that did as well as the one that was chosen
+        self.is_cut_short = False  # by the clock
+        self._leads: list[Lead] = []
+        self._harmless: list[tuple[float, int, Version]] = []
+        self._serial = count()
+        self._behaviours: set[int] = set()
+        self._edits: dict[Version, list[SmallEdit]] = {}
+
+    def best(self) -> Version | None:
+        """A version that was run on every case, mends some and breaks none."""
+        try:
+            with self.subject.context.budget.portion(0.75):
+                if whole := self._whole():
+                    return whole
+        except OutOfTime:
+            self.is_cut_short = True
+        with suppress(OutOfTime):
+            for _, _, version in sorted(self._harmless, key=lambda each: each[:2])[:MOST_PARTIAL]:
+                self.run(version)
+        convincing = filter(self._is_convincing, self.runs)
+        return min(convincing, key=self._worth, default=None)
+
+    def run(self, version: Version) -> Run | None:
+        """On every case, as in grading."""
+        if version not in self.runs:
+            self.trials.charge(self.subject.steps_to_run)
+            self.runs[version] = self.subject.run(version.texts)
+        return self.runs[version]
+
+    def _whole(self) -> Version | None:
+        self._leads = [Lead(-2, 0, self.root, True), Lead(-1, 0, self.root, False)]
+        while self._leads and self.trials.allowance > 0 and len(self.runs) <= MOST_CONFIRMATIONS:
+            lead = heappop(self._leads)
+            for tried in self._sifted(lead):
+                if whole := self._confirmed(lead.version, tried):
+                    return self._pared(whole)
+        return None
+
+    def _sifted(self, lead: Lead) -> Iterator[list[Tried]]:
+        """In batches, the edits that pass the whole sample. Those that do some good become leads."""
+        version = lead.version
+        edits = [each for each in self._edits_to(version) if (each.cost <= LIKELY) == lead.is_likely]
+        for start in range(0, min(len(edits), MOST_TRIED_ON_A_VERSION), MOST_TRIED_AT_ONCE):
+            if len(before := self._trace(version)) < len(self.sample.questions):
+                return
+            tried = self.sample.sift(version.sources, before, edits[start : start + MOST_TRIED_AT_ONCE])
+            if version is self.root:
+                self.single += tried
+            tried = self._without_switches(version, tried)
+            for each in islice((each for each in tried if not is_flawless(each)), MOST_FOLLOWED * 2):
+                self._follow(version.after(each.edit), each)
+            yield list(filter(is_flawless, tried))
+
+    def _trace(self, version: Version) -> list[Seen]:
+        if version is self.root:
+            return list(self.sample.as_sent)
+        if len(version.trace) < len(self.sample.questions):
+            version.trace = self.sample.trace(version.sources)
+        return version.trace
+
+    def _edits_to(self, version: Version) -> list[SmallEdit]:
+        """On the lines that failing cases run: the most natural first, and then the most suspect."""
+        if version not in self._edits:
+            seen = self._trace(version)
+            scores = suspicion(
+                [each for each in seen if each.result.wrong], [e for e in seen if not e.result.wrong]
+            )
+            likeliest = sorted(scores, key=lambda line: (-scores[line], line.path, line.line))[:MOST_LINES]
+            edits = [each for source in version.sources for each in self._on(source, likeliest, Reach(seen))]
+            self.trials.charge(STEPS_TO_WRITE_AN_EDIT * len(edits))
+
+            def score(edit: SmallEdit) -> float:
+                return scores.get(Location(edit.path, edit.line)) or scores.get(
+                    Location(edit.path, edit.anchor), 0
+                )
+
+            self._edits[version] = sorted(edits, key=lambda edit: (edit.cost, -score(edit)))
+        return self._edits[version]
+
+    def _on(self, source: Source, likeliest: list[Location], reach: Reach) -> list[SmallEdit]:
+        lines = {place.line for place in likeliest if place.path == source.path}
+        is_run = bool(lines) or len(self.root.sources) <= 3  # a file of constants runs no line for a case
+
+        def wanted(line: int, anchor: int) -> bool:
+            self.subject.context.budget.checkpoint()
+            is_near = line in lines or anchor in lines or not anchor
+            return is_near and bool(reach.of(source.path, line, anchor)[0])
+
+        subject = self.subject
+        return (
+            small_edits(source, wanted=wanted, reference=subject.reference, words=subject.words)
+            if is_run
+            else []
+        )
+
+    def _without_switches(self, version: Version, tried: list[Tried]) -> list[Tried]:
+        """Drops each edit to a condition that does no better than a constant there, which switches code off."""
+        true, false = DIALECTS[self.trials.bench.language].true, DIALECTS[self.trials.bench.language].false
+        conditions = {(one.edit.path, span): one.edit for one in tried if (span := one.edit.condition)}
+        constants = [
+            Tried(edit._replace(splices=(Edit(*span, text),)), {})
+            for (_, span), edit in conditions.items()
+            for text in (true, false)
+        ]
+        asked = [range(len(self.sample.questions))] * len(constants)
+        switched = {_behaviour(each) for each in self.sample.ask(version.sources, constants, asked)}
+        return [each for each in tried if _behaviour(each) not in switched]
+
+    def _follow(self, version: Version, tried: Tried) -> None:
+        if tried.answers in self._behaviours:
+            return
+        self._behaviours.add(tried.answers)
+        as_sent = [each.result for each in self.sample.as_sent]
+        broken = sum(not result.wrong <= as_sent[at].wrong for at, result in tried.results.items())
+        left = sum(map(badness, tried.results.values())) / sum(map(badness, as_sent))
+        priority = left + 0.05 * broken + 0.04 * version.cost
+        if not broken and left < 1:
+            self._harmless.append((priority + 0.1 * len(version.edits), next(self._serial), version))
+        self._lead_to(version, priority)
+
+    def _lead_to(self, version: Version, priority: float) -> None:
+        if len(version.edits) < self._most_edits:
+            heappush(self._leads, Lead(priority, next(self._serial), version, True))
+            heappush(self._leads, Lead(priority + 0.3, next(self._serial), version, False))
+
+    def _confirmed(self, base: Version, flawless: list[Tried]) -> Version | None:
+        """The first that passes every case. The cases that one fails join the sample, and thin out the rest."""
+        flawless.sort(key=lambda each: each.edit.cost)
+        while flawless and len(self.runs) <= MOST_CONFIRMATIONS:
+            first, *flawless = flawless
+            if not (run := self.run(version := base.after(first.edit))):
+                continue
+            if not run.wrong:
+                self.rivals = [each.edit for each in flawless] if base is self.root else []
+                return version
+            known, broken = len(self.sample.questions), run.wrong & ~self.as_sent.wrong
+            wrong = list(members(broken or run.wrong))
+            if not self.sample.add(wrong[:: -(-len(wrong) // MOST_COUNTEREXAMPLES)]):
+                continue
+            self._lead_to(version, 0.04 * version.cost + (0.5 if broken else 0.1))
+            asked = [range(known, len(self.sample.questions))] * len(flawless)
+            flawless = list(filter(is_flawless, self.sample.ask(base.sources, flawless, asked)))
+        return None
+
+    def _pared(self, version: Version) -> Version:
+        """Without an early edit that a later one made needless."""
+        with suppress(OutOfTime):
+            for smaller in filter(None, map(version.without, range(len(version.edits) - 1))):
+                is_hopeful = not any(each.result.wrong for each in self._trace(smaller))
+                if is_hopeful and (run := self.run(smaller)) and not run.wrong:
+                    return self._pared(smaller)
+        return version
+
+    def _is_convincing(self, version: Version) -> bool:
+        """A part of a repair proves little unless it removes much, and passing cases run what it changed."""
+        run, before = self.runs[version], self.as_sent.wrong
+        if not run or run.wrong & ~before or not (mended := before & ~run.wrong & ~self.subject.fresh):
+            return False
+        removes_a_cluster = any(
+            each and all(mended >> at & 1 for at in each) for each in self.subject.clusters
+        )
+        reach = Reach(self.sample.as_sent)
+        first = version.edits[0]
+        could_break = reach.of(first.path, first.line, first.anchor)[1] or not run.wrong & ~self.subject.fresh
+        return bool(could_break) and (removes_a_cluster or mended.bit_count() >= ENOUGH_MENDED)
+
+    def _worth(self, version: Version) -> tuple[int, int]:
+        run = self.runs[version]
+        return run.wrong.bit_count() if run else 0, version.cost
+
+    @cached_property
+    def _most_edits(self) -> int:
+        cases = (self.subject.counted | self.subject.fresh).bit_count()
+        return MOST_EDITS if cases >= FEW_CASES else MOST_EDITS_ON_FEW_CASES
+
+
+def _behaviour(tried: Tried) -> tuple[object, ...]:
+    return tried.edit.path, tried.edit.condition, *(tried.results[at] for at in sorted(tried.results))

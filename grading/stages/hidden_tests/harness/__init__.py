@@ -1,0 +1,1 @@
+"""Runs inside the sandbox, on the submission's own Python or Node."""
