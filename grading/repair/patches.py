@@ -1,4 +1,4 @@
-"""From edited texts to files as they were saved, to a diff that `git apply` takes, and to hunks for a page."""
+"""From edited texts to files as they were saved, a diff that `git apply` takes, and hunks for a page."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -29,12 +29,12 @@ def saved(original: bytes, text: str) -> bytes:
 
 
 def diff(folder: Path, texts: Texts, mask: Callable[[str], str]) -> str:
-    """The context stops short of any line that `mask` would change, since the diff would not apply with it."""
+    """The context stops short of any line that `mask` would change, or the diff would not apply."""
     return "".join(line for path in sorted(texts) for line in _file_diff(folder, path, texts[path], mask))
 
 
 def hunks(path: str, original: str, before: str, after: str) -> list[Hunk]:
-    """What turns `before` into `after`, at the lines of the `original`, which earlier edits may have moved."""
+    """What turns `before` into `after`, at the lines of the `original`, which came before both."""
     sent, old, new = (text.split("\n") for text in (original, before, after))
     found = []
     for start, stop, first, last in _changes(old, new):

@@ -78,7 +78,7 @@ class Sample:
         self._judged: dict[tuple[tuple[int, ...], str], Result] = {}
 
     def draw(self) -> None:
-        """Takes a varied few of the cases: those that the report shows, and some for each path through the code."""
+        """Takes the cases that the report shows, and some for each path through the code."""
         dice, strata = Random(0), self.subject.strata
 
         def drawn(among: Cases, count: int) -> list[int]:

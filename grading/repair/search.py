@@ -140,7 +140,7 @@ class Search:
         )
 
     def _without_switches(self, version: Version, tried: list[Tried]) -> list[Tried]:
-        """Drops each edit to a condition that does no better than a constant there, which switches code off."""
+        """Drops each edit to a condition that does what a constant there does: it switches code off."""
         true, false = DIALECTS[self.trials.bench.language].true, DIALECTS[self.trials.bench.language].false
         conditions = {(one.edit.path, span): one.edit for one in tried if (span := one.edit.condition)}
         constants = [
@@ -170,7 +170,7 @@ class Search:
             heappush(self._leads, Lead(priority + 0.3, next(self._serial), version, False))
 
     def _confirmed(self, base: Version, flawless: list[Tried]) -> Version | None:
-        """The first that passes every case. The cases that one fails join the sample, and thin out the rest."""
+        """The first that passes every case. Cases that one fails join the sample, and thin out the rest."""
         flawless.sort(key=lambda each: each.edit.cost)
         while flawless and len(self.runs) <= MOST_CONFIRMATIONS:
             first, *flawless = flawless

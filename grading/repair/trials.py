@@ -55,7 +55,7 @@ class Trials:
         *,
         traced: bool = False,
     ) -> list[list[Reply]]:
-        """The replies of each trial, or of fewer if the allowance ends. A question comes with its most steps."""
+        """The replies of each trial, or of fewer if the allowance ends. Each question has a step limit."""
         files = [
             {"path": self._places[each.path], "text": each.text, "probes": list(_probes(each, at))}
             for at, each in enumerate(sources)
@@ -109,7 +109,7 @@ _decode = msgspec.json.Decoder(tuple[int, list[Reply]]).decode
 
 
 def _probes(source: Source, number: int) -> Iterator[tuple[int, int, str, str]]:
-    """Node cannot trace lines, so each statement gets a call that counts it: two offsets, and a text for each."""
+    """Node cannot trace lines, so each statement gets a call. A probe is two offsets, and their texts."""
     for node in source.root.walk() if source.root and source.language == "javascript" else ():
         call = f"flagpanelStep({number * LINES_IN_A_FILE + node.raw.start_point.row + 1})"
         around, parent = parent_type(node), node.parent

@@ -98,7 +98,12 @@ def truthiness(node: Node, outline: Outline) -> Iterator[Proposal]:
         elif operator in ("!=", "!==", "is not"):
             for template in (dialect.is_not_null, "@"):
                 yield replacing(node, filled(template, left), "condition", 2)
-    elif node.type in LOOK_UPS and _is_tested(node):
+
+
+def bare_tests(node: Node, outline: Outline) -> Iterator[Proposal]:
+    """A value whose truth is tested, where more should have been asked of it."""
+    dialect = outline.dialect
+    if node.type in LOOK_UPS and _is_tested(node):
         yield replacing(node, filled(dialect.is_not_null, node), "condition", 1)
         yield replacing(node, filled(dialect.negation, node), "condition", 3)
         if not outline.is_python:
@@ -162,4 +167,4 @@ def _is_tested(node: Node) -> bool:
     return condition_of(parent) == node
 
 
-FAMILIES = (other_operators, operands, truthiness, further_tests, off_by_one, accumulating)
+FAMILIES = (other_operators, operands, truthiness, bare_tests, further_tests, off_by_one, accumulating)

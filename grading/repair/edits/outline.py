@@ -178,8 +178,8 @@ def is_read(node: Node) -> bool:
 
 class Outline:
     def __init__(self, source: Source, reference: Sequence[Source] = (), words: Collection[str] = ()) -> None:
-        assert source.root and source.language
-        self.source, self.root, self.dialect = source, source.root, DIALECTS[source.language]
+        assert source.root
+        self.source, self.root, self.dialect = source, source.root, DIALECTS[source.language or ""]
         self.is_python = source.language == "python"
         self.fields = list(words)
         self.lenders = [Outline(each) for each in reference if each.language == source.language and each.root]

@@ -92,7 +92,9 @@ class FlagSubject(ClusteredSubject):
 
     @contextmanager
     def bench(self) -> Iterator[Bench | None]:
-        assert self._evaluator and (entry := self._evaluator.entry)
+        assert self._evaluator
+        entry = self._evaluator.entry
+        assert entry
         with open_sandbox(self.context, self._spec) as sandbox:
             if not entry.module:
                 yield self.script_bench(sandbox.box, entry.text)
@@ -186,7 +188,7 @@ def _decision(row: object, key: str) -> str:
 
 
 def _fresh(dataset: Dataset) -> CaseMatrix:
-    """The handout's conditions in new rules and flags, since seven flags leave room for a repair by chance."""
+    """The handout's conditions in new rules and flags, since a few flags can be fitted by chance."""
     dice = Dice(dataset.spec.seed, "repair")
     conditions = [condition for flag in dataset.matrix.flags for condition in flag.conditions]
 

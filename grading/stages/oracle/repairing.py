@@ -108,7 +108,8 @@ class OracleSubject(ClusteredSubject):
 
     @contextmanager
     def bench(self) -> Iterator[Bench | None]:
-        assert (program := self._program)
+        program = self._program
+        assert program
         with sandbox_for(self.context) as box:
             if not isinstance(program, Function):
                 yield self.script_bench(box, program.command)

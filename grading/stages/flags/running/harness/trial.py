@@ -1,4 +1,4 @@
-"""A driver for quick trials of edits. A question is a matrix, and its answer is a line as call.py gives it."""
+"""A driver for quick trials of edits. A question is a matrix, and its answer is its marks, as in call.py."""
 
 import json
 import sys
