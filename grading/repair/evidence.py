@@ -85,7 +85,7 @@ class Findings:
             extent=Extent.NONE if not mended else Extent.PART if left else Extent.WHOLE,
             summary=self._summary(mended, fixed),
             fixes=[each.fix for each in mended],
-            tried=self.sample.tried,
+            tried=self.search.tried,
         )
 
     def _mended(self) -> Iterator[Mended]:
@@ -158,7 +158,7 @@ class Findings:
         subject, left = self.subject, self.after.wrong
         if not mended:
             ending = " The search ran out of time." if self.search.is_cut_short else ""
-            return f"{NO_REPAIR} {counted(self.sample.tried, 'edit was', 'edits were')} tried.{ending}"
+            return f"{NO_REPAIR} {counted(self.search.tried, 'edit was', 'edits were')} tried.{ending}"
         summary = mended[0].fix.summary
         if len(mended) > 1:
             where = _where([hunk for each in mended for hunk in each.fix.hunks])

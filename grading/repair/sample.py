@@ -1,4 +1,4 @@
-"""The few cases on which edits are tried quickly, and the sieve that most edits fall through at once."""
+"""The few cases on which edits are tried quickly."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,16 +18,11 @@ from grading.report.checks import Location
 
 T = TypeVar("T")
 
-STEPS = 100_000_000  # for a whole search: about 20 seconds of one core
+STEPS = 90_000_000  # for a whole search: 20 to 30 seconds of one core
 MOST_FILES = 200
 DRAWN_WRONG, DRAWN_RIGHT, DRAWN_IN_COMPANY = 60, 160, 8
 MOST_WRONG, MOST_RIGHT = 28, 52
 LEAST_STEPS, STEP_MARGIN = 2_000, 10  # an edit may take this many times the steps that the question did
-# In each round, how many more failing and passing questions an edit is asked, and how many edits that got
-# some wrong may go on. The last round asks all.
-ROUNDS = ((3, 0, 400), (3, 5, 100), (6, 12, 30))
-MOST_FLAWLESS = 60  # of the edits that reach the last round
-BROKEN_WEIGHT = 1.5
 
 
 class Question(NamedTuple):
@@ -48,6 +43,10 @@ class Tried(NamedTuple):
     edit: SmallEdit
     results: dict[int, Result]  # by question
     answers: int = 0  # a hash, which two edits share if they do the same
+
+    @property
+    def is_flawless(self) -> bool:
+        return bool(self.results) and not any(result.wrong for result in self.results.values())
 
 
 @contextmanager
@@ -74,7 +73,6 @@ class Sample:
         self.run, self.wrong = run, run.wrong
         self.questions: list[Question] = []
         self.as_sent: list[Seen] = []
-        self.tried = 0
         self._judged: dict[tuple[tuple[int, ...], str], Result] = {}
 
     def draw(self) -> None:
@@ -102,22 +100,6 @@ class Sample:
     def trace(self, sources: list[Source], questions: Sequence[Question] | None = None) -> list[Seen]:
         questions = self.questions if questions is None else questions
         return list(map(self._seen, questions, self._replies(sources, questions)))
-
-    def sift(self, sources: list[Source], before: list[Seen], edits: list[SmallEdit]) -> list[Tried]:
-        """The edits that do some good, asked every question. `before` is the trace of the sources."""
-        reach = Reach(before)
-        left = [Tried(edit, {}) for edit in edits]
-        for number, (wrong, right, most) in enumerate(ROUNDS):
-            asked = [reach.next_for(each, wrong, right) for each in left]
-            left = self.ask(sources, left, asked)
-            self.tried += 0 if number else len(left)
-            gains = ((gain(before, each), each) for each in left)
-            hopeful = sorted((pair for pair in gains if pair[0] > 0), key=lambda pair: -pair[0])
-            flawed = [each for _, each in hopeful if not is_flawless(each)]
-            left = [*filter(is_flawless, left), *flawed[:most]]
-        left = [*islice(filter(is_flawless, left), MOST_FLAWLESS), *flawed[:most]]
-        left = self.ask(sources, left, [range(len(before))] * len(left))
-        return [each for each in left if gain(before, each) > 0]
 
     def ask(self, sources: list[Source], tried: list[Tried], asked: Sequence[Sequence[int]]) -> list[Tried]:
         """With their results for these questions too. Those that the allowance does not reach are dropped."""
@@ -180,49 +162,6 @@ class Sample:
         if (key := (question.cases, reply.answer)) not in self._judged:
             self._judged[key] = self.subject.judge(*key)
         return self._judged[key]
-
-
-class Reach:
-    """Which questions run the place of an edit."""
-
-    def __init__(self, seen: list[Seen]) -> None:
-        self._seen = seen
-        self._by_line = defaultdict[Location, list[int]](list)
-        for at, each in enumerate(seen):
-            for line in each.lines:
-                self._by_line[line].append(at)
-        self._known: dict[tuple[str, int, int], tuple[list[int], list[int]]] = {}
-
-    def of(self, path: str, line: int, anchor: int) -> tuple[list[int], list[int]]:
-        """Those that fail, and those that pass."""
-        if (key := (path, line, anchor)) not in self._known:
-            asked = self._by_line.get(Location(path, line)) or self._by_line.get(Location(path, anchor), [])
-            is_loaded = not anchor and not asked
-            every = range(len(self._seen)) if is_loaded else asked
-            failing = [at for at in every if self._seen[at].result.wrong]
-            self._known[key] = failing, [at for at in every if at not in failing]
-        return self._known[key]
-
-    def next_for(self, tried: Tried, wrong: int, right: int) -> list[int]:
-        edit = tried.edit
-        failing, passing = self.of(edit.path, edit.line, edit.anchor)
-        unasked = ([at for at in each if at not in tried.results] for each in (failing, passing))
-        return [at for each, count in zip(unasked, (wrong, right), strict=True) for at in each[:count]]
-
-
-def badness(result: Result) -> float:
-    """A wrong answer is nearer to right than none is, and a few wrong in a group than many."""
-    return 1 + 0.2 * result.crashed - 0.5 / len(result.wrong) if result.wrong else 0
-
-
-def gain(before: list[Seen], tried: Tried) -> float:
-    """On the questions that it was asked. It is positive if it does more good than harm."""
-    changes = (badness(before[at].result) - badness(result) for at, result in tried.results.items())
-    return sum(change * (BROKEN_WEIGHT if change < 0 else 1) for change in changes)
-
-
-def is_flawless(tried: Tried) -> bool:
-    return bool(tried.results) and not any(result.wrong for result in tried.results.values())
 
 
 def by_turns(lists: Iterable[Iterable[T]]) -> Iterator[T]:

@@ -1,11 +1,11 @@
 """Searches for the fewest and most natural edits that make failing cases pass."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from heapq import heappop, heappush
-from itertools import count, islice
+from itertools import count
+from math import ceil
 
 from grading.code.source import Edit, Source
 from grading.diagnosis.case_sets import members
@@ -13,7 +13,8 @@ from grading.errors import OutOfTime
 from grading.repair.edits import SmallEdit, small_edits
 from grading.repair.edits.dialects import DIALECTS
 from grading.repair.ranking import suspicion
-from grading.repair.sample import Reach, Sample, Seen, Tried, badness, is_flawless
+from grading.repair.sample import Sample, Seen, Tried
+from grading.repair.sieve import Reach, Sieve, badness
 from grading.repair.subject import Run
 from grading.repair.versions import Version
 from grading.report.checks import Location
@@ -21,7 +22,7 @@ from grading.report.checks import Location
 MOST_EDITS, MOST_EDITS_ON_FEW_CASES, FEW_CASES = 3, 2, 50  # on few cases, many edits can fit by chance
 LIKELY = 2  # edits up to this cost are tried first
 MOST_LINES, MOST_TRIED_AT_ONCE, MOST_TRIED_ON_A_VERSION = 120, 1_500, 7_500
-MOST_CONFIRMATIONS, MOST_COUNTEREXAMPLES, MOST_FOLLOWED = 10, 6, 12
+MOST_CONFIRMATIONS, MOST_COUNTEREXAMPLES = 10, 6
 MOST_PARTIAL = 3
 STEPS_TO_WRITE_AN_EDIT = 200
 ENOUGH_MENDED = 10  # cases, for a part of a repair that removes no whole cluster
@@ -48,9 +49,14 @@ class Search:
         self.is_cut_short = False  # by the clock
         self._leads: list[Lead] = []
         self._harmless: list[tuple[float, int, Version]] = []
+        self._sieves: list[Sieve] = []
         self._serial = count()
         self._behaviours: set[int] = set()
         self._edits: dict[Version, list[SmallEdit]] = {}
+
+    @property
+    def tried(self) -> int:
+        return sum(sieve.tried for sieve in self._sieves)
 
     def best(self) -> Version | None:
         """A version that was run on every case, mends some and breaks none."""
@@ -76,26 +82,28 @@ class Search:
     def _whole(self) -> Version | None:
         self._leads = [Lead(-2, 0, self.root, True), Lead(-1, 0, self.root, False)]
         while self._leads and self.trials.allowance > 0 and len(self.runs) <= MOST_CONFIRMATIONS:
-            lead = heappop(self._leads)
-            for tried in self._sifted(lead):
-                if whole := self._confirmed(lead.version, tried):
-                    return self._pared(whole)
+            if whole := self._explore(heappop(self._leads)):
+                return self._pared(whole)
         return None
 
-    def _sifted(self, lead: Lead) -> Iterator[list[Tried]]:
-        """In batches, the edits that pass the whole sample. Those that do some good become leads."""
+    def _explore(self, lead: Lead) -> Version | None:
+        """A version with one more edit that passes every case. Failing that, the best edits become leads."""
         version = lead.version
+        if len(before := self._trace(version)) < len(self.sample.questions):
+            return None
         edits = [each for each in self._edits_to(version) if (each.cost <= LIKELY) == lead.is_likely]
+        sieve = Sieve(self.sample, version.sources, before)
+        self._sieves.append(sieve)
         for start in range(0, min(len(edits), MOST_TRIED_ON_A_VERSION), MOST_TRIED_AT_ONCE):
-            if len(before := self._trace(version)) < len(self.sample.questions):
-                return
-            tried = self.sample.sift(version.sources, before, edits[start : start + MOST_TRIED_AT_ONCE])
-            if version is self.root:
-                self.single += tried
-            tried = self._without_switches(version, tried)
-            for each in islice((each for each in tried if not is_flawless(each)), MOST_FOLLOWED * 2):
-                self._follow(version.after(each.edit), each)
-            yield list(filter(is_flawless, tried))
+            flawless = sieve.flawless(edits[start : start + MOST_TRIED_AT_ONCE])
+            self.single += flawless if version is self.root else []
+            if whole := self._confirmed(version, flawless):
+                return whole
+        helpful = sieve.helpful()
+        self.single += helpful if version is self.root else []
+        for each in self._without_switches(version, helpful):
+            self._follow(version.after(each.edit), each)
+        return None
 
     def _trace(self, version: Version) -> list[Seen]:
         if version is self.root:
@@ -148,7 +156,7 @@ class Search:
             for (_, span), edit in conditions.items()
             for text in (true, false)
         ]
-        asked = [range(len(self.sample.questions))] * len(constants)
+        asked = [range(len(tried[0].results)) for _ in constants]
         switched = {_behaviour(each) for each in self.sample.ask(version.sources, constants, asked)}
         return [each for each in tried if _behaviour(each) not in switched]
 
@@ -158,7 +166,7 @@ class Search:
         self._behaviours.add(tried.answers)
         as_sent = [each.result for each in self.sample.as_sent]
         broken = sum(not result.wrong <= as_sent[at].wrong for at, result in tried.results.items())
-        left = sum(map(badness, tried.results.values())) / sum(map(badness, as_sent))
+        left = sum(map(badness, tried.results.values())) / sum(map(badness, as_sent[: len(tried.results)]))
         priority = left + 0.05 * broken + 0.04 * version.cost
         if not broken and left < 1:
             self._harmless.append((priority + 0.1 * len(version.edits), next(self._serial), version))
@@ -171,7 +179,7 @@ class Search:
 
     def _confirmed(self, base: Version, flawless: list[Tried]) -> Version | None:
         """The first that passes every case. Cases that one fails join the sample, and thin out the rest."""
-        flawless.sort(key=lambda each: each.edit.cost)
+        flawless = self._without_switches(base, self._caught_up(base, flawless))
         while flawless and len(self.runs) <= MOST_CONFIRMATIONS:
             first, *flawless = flawless
             if not (run := self.run(version := base.after(first.edit))):
@@ -179,14 +187,19 @@ class Search:
             if not run.wrong:
                 self.rivals = [each.edit for each in flawless] if base is self.root else []
                 return version
-            known, broken = len(self.sample.questions), run.wrong & ~self.as_sent.wrong
+            broken = run.wrong & ~self.as_sent.wrong
             wrong = list(members(broken or run.wrong))
-            if not self.sample.add(wrong[:: -(-len(wrong) // MOST_COUNTEREXAMPLES)]):
-                continue
-            self._lead_to(version, 0.04 * version.cost + (0.5 if broken else 0.1))
-            asked = [range(known, len(self.sample.questions))] * len(flawless)
-            flawless = list(filter(is_flawless, self.sample.ask(base.sources, flawless, asked)))
+            if self.sample.add(wrong[:: ceil(len(wrong) / MOST_COUNTEREXAMPLES)]):
+                self._lead_to(version, 0.04 * version.cost + (0.5 if broken else 0.1))
+                flawless = self._caught_up(base, flawless)
         return None
+
+    def _caught_up(self, base: Version, flawless: list[Tried]) -> list[Tried]:
+        """Those that also pass the questions that have joined the sample since they were tried."""
+        if not flawless or len(flawless[0].results) == len(self.sample.questions):
+            return flawless
+        asked = [range(len(each.results), len(self.sample.questions)) for each in flawless]
+        return [each for each in self.sample.ask(base.sources, flawless, asked) if each.is_flawless]
 
     def _pared(self, version: Version) -> Version:
         """Without an early edit that a later one made needless."""

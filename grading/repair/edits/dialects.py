@@ -109,7 +109,8 @@ JAVASCRIPT = Dialect(
         "push unshift, pop shift, slice splice, slice substring substr, find filter findLast findIndex some,"
         "map forEach flatMap filter, forEach some every, indexOf lastIndexOf includes, keys values entries,"
         "floor ceil round trunc, parseInt parseFloat Number, replace replaceAll, sort reverse, has get,"
-        "padStart padEnd, getDay getDate, push concat, match search, test exec"
+        "padStart padEnd, getDay getDate, push concat, match search, test exec,"
+        "readUInt32BE readInt32BE readUInt32LE readUInt16BE, getUint32 getInt32"
     ),
     wrappers=(
         *("@.toLowerCase()", "@.trim()", "String(@)", "Number(@)", "Boolean(@)", "Math.abs(@)", "@.length"),

@@ -22,7 +22,7 @@ from grading.repair.edits.outline import (
 
 ROUND_NUMBERS = ("0", "1", "-1", "2", "8", "10", "16", "100")
 SEPARATORS = (":", "", " ", ",", "-", "_", ".", "/", "|", "\\n")
-HASHES = ("md5", "sha1", "sha256", "sha512")
+CHOICES = (("md5", "sha1", "sha256", "sha512"), ("big", "little"), ("hex", "base64"))
 TEXT = ("string_content", "string_fragment")
 HOLES = ("interpolation", "template_substitution")
 
@@ -71,8 +71,7 @@ def strings(node: Node, outline: Outline) -> Iterator[Proposal]:
         yield as_(other, 1 if other in outline.fields and text not in outline.fields else 2)
     for other in (text.strip(), text.lower(), text.upper(), text.removeprefix("^"), text.removesuffix("$")):
         yield as_(other, 2)
-    if text in HASHES:
-        yield from (as_(other, 2) for other in HASHES)
+    yield from (as_(other, 2) for choices in CHOICES if text in choices for other in choices)
     if parent_type(whole) in (*SUBSCRIPTS, "argument_list", "arguments") and text.isidentifier():
         yield from (as_(other, 3) for other in outline.fields)
 

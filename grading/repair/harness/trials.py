@@ -27,7 +27,7 @@ from types import CodeType, FrameType, ModuleType
 from typing import Any, NoReturn
 
 # Work is counted in steps, so that it is the same on every machine. These are what else costs as much.
-STEPS_TO_ASK, STEPS_TO_CALL, STEPS_TO_COMPILE_A_CHARACTER = 500, 2, 3
+STEPS_TO_ASK, STEPS_TO_CALL, STEPS_TO_COMPILE_A_CHARACTER = 500, 6, 3
 LINES_IN_A_FILE = 100_000
 # For loops inside a library, which take no steps of theirs. The second ends the process.
 STUCK_SECONDS, LOST_SECONDS = 0.5, 2
