@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
-from collections.abc import Sequence
 from itertools import product
 from typing import TYPE_CHECKING
 

@@ -40,7 +40,11 @@ class Sieve:
 
     def _best(self, tried: list[Tried]) -> list[Tried]:
         gains = ((gain(self._before, each), each) for each in tried)
-        return [each for value, each in sorted(gains, key=lambda pair: -pair[0]) if value > 0]
+        return [
+            each
+            for value, each in sorted(gains, key=lambda pair: (-round(pair[0], 6), pair[1].edit.cost))
+            if value > 0
+        ]
 
     def _set_flawed_aside(self, tried: list[Tried]) -> list[Tried]:
         self._flawed += (each for each in tried if not each.is_flawless)

@@ -71,7 +71,7 @@ def strings(node: Node, outline: Outline) -> Iterator[Proposal]:
         yield as_(other, 1 if other in outline.fields and text not in outline.fields else 2)
     for other in (text.strip(), text.lower(), text.upper(), text.removeprefix("^"), text.removesuffix("$")):
         yield as_(other, 2)
-    yield from (as_(other, 2) for choices in CHOICES if text in choices for other in choices)
+    yield from (as_(other, 1) for choices in CHOICES if text in choices for other in choices)
     if parent_type(whole) in (*SUBSCRIPTS, "argument_list", "arguments") and text.isidentifier():
         yield from (as_(other, 3) for other in outline.fields)
 

@@ -148,7 +148,7 @@ def accumulating(node: Node, outline: Outline) -> Iterator[Proposal]:
     target, value = node.field("left"), node.field("right")
     if node.type in ASSIGNMENTS and target and value and target.type == "identifier":
         for operator in (outline.dialect.disjunction, outline.dialect.conjunction):
-            yield replacing(value, f"{target.text} {operator} {filled('@', value)}", "operator", 3)
+            yield replacing(value, f"{target.text} {operator} {filled('@', value)}", "operator", 2)
 
 
 def _is_negation(node: Node) -> bool:

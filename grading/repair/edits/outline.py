@@ -253,8 +253,10 @@ class Outline:
 
     @cached_property
     def _paths(self) -> list[tuple[Node, str]]:
-        look_ups = (node for node in self.nodes if node.type in LOOK_UPS and node.children and is_read(node))
-        return [(node, found[1]) for node in look_ups if (found := PATH.fullmatch(node.text))]
+        look_ups = (node for node in self.nodes if node.type in LOOK_UPS and not is_field(node, "function"))
+        return [
+            (node, found[1]) for node in look_ups if node.children and (found := PATH.fullmatch(node.text))
+        ]
 
     def _scope_of(self, node: Node) -> Node:
         around = (each for each in ancestors(node) if each.role == "function" or each.type in COMPREHENSIONS)

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +69,7 @@ def find_program(
 
     def attempt(command: Command) -> Started[tuple[Program, Start]] | Failed:
         if command.module:
-            program: Program = Function(box, _harness_command(context, command), spec.seconds)
+            program: Program = _function(context, box, command, spec.seconds)
         else:
             kind = CommandLine if spec.command_line else Program
             program = kind(box, built(context, box, command.text), spec.seconds)
@@ -117,24 +118,34 @@ def _spelling(name: str) -> str:
     return "_*" + "_?".join(map(re.escape, name.replace("_", "")))
 
 
-def _harness_command(context: Context, command: Command) -> str:
+def _function(context: Context, box: Sandbox, command: Command, seconds: float) -> "Function":
     assert command.module
     name = str(command.function)
     spellings = re.findall(rf"(?i)\b{_spelling(name)}\b", context.code.read(command.module))
     names = sorted({name, *spellings}, key=lambda each: (each != name, each.startswith("_"), each))
     path = f"{SUBMISSION}/{context.relative(command.module)}"
     # What their code prints goes to the log, where it cannot run into an answer.
-    return f"exec {shlex.join([*functions.command_for(command.module), path, *names])} 3>&1 1>&2"
+    harness = f"exec {shlex.join([*functions.command_for(command.module), path, *names])} 3>&1 1>&2"
+    return Function(box, harness, seconds, command.module, names)
 
 
+def raised_as_expected(cases: list[Case], answers: Answers) -> None:
+    """Makes an error the right answer of each case that expects one."""
+    for name in (str(case.id) for case in cases if case.expected == RAISES):
+        if isinstance(answer := answers.get(name), Failure) and answer.raised:
+            answers[name] = RAISES
+
+
+@dataclass(frozen=True)
 class Function(Program):
     """Its command is our harness, which speaks the protocol for it."""
 
+    module: Path
+    names: list[str]  # the spellings of the function's name
+
     def start(self, cases: list[Case], seconds: float | None = None) -> Start:
         start = super().start(cases, seconds)
-        for name in (str(case.id) for case in cases if case.expected == RAISES):
-            if isinstance(answer := start.answers.get(name), Failure) and answer.raised:
-                start.answers[name] = RAISES
+        raised_as_expected(cases, start.answers)
         return start
 
     def try_out(self, cases: list[Case], project: Project) -> Start | Failed:
@@ -146,6 +157,10 @@ class Function(Program):
 
 class CommandLine(Program):
     """Runs once for each case. An answer is what it printed, in the shape that the case expects."""
+
+    def start(self, cases: list[Case], seconds: float | None = None) -> Start:
+        (case,) = cases
+        return self._run(case)
 
     def try_out(self, cases: list[Case], project: Project) -> Start | Failed:
         plain = [case for case in cases if _expects_output(Printed.of(case))]
@@ -198,7 +213,7 @@ class CommandLine(Program):
             keep=4 * MB,
         )
         start = Start(outcome, {}, outcome.log)
-        start.answers[str(case.id)] = _answer(case, start)
+        start.answers[str(case.id)] = answer_of(case, start)
         return start
 
 
@@ -206,7 +221,7 @@ def _expects_output(wanted: Printed) -> bool:
     return wanted.exit == 0 and bool((wanted.stdout or "").strip() or wanted.json is not UNSET)
 
 
-def _answer(case: Case, start: Start) -> Any:
+def answer_of(case: Case, start: Start) -> Any:
     """Each part that is near enough is given as it was expected, so that only real differences show."""
     wanted, outcome = Printed.of(case), start.outcome
     if outcome.ended_by is Ending.TIMEOUT:

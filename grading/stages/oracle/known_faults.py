@@ -10,11 +10,12 @@ from grading import cache
 from grading.context import Context
 from grading.packet import Packet
 from grading.packet.spec import Sample
+from grading.report import unread_report
 from grading.stages.oracle.cases import Case
 from grading.stages.oracle.compare import same, shown
 from grading.stages.oracle.interfaces import find_program, sandbox_for
 from grading.stages.oracle.protocol import Failure, Trouble
-from grading.stages.oracle.reference import own_context, unread_report
+from grading.stages.oracle.reference import own_context
 from grading.stages.oracle.symptoms import Mismatch, symptom
 
 DISTINCTIVE = 3  # this many different wrong values, all alike, are no coincidence

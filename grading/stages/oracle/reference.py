@@ -20,7 +20,7 @@ from grading.launch.attempts import Command, Failed, Started
 from grading.launch.build import built
 from grading.packet import Packet
 from grading.packet.tables import GENERATOR, OracleSpec
-from grading.report import FORMAT, Report, Verdict
+from grading.report import unread_report
 from grading.sandbox.box import Sandbox
 from grading.sandbox.outcome import Outcome
 from grading.stages.oracle.cases import MAX_CASES_BYTES, Case, Tag, cases_in, misfit
@@ -45,10 +45,6 @@ def own_context(graded: Context, folder: Path) -> Context:
     context = Context(graded.packet, folder)
     context.budget = graded.budget
     return context
-
-
-def unread_report() -> Report:
-    return Report(format=FORMAT, packet="", verdict=Verdict.ERROR, summary="", checks=[])
 
 
 def is_refusal(case: Case) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from msgspec import UNSET
@@ -65,12 +66,10 @@ class OracleSubject(ClusteredSubject):
         if not texts:
             self._take_fresh_cases()
         with self.edited(texts) as context, sandbox_for(context) as box:
-            # It is found on one case, so that the search can set the time limit for the rest.
-            if not (found := find_program(context, box, self._probes(), unread_report())):
+            if not (found := find_program(context, box, self._first_asked(), unread_report())):
                 return None
             program = replace(found[0], seconds=self._seconds)
-            box.refresh()
-            answers = program.answer(self._cases).answers
+            answers = program.answer(self._cases, None if self._hangs else found[1]).answers
         self._program = self._program or program
 
         def witness(number: int) -> Witness:
@@ -90,21 +89,21 @@ class OracleSubject(ClusteredSubject):
         self.fresh = (1 << len(self._cases)) - 1 & ~self.counted
         self.strata = [self.counted, set_of(list(members(self.fresh))[::2])]
 
-    def _probes(self) -> list[Case]:
-        """Some cases on which it is not known to hang."""
-        hung = {
-            example.id
-            for cluster in self.theirs
-            for example in cluster.examples
-            if example.error == HUNG.message
-        }
-        return [case for case in self._own[: 5 + len(hung)] if str(case.id) not in hung] or self._own[:1]
+    def _first_asked(self) -> list[Case]:
+        """A program is found under the packet's time limit, so one that hangs is found on one case."""
+        if not self._hangs:
+            return self._cases
+        shown = {number for numbers in self.clusters for number in numbers}
+        return [case for at, case in enumerate(self._own) if at not in shown][:1] or self._own[:1]
+
+    @cached_property
+    def _hangs(self) -> bool:
+        errors = (example.error for cluster in self.theirs for example in cluster.examples)
+        return bool(self.report.check("finishes")) or HUNG.message in errors
 
     @property
     def _seconds(self) -> float:
-        errors = (example.error for cluster in self.theirs for example in cluster.examples)
-        hangs = self.report.check("finishes") or HUNG.message in errors
-        return min(self._spec.seconds, SECONDS_IF_IT_HANGS) if hangs else self._spec.seconds
+        return min(self._spec.seconds, SECONDS_IF_IT_HANGS) if self._hangs else self._spec.seconds
 
     @contextmanager
     def bench(self) -> Iterator[Bench | None]:

@@ -52,7 +52,9 @@ def test_one_edit_undoes_each_common_slip(tmp_path, name, table):
 def test_no_edit_makes_a_condition_constant_or_empties_a_branch(tmp_path):
     made = results(source(tmp_path, "a.py", "def f(a):\n    if a > 1:\n        g(a)\n    return a\n"))
     assert made
-    assert not [text for text in made if "if True" in text or "if False" in text or "1:\n    return a" in text]
+    assert not [
+        text for text in made if "if True" in text or "if False" in text or "1:\n    return a" in text
+    ]
 
 
 def test_a_reference_lends_a_line_in_their_names_but_not_a_solution(tmp_path):

@@ -40,7 +40,11 @@ def test_git_applies_a_diff_however_the_file_was_saved(tmp_path, path, ending, m
 def test_the_context_leaves_out_secrets_and_bytes_of_other_encodings(tmp_path):
     original = b"key = 'SECRET'\na = 1\nb = 2\nc = 3\n# caf\xe9 cr\xe8me\n"
     by_git, _, patch = applied(
-        tmp_path, "a.py", original, lambda text: text.replace("2", "5"), lambda text: text.replace("SECRET", "•")
+        tmp_path,
+        "a.py",
+        original,
+        lambda text: text.replace("2", "5"),
+        lambda text: text.replace("SECRET", "•"),
     )
     assert by_git == original.replace(b"2", b"5")
     assert patch.splitlines()[2:] == ["@@ -2,3 +2,3 @@", " a = 1", "-b = 2", "+b = 5", " c = 3"]
@@ -48,4 +52,10 @@ def test_the_context_leaves_out_secrets_and_bytes_of_other_encodings(tmp_path):
 
 def test_a_later_hunk_has_the_line_that_the_candidate_wrote():
     (hunk,) = hunks("a.py", "a\nb\nc\nd", "new\nnew\na\nb\nc\nd", "new\nnew\na\nb\nC\nd")
-    assert (hunk.line, hunk.removed, hunk.added, hunk.above, hunk.below) == (3, ["c"], ["C"], ["a", "b"], ["d"])
+    assert (hunk.line, hunk.removed, hunk.added, hunk.above, hunk.below) == (
+        3,
+        ["c"],
+        ["C"],
+        ["a", "b"],
+        ["d"],
+    )

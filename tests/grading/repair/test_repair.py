@@ -39,7 +39,9 @@ def fee(days, is_member):
 
 
 def oracle(folder, given=lambda each: each, expected=lambda answer: answer, **options):
-    cases = ({"id": at, "input": given(each), "expected": expected(fee(*each))} for at, each in enumerate(INPUTS))
+    cases = (
+        {"id": at, "input": given(each), "expected": expected(fee(*each))} for at, each in enumerate(INPUTS)
+    )
     write(folder, {"cases.jsonl": "\n".join(map(json.dumps, cases))})
     return new(folder / "packet", cases=folder / "cases.jsonl", **options)
 
@@ -86,7 +88,10 @@ def test_a_slip_gets_its_line_its_diff_and_a_case(function, repaired):
 def test_two_bugs_are_two_clusters_and_the_same_each_time(function, repaired):
     files = {"fees.py": LATE.replace("// 2", "// 3")}
     report = repaired(function, files)
-    assert sorted((cluster.lines[0].line, cluster.count) for cluster in report.oracle.clusters) == [(2, 2), (6, 25)]
+    assert sorted((cluster.lines[0].line, cluster.count) for cluster in report.oracle.clusters) == [
+        (2, 2),
+        (6, 25),
+    ]
     assert repaired(function, files) == report
 
 
@@ -105,7 +110,9 @@ def test_no_right_answer_enters_the_sandbox(tmp_path, repaired, monkeypatch):
     packet = oracle(tmp_path, expected=lambda answer: answer + 918_273_000, call="fee")
     handed, hand_over = [], Sandbox._hand_over
     monkeypatch.setattr(Sandbox, "_hand_over", lambda box, data: (handed.append(data), hand_over(box, data)))
-    code = "def fee(days, member):\n    return max(days - 2, 0) * 25 // (1 + member) + int('918' '273' '000')\n"
+    code = (
+        "def fee(days, member):\n    return max(days - 2, 0) * 25 // (1 + member) + int('918' '273' '000')\n"
+    )
     assert repaired(packet, {"fees.py": code}).repair.extent == "whole"
     assert any(b"trials" in data for data in handed)
     assert not any(b"918273" in data for data in handed)
@@ -159,7 +166,8 @@ while (<STDIN>) {
 
 PROGRAMS = {
     "function.mjs": f"export {FEE_IN_JAVASCRIPT}",
-    "function.ts": "export " + FEE_IN_JAVASCRIPT.replace("(days, isMember)", "(days: number, isMember: boolean)"),
+    "function.ts": "export "
+    + FEE_IN_JAVASCRIPT.replace("(days, isMember)", "(days: number, isMember: boolean)"),
     "protocol.py": f"""{LATE}import json, sys
 for case in map(json.loads, sys.stdin):
     print(json.dumps({{"id": case["id"], "output": fee(*case["input"])}}))
@@ -230,7 +238,9 @@ SUITES = {
         LATE,
         "test_fees.py",
         "import unittest\nimport fees\nclass Fees(unittest.TestCase):\n"
-        + "".join(f"    def test_{n}(self): self.assertEqual(fees.fee({n}, 0), {fee(n, 0)})\n" for n in (0, 4, 9)),
+        + "".join(
+            f"    def test_{n}(self): self.assertEqual(fees.fee({n}, 0), {fee(n, 0)})\n" for n in (0, 4, 9)
+        ),
     ),
     "node": (
         "fees.mjs",
@@ -249,7 +259,11 @@ SUITES = {
 def test_work_under_hidden_tests_is_repaired_where_they_sent_it(tmp_path, repaired, runner):
     name, wrong, test_file, tests = SUITES[runner]
     right = wrong.replace("<= 4", "<= 3").replace("< 5", "< 4")
-    parts = {"starter": {name: "\n", "README.md": "# Fees"}, "tests": {test_file: tests}, "solution": {name: right}}
+    parts = {
+        "starter": {name: "\n", "README.md": "# Fees"},
+        "tests": {test_file: tests},
+        "solution": {name: right},
+    }
     packet = new(tmp_path / "packet", **{part: write(tmp_path / part, parts[part]) for part in parts})
     report = repaired(packet, {f"mine/{name}": wrong, "mine/README.md": "# Fees", "notes.txt": "Hello"})
     (group,) = report.suite.groups
