@@ -7,11 +7,10 @@ from heapq import heappop, heappush
 from itertools import count
 from math import ceil
 
-from grading.code.source import Edit, Source
+from grading.code.source import Source
 from grading.diagnosis.case_sets import members
 from grading.errors import OutOfTime
 from grading.repair.edits import SmallEdit, small_edits
-from grading.repair.edits.dialects import DIALECTS
 from grading.repair.ranking import suspicion
 from grading.repair.sample import Sample, Seen, Tried
 from grading.repair.sieve import Reach, Sieve, badness
@@ -148,17 +147,20 @@ class Search:
         )
 
     def _without_switches(self, version: Version, tried: list[Tried]) -> list[Tried]:
-        """Drops each edit to a condition that does what a constant there does: it switches code off."""
-        true, false = DIALECTS[self.trials.bench.language].true, DIALECTS[self.trials.bench.language].false
-        conditions = {(one.edit.path, span): one.edit for one in tried if (span := one.edit.condition)}
-        constants = [
-            Tried(edit._replace(splices=(Edit(*span, text),)), {})
-            for (_, span), edit in conditions.items()
-            for text in (true, false)
-        ]
-        asked = [range(len(tried[0].results)) for _ in constants]
-        switched = {_behaviour(each) for each in self.sample.ask(version.sources, constants, asked)}
-        return [each for each in tried if _behaviour(each) not in switched]
+        """Drops each edit that does no better on any question than switching its code off would."""
+        owners = {(one.edit.path, switch): one.edit for one in tried for switch in one.edit.switches}
+        switches = [Tried(edit._replace(splices=(switch,)), {}) for (_, switch), edit in owners.items()]
+        asked = [range(len(tried[0].results)) for _ in switches]
+        off = dict(zip(owners, self.sample.ask(version.sources, switches, asked), strict=False))
+
+        def does_more(one: Tried) -> bool:
+            others = (off.get((one.edit.path, switch)) for switch in one.edit.switches)
+            return all(
+                other and any(other.results[at].wrong - own.wrong for at, own in one.results.items())
+                for other in others
+            )
+
+        return list(filter(does_more, tried))
 
     def _follow(self, version: Version, tried: Tried) -> None:
         if tried.answers in self._behaviours:
@@ -231,7 +233,3 @@ class Search:
     def _most_edits(self) -> int:
         cases = (self.subject.counted | self.subject.fresh).bit_count()
         return MOST_EDITS if cases >= FEW_CASES else MOST_EDITS_ON_FEW_CASES
-
-
-def _behaviour(tried: Tried) -> tuple[object, ...]:
-    return tried.edit.path, tried.edit.condition, *(tried.results[at] for at in sorted(tried.results))

@@ -10,7 +10,15 @@ from typing import NamedTuple
 from grading.code.source import Edit, Node, Source
 from grading.repair.edits import borrowing, calls, literals, names, operators, statements
 from grading.repair.edits.dialects import DIALECTS
-from grading.repair.edits.outline import Outline, Proposal, anchor_of, condition_around, walk
+from grading.repair.edits.outline import (
+    Outline,
+    Proposal,
+    ancestors,
+    anchor_of,
+    condition_around,
+    is_statement,
+    walk,
+)
 from grading.text import shortened
 
 Family = Callable[[Node, Outline], Iterator[Proposal]]
@@ -24,6 +32,8 @@ FAMILIES: list[Family] = [
     *borrowing.FAMILIES,
 ]
 REPEATABLE = ("comparison", "operator", "constant", "call", "condition")
+# A better key may leave a cache with no hits, and a stray statement is taken out openly.
+UNDISGUISED = ("key", "stray")
 WIDTH = 70
 
 
@@ -35,7 +45,9 @@ class SmallEdit(NamedTuple):
     splices: tuple[Edit, ...]
     told: str  # follows "With", as in "`<` in place of `<=`"
     anchor: int  # the first line of the statement that must run for it to matter, or 0 at the top level
-    condition: tuple[int, int] | None  # the span of the condition that holds all of it, if one does
+    switches: tuple[
+        Edit, ...
+    ]  # each would switch off the code that it is to, and it must do better than that
 
 
 def can_edit(source: Source) -> bool:
@@ -62,15 +74,24 @@ def small_edits(
     for node in walk(source.root):
         if not wanted(line := node.raw.start_point.row + 1, anchor := anchor_of(node)):
             continue
-        condition = condition_around(node)
+        switches = _switches(node, outline)
         for kind, cost, splices, told in (each for family in FAMILIES for each in family(node, outline)):
             start, end, text = splices[0]
             if splices == (Edit(start, end, source.text[start:end]),):
                 continue
-            is_inside = condition and all(condition.start <= a and b <= condition.end for a, b, _ in splices)
-            span = (condition.start, condition.end) if condition and is_inside else None
             told = told or f"{_quoted(text)} in place of {_quoted(source.text[start:end])}"
-            found.append(SmallEdit(source.path, line, kind, cost, splices, told, anchor, span))
+            found.append(
+                SmallEdit(
+                    source.path,
+                    line,
+                    kind,
+                    cost,
+                    splices,
+                    told,
+                    anchor,
+                    () if kind in UNDISGUISED else switches,
+                )
+            )
             if kind in REPEATABLE and len(splices) == 1 and cost <= 2:
                 around = node if node.children else node.parent or node
                 alike[around.text, start - around.start, text].append(found[-1])
@@ -79,6 +100,18 @@ def small_edits(
     for edit in sorted(found, key=lambda edit: edit.cost):
         unique.setdefault(edit.splices, edit)
     return list(unique.values())
+
+
+def _switches(node: Node, outline: Outline) -> tuple[Edit, ...]:
+    """A constant in place of the condition that holds the node, or nothing in place of its statement."""
+    if condition := condition_around(node):
+        return tuple(
+            Edit(condition.start, condition.end, text)
+            for text in (outline.dialect.true, outline.dialect.false)
+        )
+    statement = next((each for each in (node, *ancestors(node)) if is_statement(each)), node)
+    is_plain = statement.type == "expression_statement"
+    return (Edit(statement.start, statement.end, outline.dialect.end or "pass"),) if is_plain else ()
 
 
 def _everywhere(edits: list[SmallEdit]) -> SmallEdit:

@@ -204,9 +204,8 @@ def lost_results(node: Node, outline: Outline) -> Iterator[Proposal]:
 
 
 def missing_returns(node: Node, outline: Outline) -> Iterator[Proposal]:
-    body = (
-        body_of(node.parent.parent) if node.parent and node.parent.parent == node.owner and node.owner else []
-    )
+    owner = node.owner if is_statement(node) else None
+    body = body_of(owner) if owner and owner.role == "function" else []
     if body[-1:] == [node] and node.type != "return_statement":
         for result in outline.results(node):
             added = inserted_after(node, f"return {result}{outline.dialect.end}", outline)

@@ -31,6 +31,7 @@ STEPS_TO_ASK, STEPS_TO_CALL, STEPS_TO_COMPILE_A_CHARACTER = 500, 6, 3
 LINES_IN_A_FILE = 100_000
 # For loops inside a library, which take no steps of theirs. The second ends the process.
 STUCK_SECONDS, LOST_SECONDS = 0.5, 2
+AGAIN_SECONDS = 0.0002
 SPARE_BYTES = 128 << 20
 LONGEST_ANSWER = 100_000
 
@@ -66,7 +67,9 @@ class File:
         return [*self.code[:first], self._compiled(base, text), *self.code[last:]], len(text)
 
     def _compiled(self, start: int, text: str) -> CodeType:
-        return compile("\n" * self.text.count("\n", 0, start) + text, self.path, "exec", self.flags, True)
+        padded = "\n" * self.text.count("\n", 0, start) + text
+        code: CodeType = compile(padded, self.path, "exec", self.flags, dont_inherit=True)
+        return code
 
 
 class Trials(Loader):
@@ -153,16 +156,17 @@ class Trials(Loader):
     def _watched(self, work: Callable[[], Any], limit: int, seconds: float) -> Any:
         self._steps, self._calls, self._last, self._limit = 0, 0, 0, limit
         signal.signal(signal.SIGVTALRM, self._stop)
+        signal.signal(signal.SIGALRM, self._stop)
         signal.setitimer(signal.ITIMER_VIRTUAL, seconds * STUCK_SECONDS / LOST_SECONDS)
         signal.setitimer(signal.ITIMER_PROF, seconds)
         sys.settrace(self._on_call)
         try:
             return work()
         finally:
-            sys.setprofile(None)
             sys.settrace(None)
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-            signal.setitimer(signal.ITIMER_PROF, 0)
+            signal.signal(signal.SIGALRM, signal.SIG_IGN)
+            for timer in (signal.ITIMER_REAL, signal.ITIMER_VIRTUAL, signal.ITIMER_PROF):
+                signal.setitimer(timer, 0)
 
     def _on_call(self, frame: FrameType, event: str, argument: object) -> Any:
         self._calls += 1
@@ -174,16 +178,15 @@ class Trials(Loader):
             self._last = self._numbers[frame.f_code.co_filename] + frame.f_lineno
             self._lines.add(self._last)
             if self._steps > self._limit:
-                self._stop()
+                self._stop(None, frame)
         return self._on_line
 
-    def _stop(self, *_: object) -> None:
+    def _stop(self, _: object, frame: FrameType | None) -> None:
+        """Their code may catch the exception, and is then no longer traced. So a timer keeps raising it."""
         self._steps = self._limit + 1
-        sys.setprofile(self._trace_again)
-        raise Endless
-
-    def _trace_again(self, frame: FrameType, event: str, argument: object) -> None:
-        """Python stops tracing once the tracer raises, and their code may catch that and go on."""
-        sys.settrace(self._on_call)
-        if frame.f_code.co_filename in self._numbers:
-            frame.f_trace = self._on_line
+        sys.settrace(None)
+        signal.setitimer(signal.ITIMER_REAL, AGAIN_SECONDS)
+        while frame and frame.f_code.co_filename not in self._numbers:
+            frame = frame.f_back
+        if frame:
+            raise Endless

@@ -14,8 +14,8 @@ PYTHON = {
     "def f(n):\n    if not n:\n        return 1\n": "if n is None:",
     "def f(date):\n    return day + day\n": "date + date",
     "def f(xs):\n    for x in xs:\n        g(x)\n        return 1\n": "        g(x)\n    return 1\n",
-    "def f(xs):\n    for x in xs:\n        if x:\n            return 1\n        else:\n            return 0\n": (
-        "            return 1\n    return 0\n"
+    "def f(xs):\n  for x in xs:\n    if x:\n      return 1\n    else:\n      return 0\n": (
+        "      return 1\n  return 0\n"
     ),
     "def f(xs):\n    n = 0\n    for x in xs:\n        n += x\n": "xs:\n        n = 0\n        n += x",
     "def f(a, b):\n    if a not in C:\n        C[a] = g(a, b)\n    return C[a]\n": "return C[(b, a)]",

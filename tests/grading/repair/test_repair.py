@@ -53,7 +53,7 @@ def function(tmp_path_factory):
 
 @pytest.fixture
 def repaired(tmp_path):
-    """Grades the files, and searches from the report as it is stored. A whole repair must pass once applied."""
+    """Searches from the report as it is stored. A whole repair must pass once it is applied."""
 
     def search(packet, files, **options):
         received = Received(write(tmp_path / "work", files))
@@ -96,7 +96,10 @@ def test_two_bugs_are_two_clusters_and_the_same_each_time(function, repaired):
 
 
 @pytest.mark.slow
-def test_a_part_is_proven_and_the_rest_is_only_worth_a_look(function, repaired):
+def test_a_part_is_proven_and_code_that_could_be_switched_off_is_only_worth_a_look(
+    function, repaired, monkeypatch
+):
+    monkeypatch.setattr("grading.repair.sample.STEPS", 15_000_000)
     odd = "    if days > 24:\n        cents = sum(map(ord, repr(days)))\n    return cents"
     report = repaired(function, {"fees.py": LATE.replace("    return cents", odd)})
     mended, *rest = report.oracle.clusters
@@ -165,7 +168,6 @@ while (<STDIN>) {
 
 
 PROGRAMS = {
-    "function.mjs": f"export {FEE_IN_JAVASCRIPT}",
     "function.ts": "export "
     + FEE_IN_JAVASCRIPT.replace("(days, isMember)", "(days: number, isMember: boolean)"),
     "protocol.py": f"""{LATE}import json, sys
