@@ -16,6 +16,7 @@ from grading.repair.edits.outline import (
     ancestors,
     anchor_of,
     condition_around,
+    condition_of,
     is_statement,
     walk,
 )
@@ -104,7 +105,7 @@ def small_edits(
 
 def _switches(node: Node, outline: Outline) -> tuple[Edit, ...]:
     """A constant in place of the condition that holds the node, or nothing in place of its statement."""
-    if condition := condition_around(node):
+    if condition := condition_of(node) if node.role == "if" else condition_around(node):
         return tuple(
             Edit(condition.start, condition.end, text)
             for text in (outline.dialect.true, outline.dialect.false)
