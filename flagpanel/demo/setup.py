@@ -14,7 +14,7 @@ from django.db import transaction
 from django.db.models import ProtectedError
 from django.utils import timezone
 
-from flagpanel.demo import cast, pushes
+from flagpanel.demo import cast, conversation, pushes
 from flagpanel.demo.cast import Colleague, Part, Story
 from flagpanel.domain import (
     audit,
@@ -155,7 +155,7 @@ def _take_exercise(assignment: Assignment, part: Part, start: datetime) -> None:
         copies.queue(_send(assignment, copy, start + assignment.time_box * 0.3))
     elif part.sample:
         share = 0.55 + len(assignment.candidate.name) % 9 / 20  # so that they do not all take as long
-        _upload(assignment, part.sample, start + assignment.time_box * share)
+        _upload(assignment, part.sample, start + assignment.time_box * (0.9 if part.is_live else share))
     if part.then_late:
         _upload(assignment, part.then_late, start + assignment.time_box * 1.3)
 
@@ -164,11 +164,14 @@ def _interview(assignment: Assignment, part: Part, start: datetime) -> None:
     host = part.scorers[0].accounts.get()
     with _dated(assignment, start):
         interview = interviews.start(assignment, by=host)
-    for at, commit, bundle in pushes.pushes(assignment.exercise.packet.sample_folder(part.sample), start):
+    sample = assignment.exercise.packet.sample_folder(part.sample)
+    for at, commit, bundle in pushes.pushes(sample, start):
         snapshot = _send(assignment, bundle, start + at, Submission.Purpose.SNAPSHOT)
         assignment.pushes.create(submission=snapshot, commit=commit, created_at=start + at)
         interview.snapshots.create(submission=snapshot, at=at)
     _observe(interview, host, at)
+    with _dated(assignment, start + assignment.time_box):
+        conversation.attach(assignment, sample, start, host)
     Interview.objects.filter(pk=interview.pk).update(
         created_at=start, banked=at, running_since=None, ended_at=start + at
     )

@@ -66,7 +66,7 @@ class _Labels:
 
 def as_text(source: Source) -> Conversation:
     """The text as it stands, in pieces that a page can show."""
-    conversation = Conversation(UNKNOWN, "Plain text")
+    conversation = Conversation(UNKNOWN, source.head.strip().partition("\n")[0])
     conversation.note(NOT_KNOWN)
     for piece in source.pieces(limits.MAX_TURN_CHARACTERS // 4):
         if conversation.is_full:

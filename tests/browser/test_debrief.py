@@ -4,8 +4,8 @@ import pytest
 from django.urls import reverse
 from pypdf import PdfReader
 
-from flagpanel.domain import decisions, interviews, scoring
-from tests.support import factories
+from flagpanel.domain import conversations, decisions, interviews, scoring
+from tests.support import factories, logs
 from tests.support.scoring import score
 
 pytestmark = pytest.mark.slow
@@ -31,6 +31,8 @@ def test_the_fullest_debrief_prints_on_one_page(visit, drain, manager):
                 for sign in live.signs:
                     interviews.observe(interview, by=scorer, sign=sign.id)
                 interviews.observe(interview, by=scorer, text=LONG)
+                turn = logs.attach(assignment, logs.session(LONG)).turns.first()
+                conversations.pin(turn, row="driving", text=LONG, by=scorer)
     decisions.decide(candidate, "hold", LONG, by=manager)
 
     page = visit(reverse("debrief", args=[candidate.pk]), manager)

@@ -33,7 +33,7 @@ from flagpanel.models import (
     Scorecard,
     User,
 )
-from flagpanel.queries import consistency, progress, stages
+from flagpanel.queries import consistency, conversations, progress, stages
 from tests.support import addresses, factories
 from tests.support.review import signed_in
 from tests.support.scoring import scored, submitted
@@ -68,6 +68,8 @@ def test_the_whole_demo_shows_every_stage_and_a_panel_worth_measuring(drain):
     assert not Run.objects.filter(verdict="error").exists()
     (copy,) = Match.objects.all()
     assert (copy.sample, copy.submission.shown_run().verdict) == ("correct", "pass")
+    talk = conversations.summary(manager, Interview.objects.get().assignment)
+    assert (talk.conversations[0].title[:9], talk.totals.prompts, len(talk.pins)) == ("Demo data", 8, 2)
     live = progress.of_assignment(manager, Interview.objects.get().assignment)
     assert live["summary"] == "We witnessed 2 tests go from red to green, and the history shows 1 more."
     [panel] = consistency.for_exercises(manager, [cycle.exercises.first()])

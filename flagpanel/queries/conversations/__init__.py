@@ -28,7 +28,7 @@ def masker(user: User, assignment: Assignment) -> Masker:
     candidate = assignment.candidate
     if not access.sees_names(user, candidate.cycle):
         # An assistant greets people by one name. With its capital, that is seldom a word of the code.
-        words = [re.escape(word.capitalize()) for word in re.findall(r"\w{3,}", candidate.name)]
+        words = [f"{word[0].upper()}(?i:{word[1:]})" for word in re.findall(r"\w{3,}", candidate.name)]
         telling = re.compile("|".join([GIT_AUTHOR.pattern, *(rf"\b{word}\b" for word in words)]))
         steps += [access.name_hider(user, candidate), lambda text: telling.sub(_dots, text)]
 

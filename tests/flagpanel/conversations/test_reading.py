@@ -98,7 +98,7 @@ def test_a_hidden_name_and_a_take_home_s_times_are_kept_from_scorers(assignment,
     submission = upload(assignment, {"a.py": OWN})
     log = logs.lines(
         claude("user", "I am Zebulon Planted, zp@example.com"),
-        claude("assistant", "Hello Zebulon!"),
+        claude("assistant", "Hello Zebulon! ZEBULON?"),
         *claude_call("Write", file_path="/srv/zebulon-planted.py", content="a"),
         *claude_call("Bash", "Author: zeb <zeb1990@example.org>", command="pytest zebulon_planted"),
     )
