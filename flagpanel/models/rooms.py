@@ -36,7 +36,7 @@ class Push(models.Model):
     assignment = models.ForeignKey(Assignment, models.CASCADE, related_name="pushes")
     submission = models.ForeignKey(Submission, models.CASCADE, null=True, blank=True, related_name="pushes")
     bundle = models.FileField(upload_to="pushes", blank=True)  # only if it made no submission
-    branch = models.TextField(blank=True)  # what a clone checks out. It may name them, so no page shows it
+    branch = models.TextField(blank=True)  # what a clone checks out. It may name them, so staff never see it
     commit = models.CharField(max_length=64, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -204,6 +204,7 @@ def receipt(request: LinkRequest, pk: int, number: int) -> HttpResponse:
         "version": version,
         "unavailable": why_unavailable(request.candidate),
         "fetch": version.fetches.first(),
+        "push": version.pushes.first(),
         "contents": receipts.contents(version),
     }
     return render(request, "portal/receipt.html", context)

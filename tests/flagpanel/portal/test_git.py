@@ -63,7 +63,7 @@ def test_a_clone_is_the_handout_and_each_push_is_a_version(visitor, git, compute
     git.commit({"split.py": "print(2)"})
     assert "Version 2 is the one that counts." in git.push()
     assert [kept(each) for each in visitor.versions()] == ["print(1)", "print(2)"]
-    assert "We have version 2" in text_of(visitor.get("versions/2/"))
+    assert f"Commit {git.head} , pushed to main" in text_of(visitor.get("versions/2/"))
 
     (other := computer()).clone()
     assert other.head == git.head
@@ -91,6 +91,7 @@ def test_a_push_that_changes_nothing_is_kept_and_makes_no_version(visitor, git, 
     assert "We do not know this link" in other.run("pull", fails=True)
 
 
+@pytest.mark.slow
 def test_any_history_and_any_branch_is_taken_and_a_forced_push_loses_nothing(visitor, computer):
     (own := computer()).init("master")
     own.commit({"split.py": "print(1)"})
@@ -109,6 +110,7 @@ def test_any_history_and_any_branch_is_taken_and_a_forced_push_loses_nothing(vis
     assert "origin/main" in other.run("branch", "-r")  # the handout
 
 
+@pytest.mark.slow
 def test_a_refused_push_says_why_and_leaves_the_remote_as_it_was(visitor, computer, monkeypatch):
     (git := computer()).clone("--depth=1")
     git.commit({"split.py": "print(1)"})

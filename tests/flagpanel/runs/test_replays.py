@@ -65,6 +65,7 @@ def grade(submission):
 
 
 @pytest.mark.slow
+@pytest.mark.postgres
 def test_a_history_is_shown_as_a_history_with_no_name_secret_or_time(
     assignment, git, drain, interviewer, manager
 ):
@@ -133,6 +134,7 @@ def test_of_a_long_history_the_commits_around_tests_are_run(git):
     assert [each.subject for each in history.most_telling(git.folder / ".git", commits, 5)] == list("12457")
 
 
+@pytest.mark.postgres
 def test_snapshots_have_their_tests_run_though_the_packet_does_not_ask(drain, manager, tmp_path):
     shutil.copytree(load("split-bill").folder, folder := tmp_path / "packet")
     spec = (folder / "packet.toml").read_text().replace("[own_tests]\n", "")
