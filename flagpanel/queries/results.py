@@ -135,7 +135,7 @@ def _results(
 
 def _light(assignments: QuerySet[Assignment]) -> QuerySet[Assignment]:
     heavy = ["run__report_json", "run__setup_json", "submission__history", "submission__notices"]
-    related = assignments.select_related("submission", "run__repair_search", "interview")
+    related = assignments.select_related("submission", "run__repair_search", "interview", "booking")
     return related.defer(*heavy, "run__repair_search__report_json")
 
 

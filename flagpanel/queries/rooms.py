@@ -1,4 +1,4 @@
-"""What a live interview shows to its candidate, and its calendar files."""
+"""What a live interview shows to its candidate, who has one booked, and its calendar files."""
 
 from datetime import timedelta
 from itertools import accumulate
@@ -6,10 +6,12 @@ from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
 from icalendar import Calendar, Event
 
-from flagpanel.models import Assignment, Booking, Interview
+from flagpanel import access
+from flagpanel.models import Assignment, Booking, Interview, User
 from grading.packet.spec import Live
 
 Phase = Literal["to-join", "waiting", "on", "over"]
@@ -28,6 +30,18 @@ def phase_of(assignment: Assignment) -> Phase:
     if not assignment.acknowledged_at:
         return "to-join"
     return "on" if interview else "waiting"
+
+
+def hosted_by(user: User) -> QuerySet[Assignment]:
+    """The interviews that the user has booked and not begun, soonest first."""
+    booked = access.assignments(user).filter(
+        booking__host=user,
+        booking__cancelled_at=None,
+        booking__starts_at__gt=timezone.now() - timedelta(days=1),
+        interview=None,
+        candidate__withdrawn_at=None,
+    )
+    return booked.select_related("booking").order_by("booking__starts_at")
 
 
 def minutes_of(assignment: Assignment) -> int:

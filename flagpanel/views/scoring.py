@@ -13,7 +13,7 @@ from flagpanel.domain.guards import NotAllowed, Stale
 from flagpanel.domain.scoring import panel
 from flagpanel.forms.scoring import ReopenForm, ScorecardForm, ScorerForm
 from flagpanel.models import Card, Cycle, Scorecard, Submission
-from flagpanel.queries import consistency, queues, results, tallies
+from flagpanel.queries import consistency, queues, results, rooms, tallies
 from flagpanel.views.common import (
     StaffRequest,
     first_error,
@@ -49,6 +49,7 @@ def queue(request: StaffRequest) -> HttpResponse:
         "machine_count": len(ungraded),
         "done": done,
         "done_count": tallies.scored_by(user),
+        "booked": rooms.hosted_by(request.user)[:PREVIEW_ROWS],
         "interviewing": [each for each in unsent if not each.submission_id][:PREVIEW_ROWS],
     }
     return render(request, "scoring/queue.html", context)

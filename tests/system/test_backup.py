@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.git_client import Git
 from tests.support.installation import PASSWORD, Installation, Visitor, hand_in, sample_zip
+from tests.support.waiting import wait_until
 
 pytestmark = [pytest.mark.slow, pytest.mark.postgres]
 
@@ -35,6 +36,8 @@ def original(tmp_path_factory):
         installation.git.commit({"review.md": "Reject."})
         installation.git.push()
         installation.await_reports()
+        unchecked = "result = Submission.objects.exclude(copy_check__state='finished').count()"
+        wait_until(lambda: not installation.evaluate(unchecked))  # or rows would change after the backup
         yield installation
 
 

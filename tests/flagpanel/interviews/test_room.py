@@ -189,3 +189,16 @@ def test_a_take_home_goes_on_beside_a_booking_until_the_interviewer_starts(assig
     interviews.start(assignment, by=interviewer)
     assert get(f"{own}countdown/")["HX-Refresh"] == "true"
     assert "Received as snapshot 1" in drop(own, b"x = 2")
+
+
+def test_a_booking_shows_in_its_host_s_queue_and_the_pipeline_until_it_is_cancelled(
+    room, assignment, post, interviewer, manager
+):
+    def shown():
+        queue = signed_in(interviewer).get(reverse("queue"))
+        pipeline = signed_in(manager).get(reverse("pipeline", args=[assignment.exercise.cycle_id]))
+        return "is booked for" in queue.text, "Interview booked" in pipeline.text
+
+    assert shown() == (True, True)
+    post("cancel-interview")
+    assert shown() == (False, False)
