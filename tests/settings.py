@@ -16,6 +16,7 @@ os.environ["DATABASE_URL"] = os.environ.get(
     "FLAGPANEL_TEST_DATABASE_URL", f"sqlite:///{os.environ['FLAGPANEL_DATA_DIR']}/flagpanel.sqlite3"
 )
 os.environ["FLAGPANEL_RUNTIMES"] = "host"  # a test that wants a download says so
+os.environ["FLAGPANEL_REPAIRS"] = "false"  # and so does one that wants to wait for a search
 os.environ["FLAGPANEL_GIT_HOSTS"] = "127.0.0.1:1"  # so that no test can reach a real host
 for inherited in (
     "REDIS_URL",

@@ -110,10 +110,20 @@ class Run(Job):
         return msgspec.convert(self.setup_json, Setup)
 
     @property
+    def is_being_searched(self) -> bool:
+        """Whether the search for a repair, which follows the verdict, has yet to end."""
+        return hasattr(self, "repair_search") and not self.repair_search.is_finished
+
+    @property
+    def report_with_repair(self) -> Report | None:
+        """For staff alone. Until a search has ended, it is the report as it was graded."""
+        return (hasattr(self, "repair_search") and self.repair_search.report) or self.report
+
+    @property
     def progress(self) -> str:
         """Changes whenever there is something new to show."""
         checks, step = (len(self.report.checks), slugify(self.report.step)) if self.report else (0, "")
-        return f"{self.pk}-{self.state}-{checks}-{step}"
+        return f"{self.pk}-{self.state}-{checks}-{'searching' if self.is_being_searched else step}"
 
 
 class Fetch(Job):

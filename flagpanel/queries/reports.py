@@ -12,11 +12,13 @@ from flagpanel.models import Job, Preview, Regrade, Regraded, Run, Submission, U
 from grading.report import Report, Verdict, redacted
 from grading.report.checks import Check, Status
 from grading.report.oracle import Blame, Cluster
+from grading.report.repair import Fix, Hunk
 
 
 def report_for(user: User, run: Run) -> Report | None:
-    """The run's report with any hidden name masked. Pages and downloads get reports only from here."""
-    return run.report and redacted(run.report, access.name_hider(user, run.submission.candidate))
+    """The run's report and any repair, with a hidden name masked. Pages and downloads get them only here."""
+    report = run.report_with_repair
+    return report and redacted(report, access.name_hider(user, run.submission.candidate))
 
 
 def of_run(user: User, run: Run) -> dict[str, Any]:
@@ -40,8 +42,29 @@ def of_run(user: User, run: Run) -> dict[str, Any]:
 
 
 def of_submission(user: User, submission: Submission) -> dict[str, Any]:
-    latest = submission.latest_run()
-    return {**of_run(user, submission.shown_run() or latest), "latest_run": latest}
+    latest, shown = submission.latest_run(), submission.shown_run()
+    # One copy of the row, or a search that ended between two reads would be neither shown nor polled for.
+    return {**of_run(user, shown if shown and shown != latest else latest), "latest_run": latest}
+
+
+class Mark(NamedTuple):
+    """Lines for the code viewer to mark. With no fix, they are only worth a look."""
+
+    lines: range
+    fix: Fix | None = None
+    hunk: Hunk | None = None
+
+
+def marks_in(report: Report | None, path: str) -> list[Mark]:
+    if not (report and report.repair):
+        return []
+    hints = (each.line for each in report.repair.unproven if each.path == path)
+    marks = [Mark(range(line, line + 1)) for line in hints if line]
+    for fix in report.repair.fixes:
+        for hunk in (hunk for hunk in fix.hunks if hunk.path == path):
+            first = hunk.line if hunk.removed else max(hunk.line - 1, 1)  # or the line that it goes below
+            marks.append(Mark(range(first, first + max(len(hunk.removed), 1)), fix, hunk))
+    return marks
 
 
 class Progress(NamedTuple):

@@ -13,7 +13,7 @@ from django.db.models import Count, Min
 from django.utils import timezone
 
 from flagpanel.domain import copies, drafts, mail, packets, runs
-from flagpanel.domain.runs import regrades, replays
+from flagpanel.domain.runs import regrades, repairs, replays
 from flagpanel.domain.submissions import from_link
 from flagpanel.domain.webhooks import deliveries
 from flagpanel.models import (
@@ -24,6 +24,7 @@ from flagpanel.models import (
     Job,
     Mail,
     Preview,
+    RepairSearch,
     Replay,
     Run,
     Source,
@@ -50,6 +51,7 @@ HANDLERS: dict[type[Job], Handler] = {
     Fetch: Handler(from_link.perform, from_link.give_up),
     Mail: Handler(mail.perform, mail.give_up),
     Preview: Handler(regrades.perform, regrades.give_up),
+    RepairSearch: Handler(repairs.perform, repairs.give_up),
     Replay: Handler(replays.perform, replays.give_up),
     Run: Handler(runs.perform, runs.give_up),
     Source: Handler(drafts.perform_fetch, drafts.give_up_fetch),

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import partial
@@ -11,6 +11,7 @@ from threading import Event, Thread
 from typing import Any, TypeVar
 
 import django_rq
+import rq
 from django.db import DatabaseError, connection, transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
@@ -86,9 +87,25 @@ def uploads_are_waiting() -> bool:
     return False
 
 
+def watch_for_other_work() -> Callable[[], bool]:
+    """A quick test of whether work waits in a lane before that of repairs, or this worker has to stop."""
+    urgent = Job.Lane.values[: Job.Lane.values.index(Job.Lane.REPAIRS)]
+    queues = [django_rq.get_queue(lane).key for lane in urgent]  # an empty list has no key
+    redis, job = django_rq.get_connection(Job.Lane.REPAIRS), rq.get_current_job()
+    worker = f"{rq.Worker.redis_worker_namespace_prefix}{job and job.worker_name}"
+
+    def is_there_any() -> bool:
+        with suppress(RedisError):
+            return bool(redis.exists(*queues) or redis.hexists(worker, "shutdown_requested_date"))
+        return False
+
+    return is_there_any
+
+
 def postpone(job: Job) -> None:
     """Puts the job behind everything more urgent, to be done afresh. That does not count as a try."""
-    if held(job).update(state=Job.State.QUEUED, lane=Job.Lane.BULK, tries=job.tries - 1):
+    lane = job.lane if job.lane == Job.Lane.REPAIRS else Job.Lane.BULK
+    if held(job).update(state=Job.State.QUEUED, lane=lane, tries=job.tries - 1):
         enqueue(type(job)._default_manager.get(pk=job.pk))
 
 

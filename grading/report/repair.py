@@ -62,3 +62,10 @@ class RepairEvidence(Struct, omit_defaults=True, kw_only=True):
     @property
     def hunks(self) -> list[Hunk]:
         return [hunk for fix in self.fixes for hunk in fix.hunks]
+
+    @property
+    def unproven(self) -> list[Location]:
+        """The few lines that are worth a look, for what no fix explains."""
+        edited = {(hunk.path, hunk.line + at) for hunk in self.hunks for at in range(len(hunk.removed) or 1)}
+        lines = [each for each in self.lines if (each.path, each.line) not in edited]
+        return lines[:3] if self.remaining else []

@@ -25,7 +25,8 @@ SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 RESET_ON_CLOSE = struct.pack("ii", 1, 0)
 # The init ends a starved command long before this, so silence means that the init itself is stuck.
 PATIENCE_SECONDS, PATIENCE_FACTOR = 120, 40
-CHECKPOINT_SECONDS = 1
+CHECKPOINT_SECONDS = 0.02  # short, since an upload waits for a search for a repair to give way
+CLOCK_SECONDS = 1
 
 
 class Sandbox:
@@ -138,7 +139,7 @@ class Sandbox:
         """None while any process is left, since a start script may exit and leave its server running."""
         if reply := self._ask("poll"):
             return self._ended(reply)
-        if time.monotonic() - self._clock_read_at > CHECKPOINT_SECONDS:  # the clock is slow to read
+        if time.monotonic() - self._clock_read_at > CLOCK_SECONDS:  # the clock is slow to read
             self.elapsed()
         return None
 

@@ -2,13 +2,15 @@
 
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from posixpath import join, normpath
 from tempfile import TemporaryDirectory
 
 import msgspec
+from django.conf import settings
 from django.db import transaction
 from msgspec.structs import asdict
 
@@ -16,12 +18,12 @@ from flagpanel import archives
 from flagpanel.domain import audit, guards
 from flagpanel.domain.guards import lock
 from flagpanel.domain.webhooks import events
-from flagpanel.models import Assignment, Job, PacketVersion, Replay, Run, Submission, User
+from flagpanel.models import Assignment, Job, PacketVersion, RepairSearch, Replay, Run, Submission, User
 from flagpanel.queries.progress import wants_replay
 from flagpanel.queries.sources import stored_zip
 from flagpanel.workers import leases
 from grading.code.setup import Lines, Setup
-from grading.engine import grade
+from grading.engine import can_repair, grade
 from grading.errors import Interrupted
 from grading.intake.received import Received
 from grading.report import FORMAT, Commit, Report, Verdict
@@ -39,7 +41,7 @@ NO_WORK = "No work was saved from this live interview. Score it from the notes a
 
 
 class Preempted(Interrupted):
-    """Raised to stop a run that has its verdict, so that the worker can grade a new upload first."""
+    """Stops a run that has its verdict, or a search for a repair, so that the worker can grade an upload."""
 
 
 class Preemption:
@@ -122,22 +124,25 @@ def report_of(
         if on_progress:
             on_progress(report)
 
-    with TemporaryDirectory(prefix="flagpanel-run-") as scratch:
-        archives.extract(submission.files.name, Path(scratch))
+    with received(submission) as work:
         return grade(
             version.packet,
-            Received(
-                Path(scratch),
-                submission.notices,
-                msgspec.convert(submission.history, list[Commit]),
-                submission.history_search,
-            ),
+            work,
             setup=setup,
             pinned=earlier.report.pins if earlier and earlier.report else None,
             practice=submission.purpose == Submission.Purpose.PRACTICE,
             on_progress=progress,
             checkpoint=preemption.checkpoint,
         )
+
+
+@contextmanager
+def received(submission: Submission) -> Iterator[Received]:
+    """Its files in a temporary folder, with what intake noted."""
+    with TemporaryDirectory(prefix="flagpanel-run-") as scratch:
+        archives.extract(submission.files.name, Path(scratch))
+        history = msgspec.convert(submission.history, list[Commit])
+        yield Received(Path(scratch), submission.notices, history, submission.history_search)
 
 
 def give_up(run: Run, reason: str) -> None:
@@ -179,10 +184,17 @@ def _finish(run: Run, report: Report) -> None:
     Assignment.objects.filter(submission=submission).update(run=submission.shown_run())
     if report.verdict != Verdict.ERROR:
         _queue_replay(run)
+        _queue_search(run, report)
     if submission.purpose == Submission.Purpose.ANSWER:
         summary = f"Graded version {submission.number} of {submission.exercise}: {report.verdict}."
         audit.record("run.finished", summary, about=submission.candidate)
         events.graded(run, report.verdict)
+
+
+def _queue_search(run: Run, report: Report) -> None:
+    is_for_staff = run.submission.purpose != Submission.Purpose.PRACTICE
+    if settings.REPAIRS and is_for_staff and can_repair(run.version.packet, report):
+        leases.enqueue(RepairSearch.objects.create(run=run, lane=Job.Lane.REPAIRS))
 
 
 def _queue_replay(run: Run) -> None:

@@ -1,7 +1,7 @@
 """The code viewer."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from html import escape
 from pathlib import PurePosixPath
@@ -24,10 +24,12 @@ from flagpanel import access
 from flagpanel.domain import scoring
 from flagpanel.forms.submissions import CommentForm
 from flagpanel.models import Comment
-from flagpanel.queries import sources
+from flagpanel.queries import reports, sources
+from flagpanel.queries.reports import Mark
 from flagpanel.queries.sources import Source, Sources
 from flagpanel.views import review
 from flagpanel.views.common import StaffRequest
+from grading.report import Report
 
 MARKDOWN = (".md", ".markdown")
 RENDERED_CHARACTERS = 100_000
@@ -80,14 +82,15 @@ def file(request: StaffRequest, pk: int, path: str = "") -> HttpResponse:
         if source and form.is_valid():
             scoring.add_comment(submission, source.entry.filename, **form.cleaned_data, by=request.user)
             return redirect(_line_url(pk, source.path, form.cleaned_data["line"]))
+        reviewed = review.of_submission(request.user, submission)
         context = {
-            **review.of_submission(request.user, submission),
+            **reviewed,
             "source": source,
             "tree": _tree(kept.files, source.path if source else ""),
             "media": ((source and kept.media_type(source)) or "").partition("/")[0],
             "form": form,
             "gets_upload": access.gets_original_upload(request.user, submission),
-            **_contents(kept, source),
+            **_contents(kept, source, reviewed["report"]),
         }
     return render(request, "submissions/files/file.html", context, status=200 if source else 404)
 
@@ -112,14 +115,14 @@ def _first_to_read(kept: Sources) -> Source | None:
     return min(kept.files.values(), key=rank, default=None)
 
 
-def _contents(kept: Sources, source: Source | None) -> dict[str, Any]:
+def _contents(kept: Sources, source: Source | None, report: Report | None) -> dict[str, Any]:
     remarks, here = kept.comments(source)
     if not source or (text := kept.text(source)) is None:
         return {"comments": remarks}
     is_prose = source.name.lower().endswith(MARKDOWN) and len(text) <= RENDERED_CHARACTERS
     return {
         "comments": remarks,
-        "listing": numbered_lines(source.name, text, here),
+        "listing": numbered_lines(source.name, text, here, reports.marks_in(report, source.path)),
         "prose": is_prose and text,
     }
 
@@ -189,6 +192,7 @@ class Block(NamedTuple):
     html: SafeString
     comments: list[Comment]  # on its last line
     is_full: bool
+    marks: list[Mark]  # that end on its last line
 
 
 class Listing(NamedTuple):
@@ -197,7 +201,9 @@ class Listing(NamedTuple):
     is_cut: bool
 
 
-def numbered_lines(name: str, text: str, comments: Iterable[Comment] = ()) -> Listing:
+def numbered_lines(
+    name: str, text: str, comments: Iterable[Comment] = (), marks: Sequence[Mark] = ()
+) -> Listing:
     text = text.removesuffix("\n")
     lines = text[:MOST_CHARACTERS].split("\n", MOST_LINES)[:MOST_LINES]
     shown = "\n".join(lines)
@@ -205,7 +211,7 @@ def numbered_lines(name: str, text: str, comments: Iterable[Comment] = ()) -> Li
     is_tame = len(shown) <= HIGHLIGHTED_CHARACTERS and max(map(len, lines)) <= HIGHLIGHTED_WIDTH
     html = "".join(_highlighted(shown + "\n", lexer)) if lexer and is_tame else escape(shown, quote=False)
     return Listing(
-        list(_blocks(html.split("\n")[: len(lines)], comments)), len(lines), len(shown) < len(text)
+        list(_blocks(html.split("\n")[: len(lines)], comments, marks)), len(lines), len(shown) < len(text)
     )
 
 
@@ -236,17 +242,20 @@ def _style(token: _TokenType) -> str:
     return next((CLASSES[family] for family in token.split() if family in CLASSES), "")
 
 
-def _blocks(lines: list[str], comments: Iterable[Comment]) -> Iterator[Block]:
+def _blocks(lines: list[str], comments: Iterable[Comment], marks: Sequence[Mark]) -> Iterator[Block]:
     by_line = defaultdict(list)
     for comment in comments:
         by_line[min(comment.line, len(lines))].append(comment)
-    start = 0
-    for end in sorted({*range(BLOCK, len(lines), BLOCK), *by_line, len(lines)}):
+    marks = [mark for mark in marks if mark.lines[-1] <= len(lines)]
+    classes = {at: f' class="{"proven" if mark.fix else "suspect"}"' for mark in marks for at in mark.lines}
+    start, breaks = 0, [*by_line, *(mark.lines[-1] for mark in marks)]
+    for end in sorted({*range(BLOCK, len(lines), BLOCK), *breaks, len(lines)}):
         html = "".join(
-            f'<div id="L{number}" data-line="{number}">{line}</div>'
+            f'<div id="L{number}" data-line="{number}"{classes.get(number, "")}>{line}</div>'
             for number, line in enumerate(lines[start:end], start + 1)
         )
-        yield Block(SafeString(html), by_line[end], end - start == BLOCK)
+        ending = [mark for mark in marks if mark.lines[-1] == end]
+        yield Block(SafeString(html), by_line[end], end - start == BLOCK, ending)
         start = end
 
 
