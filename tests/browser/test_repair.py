@@ -30,7 +30,7 @@ def test_from_an_upload_to_the_diff_beside_its_line(visit, manager, searching_wo
     expect(fix.locator(".removed mark")).to_have_text("+")
     expect(fix.locator(".added mark")).to_have_text("-")
     expect(fix).to_contain_text("that the search never saw")
-    expect(page.locator(".fix + .question")).to_contain_text("ine 8")
+    expect(page.locator(".fix + .question")).to_contain_text("split.py:8")
     assert serious_faults(page) == []
 
     fix.get_by_role("link", name="split.py:8").click()

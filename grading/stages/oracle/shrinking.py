@@ -12,7 +12,7 @@ from grading.packet.tables import OracleSpec
 from grading.stages.oracle.cases import Case
 from grading.stages.oracle.compare import NUMBERS, same
 from grading.stages.oracle.program import Program
-from grading.stages.oracle.reference import Reference, is_refusal
+from grading.stages.oracle.reference import Reference, is_refusal, key_of
 from grading.stages.oracle.symptoms import Mismatch, symptom
 
 Place = tuple[str | int, ...]  # the keys that lead to a value, with EACH for a list's items
@@ -23,6 +23,7 @@ FEW_VALUES = 12  # a place with no more than these holds a choice, and no other 
 MOST_ROUNDS, MOST_CONSIDERED, MOST_ASKED = 12, 1_000, 150  # the last two in each round
 MOST_PROCESSES = 40  # where each input costs one
 LARGEST_BYTES = 20_000
+WORTH_SHOWING = 0.8  # of the input's length, at most
 PARTS_OF_TEXT = (r".*\n|.+", r"\S+\s*|\s+", r"(?s).")
 
 
@@ -146,13 +147,14 @@ class Shrinker:
             asked = self._untried(best.case, tried)[: 1 if is_costly else MOST_ASKED]
             if not asked:
                 break
-            tried |= {msgspec.json.encode(case.input) for case in asked}
+            tried |= set(map(key_of, asked))
             best = next(self._alike(mismatch, asked), best)
-        return None if best is mismatch else best
+        before, after = (len(key_of(each.case)) for each in (mismatch, best))
+        return best if after <= WORTH_SHOWING * before else None
 
     def _untried(self, case: Case, tried: set[bytes]) -> list[Case]:
         """The smallest first."""
-        if (size := len(msgspec.json.encode(case.input))) > LARGEST_BYTES:
+        if (size := len(key_of(case))) > LARGEST_BYTES:
             return []
         found = {
             msgspec.json.encode(each): each
