@@ -98,6 +98,8 @@ class Search:
             self.single += flawless if version is self.root else []
             if whole := self._confirmed(version, flawless):
                 return whole
+        if len(version.edits) + 1 == self._most_edits > MOST_EDITS_ON_FEW_CASES:
+            return None  # nothing could follow, and so many edits are worth showing only if they do it all
         helpful = sieve.helpful()
         self.single += helpful if version is self.root else []
         for each in self._without_switches(version, helpful):

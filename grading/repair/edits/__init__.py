@@ -78,7 +78,7 @@ def small_edits(
         switches = _switches(node, outline)
         for kind, cost, splices, told in (each for family in FAMILIES for each in family(node, outline)):
             start, end, text = splices[0]
-            if splices == (Edit(start, end, source.text[start:end]),):
+            if all(source.text[a:b] == new for a, b, new in splices):
                 continue
             told = told or f"{_quoted(text)} in place of {_quoted(source.text[start:end])}"
             found.append(

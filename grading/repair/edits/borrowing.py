@@ -25,7 +25,7 @@ SIMPLE = ("expression_statement", "return_statement", "lexical_declaration")
 TOKEN = re.compile(r"\w+|[^\w\s;]")
 # Anything less alike would put the reference's solution in the place of theirs.
 ALIKE, NEARLY_THE_SAME = 0.5, 0.75
-MOST_TOKENS_ADDED, MOST_NAMINGS, MOST_LOANS = 16, 12, 200
+MOST_TOKENS_ADDED, MOST_TOKENS_RETURNED, MOST_NAMINGS, MOST_LOANS = 16, 6, 12, 200
 
 
 class Loan(NamedTuple):
@@ -40,7 +40,8 @@ def replacements(node: Node, outline: Outline) -> Iterator[Proposal]:
     part = _part(node) if outline.lenders else None
     for loan in _loans(outline) if part else ():
         for code in _namings(loan, node, outline) if loan.part == part != "guard" else ():
-            if (likeness := _likeness(code, node.text)) >= ALIKE:
+            is_short = len(TOKEN.findall(code)) <= MOST_TOKENS_RETURNED and code.startswith("return")
+            if (likeness := _likeness(code, node.text)) >= ALIKE or (is_short and node.role == "return"):
                 yield replacing(node, code, "borrowed", 3 if likeness >= NEARLY_THE_SAME else 4)
 
 

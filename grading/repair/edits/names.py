@@ -63,6 +63,14 @@ def _defined(node: Node, variables: list[str], outline: Outline) -> Iterator[Pro
             yield Proposal("name", 1, tuple(Edit(use.start, use.end, other) for use in uses))
 
 
+def merging(node: Node, outline: Outline) -> Iterator[Proposal]:
+    """Two names for what was meant to be one variable."""
+    uses = _uses(node.text, node.owner) if is_bound(node) and node.owner else []
+    if uses[:1] == [node] and node.owner and node.text not in node.owner.parameters:
+        for other in outline.variables(node)[:MOST_AT_HAND]:
+            yield Proposal("name", 3, tuple(Edit(use.start, use.end, other) for use in uses))
+
+
 def unshadowing(node: Node, outline: Outline) -> Iterator[Proposal]:
     """A new name for a variable that takes the place of one that is still needed."""
     if not is_bound(node) or node.type != "identifier" or not (binder := node.parent):
@@ -167,4 +175,4 @@ def aliases(node: Node, outline: Outline) -> Iterator[Proposal]:
         yield replacing(node, f"[{items.text[1:-1]} for _ in range({count.text})]", "state", 2)
 
 
-FAMILIES = (other_variables, unshadowing, cache_keys, shared_defaults, late_binding, aliases)
+FAMILIES = (other_variables, merging, unshadowing, cache_keys, shared_defaults, late_binding, aliases)

@@ -18,8 +18,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib import import_module
-from importlib.abc import Loader
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import spec_from_file_location
 from itertools import accumulate
 from pathlib import Path
@@ -72,10 +71,11 @@ class File:
         return code
 
 
-class Trials(Loader):
+class Trials(SourceFileLoader):
     """Also imports their modules, from the text of the trial in hand."""
 
     def __init__(self) -> None:
+        super().__init__(__name__, __file__)
         self.request = json.load(sys.stdin)
         self.settings: dict[str, Any] = self.request["settings"]
         self._reply = os.fdopen(os.dup(3), "w", buffering=1)
@@ -105,7 +105,16 @@ class Trials(Loader):
 
     def load(self, name: str, path: str) -> ModuleType:
         """The module whose functions are called. A script that ends in an error still has them."""
-        if name not in self._specs and (spec := spec_from_file_location(name, path, loader=self)):
+        if name not in self._specs and (
+            spec := spec_from_file_location(
+                name,
+                path,
+                loader=self,
+                submodule_search_locations=[str(Path(path).parent)]
+                if path.endswith("/__init__.py")
+                else None,
+            )
+        ):
             self._specs[name], self._forgiving = spec, path
             sys.modules.pop(name, None)
         return import_module(name)
