@@ -18,7 +18,7 @@ from grading.report.checks import Location
 
 T = TypeVar("T")
 
-STEPS = 90_000_000  # for a whole search: 20 to 30 seconds of one core
+STEPS = 65_000_000  # for a whole search: 15 to 30 seconds of one core
 MOST_FILES = 200
 DRAWN_WRONG, DRAWN_RIGHT, DRAWN_IN_COMPANY = 60, 160, 8
 MOST_WRONG, MOST_RIGHT = 28, 52
