@@ -80,7 +80,7 @@ def open_a_cycle(manager):
     manager.get_by_label("Name", exact=True).fill("Spring hiring")
     for packet in (ENGINE, REVIEW):
         manager.get_by_role("checkbox", name=packet.spec.title).check()
-    manager.get_by_label("Test Manager").uncheck()
+    manager.get_by_role("checkbox", name="Test Manager").uncheck()
     manager.get_by_label("Hide candidates' names").check()
     press(manager, "Make the draft")
     press(manager, "Verify and open")
