@@ -50,7 +50,9 @@ def _as_text(value: object) -> object:
     return str(value) if type(value) is int else value
 
 
-Email = Annotated[Text, Field(max_length=254), AfterValidator(_checked_email)]
+Email = Annotated[
+    Text, Field(max_length=254, json_schema_extra={"format": "email"}), AfterValidator(_checked_email)
+]
 ExternalId = Annotated[
     Text, Field(max_length=200), BeforeValidator(_as_text, json_schema_input_type=str | int)
 ]

@@ -127,7 +127,11 @@ def _answers(user: models.User) -> QuerySet[models.Submission]:
     summary="Upload a candidate's work",
 )
 def upload(
-    request: ApiRequest, exercise_id: int, about: Form[Upload], file: File[UploadedFile | None] = None
+    request: ApiRequest,
+    exercise_id: int,
+    about: Form[Upload],
+    # Not `| None`: tools that read the OpenAPI document would then send it as text.
+    file: File[UploadedFile] = None,  # type: ignore[assignment]
 ) -> Status[Submission | Fetch]:
     """For managers and the cycle's panel. Send a `file`, which is an archive or one document, or a `link`.
 

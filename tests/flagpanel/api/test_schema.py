@@ -53,11 +53,16 @@ def test_schemathesis_finds_no_server_error_and_no_answer_that_the_document_lack
         "candidate_id": assignment.candidate_id,
         "submission_id": assignment.submission_id,
     }
-    headers, succeeded = {"Authorization": f"Bearer {tokens.issue(manager, 'Fuzzing')}"}, set()
+    headers = {"Authorization": f"Bearer {tokens.issue(manager, 'Fuzzing')}"}
+    labels, succeeded = set(), set()
 
     def ask(case, is_real):
-        if is_real:  # or nearly every answer would be 404
+        if is_real:  # or nearly every request would be refused for its ids
             case.path_parameters = {name: real_ids.get(name, 1) for name in case.path_parameters or {}}
+            if isinstance(case.body, dict) and "file" in case.body:
+                case.body = {"file": case.body["file"], "candidate_id": assignment.candidate_id}
+            if isinstance(case.body, dict) and case.operation.definition.raw["operationId"] == "invite":
+                case.body = {"external_id": "A-1"} | case.body | {"exercise_ids": None}
         with transaction.atomic():
             response = case.call_and_validate(headers=headers, checks=CHECKS)
             transaction.set_rollback(True)
@@ -65,7 +70,7 @@ def test_schemathesis_finds_no_server_error_and_no_answer_that_the_document_lack
             succeeded.add(case.operation.label)
 
     for found in schemathesis.openapi.from_wsgi("/api/v1/openapi.json", application).get_all_operations():
-        operation = found.ok()
+        labels.add((operation := found.ok()).label)
         for mode in GenerationMode:
             cases = given(operation.as_strategy(generation_mode=mode), st.sampled_from([True, True, False]))
             examples = 20 if operation.method.upper() == "POST" else 5
@@ -77,4 +82,5 @@ def test_schemathesis_finds_no_server_error_and_no_answer_that_the_document_lack
                 suppress_health_check=list(HealthCheck),
             )
             seed(1)(options(cases(ask)))()
-    assert len(succeeded) >= 14
+    # The submission has no report, and no link was sent.
+    assert len(labels) - len(succeeded) == 2, labels - succeeded
