@@ -25,6 +25,8 @@ INPUTS = (
     r"|\.pnpmfile\.cjs|(yarn|plugin)-.*\.c?js|.*\.patch"
 )
 HOOKS = ("preinstall", "install", "postinstall", "prepare")
+# No install reads these, so manifests that differ only in them share one.
+IDLE_KEYS = {"author", "description", "jest", "keywords", "license", "main", "mocha", "repository", "scripts"}
 FROM_REGISTRY = re.compile(
     r"(?!.*\.(tgz|tar))([\dvx*^~<>=][\w.*^~<>=| +-]{0,100}|latest|next|)", re.IGNORECASE
 )
@@ -201,7 +203,7 @@ def _install_workspace(
             f"{BIN}/{manager.name}", f"#!/bin/sh\n[ $# = 0 ] && set install\n{SKIP_INSTALL}{run}\n"
         )
     places = [f"{installation.place(member)}/node_modules" for member in members]
-    keep, files = dict.fromkeys(places, Keep.MOUNT), _inputs(installation, top, members)
+    keep, files = dict.fromkeys(places, Keep.MOUNT), _inputs(installation, top, members, manager)
     step = Step("node", runtime, "", keep, files, VARIABLES | manager.env, installation.place(top), tools)
 
     def attempt(command: str) -> Layer:
@@ -233,14 +235,21 @@ def _install_workspace(
     _add(layer, contents)
 
 
-def _inputs(installation: Installation, top: Path, members: list[Path]) -> dict[str, bytes]:
+def _inputs(installation: Installation, top: Path, members: list[Path], manager: Manager) -> dict[str, bytes]:
     """The manifests alone, which others may share, unless a script or a path needs the source."""
     project = installation.project
     has_hooks = any(manifest(project, each, "scripts").keys() & HOOKS for each in members)
     asked = [asked for each in members for asked in dependencies(project, each).values()]
     has_paths = any(re.match(r"file:|link:|portal:|\.|/", each) for each in asked)
     has_commands = any("bin" in _manifest(project, each) for each in members[1:])  # linked only if they exist
-    files = installation.named(".*" if has_hooks or has_paths or has_commands else INPUTS)
+    needs_source = has_hooks or has_paths or has_commands
+    files = installation.named(".*" if needs_source else INPUTS)
+    # Workspaces and Yarn's lock file go by a package's name.
+    idle = IDLE_KEYS | ({"name", "version"} if members == [top] and manager is not YARN else set())
+    for member in () if needs_source else members:
+        if whole := _manifest(project, member):
+            kept = {key: value for key, value in whole.items() if key not in idle}
+            files[f"{installation.place(member)}/package.json"] = json.dumps(kept).encode()
     if lock := files.get(place := f"{installation.place(top)}/yarn.lock"):
         # Yarn 1 asks whichever host its lock file names.
         files[place] = re.sub(rb'(?<=resolved ")https?://[^/]+(?=\S*/-/)', ADDRESSES["npm"].encode(), lock)

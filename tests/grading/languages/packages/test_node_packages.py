@@ -90,8 +90,11 @@ def test_a_workspace_gets_its_locked_versions_whichever_mirror_they_came_from(su
 def test_a_second_submission_is_served_from_the_cache(submit, registry):
     run_in(submit(needing(top="*")), "true")
     registry.requests.clear()
-    assert run_in(submit(needing(top="*")), VERSIONS).ok
-    assert registry.requests == []
+    renamed = {"name": "mine", "scripts": {"start": "node ."}, "dependencies": {"top": "*"}}
+    context, steps = submit({"package.json": json.dumps(renamed, indent=2)}), []
+    context.step = steps.append
+    assert run_in(context, VERSIONS).ok
+    assert (registry.requests, steps) == ([], [])
 
 
 def test_a_regrade_gets_the_same_tree_on_another_worker(submit, registry, tmp_path):
