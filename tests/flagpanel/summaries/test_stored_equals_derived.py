@@ -6,6 +6,7 @@ from datetime import timedelta
 from random import Random
 
 import pytest
+from django.core.files.base import ContentFile
 from django.db import transaction
 from django.utils import timezone
 
@@ -19,12 +20,15 @@ from flagpanel.domain import (
     links,
     packets,
     privacy,
+    rooms,
     runs,
     scoring,
     staff,
     submissions,
 )
+from flagpanel.domain.candidates import from_program
 from flagpanel.domain.guards import NotAllowed
+from flagpanel.domain.runs import regrades
 from flagpanel.domain.scoring import panel
 from flagpanel.domain.submissions import clock
 from flagpanel.models import (
@@ -145,6 +149,13 @@ class Hiring:
         if self.chance.random() < 0.8:
             links.issue(added, by=self.manager)
 
+    def do_invite_by_program(self):
+        if Candidate.objects.count() > MOST_CANDIDATES:
+            raise Nothing
+        known_as = f"applicant{self.chance.randrange(2)}"
+        email = f"{known_as}@example.com"
+        from_program.invite(self.cycle, known_as, email, known_as, [], by_email=False, by=self.recruiter)
+
     def do_start(self):
         clock.start(self.any(Assignment, started_at=None))
 
@@ -159,6 +170,9 @@ class Hiring:
 
     def do_regrade(self):
         runs.regrade(self.any(Submission, purpose="answer"), by=self.manager)
+
+    def do_regrade_the_cycle(self):
+        regrades.regrade_cycle(self.cycle, by=self.manager)
 
     def do_choose_a_version(self):
         submissions.choose(self.any(Submission, purpose="answer"), by=self.manager)
@@ -203,6 +217,16 @@ class Hiring:
 
     def do_interview(self):
         interviews.start(self.live(), by=self.panel[0])
+
+    def do_book_an_interview(self):
+        rooms.book(self.live(interview=None), timezone.now() + timedelta(days=3), by=self.panel[0])
+
+    def do_cancel_a_booking(self):
+        rooms.cancel(self.live(booking__isnull=False, booking__cancelled_at=None), by=self.panel[0])
+
+    def do_send_a_snapshot(self):
+        rooms.join(assignment := self.live(interview__isnull=False))
+        rooms.send(assignment, ContentFile(b"x = 4", "main.py"), began_at=timezone.now())
 
     def do_conclude_an_interview(self):
         interviews.conclude(self.any(Interview), by=self.panel[0])
