@@ -114,7 +114,8 @@ def main(reports: Mapping[str, list[Report]]) -> None:
         connections["default"] = large.database
         one = large.cycle.candidates.earliest("pk")
         show("a write to one candidate, with their summary", medians(one.save, rounds=ROUNDS)[0] * 1000, "ms")
-        show("a write to the cycle, with everyone's", seconds(large.cycle.save), "s")
+        large.cycle.state = Cycle.State.CLOSED
+        show("closing the cycle, with everyone's", seconds(large.cycle.save), "s")
         ratio = export_peak_megabytes(large) / export_peak_megabytes(middle)
         show("export: peak memory for ten times the candidates", ratio, "x", at_most=1.5)
 

@@ -78,8 +78,10 @@ class Watched(models.Model):
 
     @transaction.atomic(savepoint=False)
     def save(self, *args: Any, **kwargs: Any) -> None:
+        matters = self._saving_matters()
         super().save(*args, **kwargs)
-        _note(type(self), [self._owner_id()])
+        if matters:
+            _note(type(self), [self._owner_id()])
 
     @transaction.atomic(savepoint=False)
     def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
@@ -88,3 +90,23 @@ class Watched(models.Model):
 
     def _owner_id(self) -> int:
         return int(attrgetter(self.owner.replace("__", "."))(self))
+
+    def _saving_matters(self) -> bool:
+        return True
+
+
+class WatchedForAll(Watched):
+    """A row that bears on a whole cycle. Summarising everyone is slow, so a save first asks if it must."""
+
+    changes = Change.Of.CYCLE
+    in_no_summary: ClassVar[set[str]]  # any other field counts
+
+    class Meta:
+        abstract = True
+
+    def _saving_matters(self) -> bool:
+        if self._state.adding:  # nobody is in it yet
+            return False
+        fields = (each.attname for each in self._meta.fields if each.name not in self.in_no_summary)
+        same = type(self)._default_manager.filter(**{name: getattr(self, name) for name in fields})
+        return not same.select_for_update(no_key=True).exists()

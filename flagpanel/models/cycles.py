@@ -5,14 +5,14 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from flagpanel.models.changes import Change, Watched
+from flagpanel.models.changes import WatchedForAll
 from flagpanel.models.packets import PacketVersion, Verification
 from flagpanel.models.staff import User
 from grading.packet import Packet
 from grading.packet.spec import Spec
 
 
-class Cycle(Watched):
+class Cycle(WatchedForAll):
     class State(models.TextChoices):
         DRAFT = "draft"
         OPENING = "opening"  # its packets are being verified
@@ -38,7 +38,8 @@ class Cycle(Watched):
     opened_at = models.DateTimeField(null=True, blank=True)
     closed_at = models.DateTimeField(null=True, blank=True)
 
-    changes, owner = Change.Of.CYCLE, "pk"
+    owner = "pk"
+    in_no_summary = {"name", "hide_names", "retention_days", "retention_from", "why_not_opened"}
 
     class Meta:
         ordering = ["-created_at"]
@@ -70,7 +71,7 @@ class Cycle(Watched):
         return self.retention_from == self.RetentionFrom.CLOSE
 
 
-class Exercise(Watched):
+class Exercise(WatchedForAll):
     cycle = models.ForeignKey(Cycle, models.CASCADE, related_name="exercises")
     version = models.ForeignKey(PacketVersion, models.PROTECT, related_name="exercises")
     # A packet whose answers are public gives way to a fresh variant before any candidate can see it.
@@ -91,7 +92,8 @@ class Exercise(Watched):
     # The proof that the cycle opened on, or is waiting for.
     verification = models.ForeignKey(Verification, models.SET_NULL, null=True, blank=True, related_name="+")
 
-    changes, owner = Change.Of.CYCLE, "cycle_id"
+    owner = "cycle_id"
+    in_no_summary = {"points_note", "verification", "replaced_at"}
 
     class Meta:
         ordering = ["step", "pk"]

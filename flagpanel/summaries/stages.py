@@ -40,8 +40,8 @@ def good_until(assignments: Sequence[Assignment], now: datetime) -> datetime | N
 
 
 def _lapses_at(assignment: Assignment) -> datetime | None:
-    is_booked = hasattr(assignment, "booking") and not assignment.booking.cancelled_at
-    if assignment.submission_id or _is_held_live(assignment) or is_booked or not assignment.deadline:
+    is_for_an_interviewer = _is_held_live(assignment) or assignment.is_booked
+    if assignment.submission_id or is_for_an_interviewer or not assignment.deadline:
         return None
     return assignment.deadline + GRACE
 

@@ -33,6 +33,8 @@ KEPT = {
     "User.name",
     "Candidate.name",
     "Candidate.email",
+    "CandidateSummary.search_text",
+    "CandidateSummary.sort_name",
     "CopyCheck.fingerprints",
     "Draft.text",
     "Run.report_json",
@@ -78,7 +80,8 @@ def test_the_name_goes_from_every_text_field_of_every_cycle(drain, settings):
     CalibrationCard.objects.create(submission=assignment.submission, scorer=manager)
     for model, field in text_fields():
         if model.__name__ not in {"Candidate", "User", "Press", *DERIVED}:  # a press is encrypted
-            planted = [{"reason": PLANTED}] if isinstance(field, JSONField) else PLANTED
+            nested = {"reason": PLANTED} if field.default is dict else [{"reason": PLANTED}]
+            planted = nested if isinstance(field, JSONField) else PLANTED
             assert model.objects.update(**{field.name: planted}), f"Add a {model.__name__} to this test."
     privacy.erase_candidate(Cycle.objects.create().candidates.create(name=NAME, email=EMAIL), by=manager)
     assert holders() <= KEPT

@@ -27,6 +27,7 @@ from flagpanel.queries import stages, tallies
 from flagpanel.queries.paging import Chain
 from flagpanel.summaries import rows
 from tests.support import factories
+from tests.support.forms import change
 from tests.support.scoring import score, scored, submitted
 
 pytestmark = pytest.mark.postgres
@@ -93,6 +94,14 @@ def test_a_change_to_a_cycle_reaches_everyone_across_batches(db, monkeypatch):
     cycle.save()
     summaries.refresh()
     assert stored_stages() == [Stage.READY_TO_DECIDE] * 5
+
+
+def test_a_new_name_or_a_new_exercise_summarises_nobody_again(manager):
+    factories.candidate(cycle := factories.cycle())
+    summaries.refresh()
+    change(cycle, manager, name="Another name")
+    cycle.exercises.create(version=cycle.exercises.get().version, step=2)
+    assert not Change.objects.exists()
 
 
 def test_scorers_who_submit_at_once_are_all_counted(transactional_db, redis, manager):
