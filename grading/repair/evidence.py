@@ -10,7 +10,7 @@ from grading.errors import OutOfTime
 from grading.repair import patches
 from grading.repair.edits import SmallEdit, can_edit
 from grading.repair.ranking import ranked, suspicion, swayed_by
-from grading.repair.sample import STEPS, by_turns, sample_of
+from grading.repair.sample import STEPS, Sample, by_turns, sample_of
 from grading.repair.search import Search
 from grading.repair.subject import Mended, Run, Subject
 from grading.repair.versions import Version
@@ -37,11 +37,17 @@ def add_repair(subject: Subject, mask: Callable[[str], str]) -> None:
     else:
         try:
             with sample_of(subject) as sample:
-                if sample and any(seen.result.wrong and seen.lines for seen in sample.as_sent):
+                if sample and _has_a_lead(sample):
                     report.repair = Findings(Search(sample)).evidence(mask)
         except OutOfTime:
             report.repair = _unsearched(subject, TOO_SLOW)
         report.repair = report.repair or _unsearched(subject, NOT_QUICK)
+
+
+def _has_a_lead(sample: Sample) -> bool:
+    """Whether a graded case failed again, and the harness saw lines run for a failure."""
+    is_traced = any(seen.result.wrong and seen.lines for seen in sample.as_sent)
+    return is_traced and bool(sample.wrong & ~sample.subject.fresh)
 
 
 def _unsearched(subject: Subject, why: str) -> RepairEvidence:
@@ -93,24 +99,21 @@ class Findings:
         start, before, earlier = self.search.root, self.before, list[Hunk]()
         for version in self.version.lineage[1:]:
             run, hunks = self._run(version), self._hunks(start, version)
-            if version is not self.version:
-                later = self._hunks(version, self.version)
-                mends = run and not run.wrong & ~before.wrong and not self.after.wrong & ~run.wrong
-                is_a_step = (
-                    run
-                    and mends
-                    and all(self._counts(a.wrong & ~b.wrong) for a, b in ((before, run), (run, self.after)))
-                )
-                if not is_a_step or not set(_lines(hunks)).isdisjoint(_lines(later)):
-                    continue
+            later = _lines(self._hunks(version, self.version))
+            stands_alone = self._is_a_step(before, run) and set(_lines(hunks)).isdisjoint(later)
+            if version is not self.version and not stands_alone:
+                continue
             assert run
             cases = before.wrong & ~run.wrong & ~self.subject.fresh
             fix = self._fix(version.edits[len(start.edits) :], hunks, cases, run, earlier)
             yield Mended(fix, cases, _lines(hunks))
             start, before, earlier = version, run, earlier + hunks
 
-    def _counts(self, cases: Cases) -> bool:
-        return bool(cases & ~self.subject.fresh)
+    def _is_a_step(self, before: Run, between: Run | None) -> bool:
+        """Whether both the edits up to `between`, and the rest, mend a graded case and break nothing."""
+        graded = ~self.subject.fresh
+        halves = ((before, between), (between, self.after))
+        return all(a and b and a.wrong & ~b.wrong & graded and not b.wrong & ~a.wrong for a, b in halves)
 
     def _run(self, version: Version) -> Run | None:
         with suppress(OutOfTime):

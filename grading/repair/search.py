@@ -22,7 +22,7 @@ MOST_EDITS, MOST_EDITS_ON_FEW_CASES, FEW_CASES = 3, 2, 50  # on few cases, many 
 LIKELY = 2  # edits up to this cost are tried first
 MOST_LINES, MOST_TRIED_AT_ONCE, MOST_TRIED_ON_A_VERSION = 120, 1_500, 7_500
 MOST_CONFIRMATIONS, MOST_COUNTEREXAMPLES = 10, 6
-MOST_PARTIAL = 3
+MOST_PARTIAL, FEW_FILES = 3, 5
 STEPS_TO_WRITE_AN_EDIT = 200
 ENOUGH_MENDED = 10  # cases, for a part of a repair that removes no whole cluster
 
@@ -117,24 +117,24 @@ class Search:
         """On the lines that failing cases run: the most natural first, and then the most suspect."""
         if version not in self._edits:
             seen = self._trace(version)
-            scores = suspicion(
-                [each for each in seen if each.result.wrong], [e for e in seen if not e.result.wrong]
-            )
+            failing = [each for each in seen if each.result.wrong]
+            scores = suspicion(failing, [each for each in seen if not each.result.wrong])
             likeliest = sorted(scores, key=lambda line: (-scores[line], line.path, line.line))[:MOST_LINES]
             edits = [each for source in version.sources for each in self._on(source, likeliest, Reach(seen))]
             self.trials.charge(STEPS_TO_WRITE_AN_EDIT * len(edits))
 
             def score(edit: SmallEdit) -> float:
-                return scores.get(Location(edit.path, edit.line)) or scores.get(
-                    Location(edit.path, edit.anchor), 0
-                )
+                own, statement = (scores.get(Location(edit.path, at), 0) for at in (edit.line, edit.anchor))
+                return own or statement
 
             self._edits[version] = sorted(edits, key=lambda edit: (edit.cost, -score(edit)))
         return self._edits[version]
 
     def _on(self, source: Source, likeliest: list[Location], reach: Reach) -> list[SmallEdit]:
         lines = {place.line for place in likeliest if place.path == source.path}
-        is_run = bool(lines) or len(self.root.sources) <= 3  # a file of constants runs no line for a case
+        # A file of constants runs no line for a case, so in a small project every file is edited.
+        if not lines and len(self.root.sources) > FEW_FILES:
+            return []
 
         def wanted(line: int, anchor: int) -> bool:
             self.subject.context.budget.checkpoint()
@@ -142,11 +142,7 @@ class Search:
             return is_near and bool(reach.of(source.path, line, anchor)[0])
 
         subject = self.subject
-        return (
-            small_edits(source, wanted=wanted, reference=subject.reference, words=subject.words)
-            if is_run
-            else []
-        )
+        return small_edits(source, wanted=wanted, reference=subject.reference, words=subject.words)
 
     def _without_switches(self, version: Version, tried: list[Tried]) -> list[Tried]:
         """Drops each edit that does no better on any question than switching its code off would."""

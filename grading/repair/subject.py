@@ -71,7 +71,7 @@ class Subject(ABC):
     fresh: Cases = 0  # made for this search
     strata: list[Cases]  # a sample takes some of each
     reference: Sequence[Source] = ()
-    words: Sequence[str] = ()  # the names of the input's fields
+    words: Sequence[str] = ()  # the names of the input's fields, and numbers that the brief states
 
     def __init__(self, context: Context, report: Report) -> None:
         self.context, self.report = context, report

@@ -65,7 +65,7 @@ def small_edits(
     """Always in the same order, the likeliest first. Some may not compile.
 
     `wanted` chooses places by their line and anchor. `reference` lends statements, and `words` are the
-    names of the input's fields.
+    names of the input's fields, and numbers that the brief states.
     """
     if not (can_edit(source) and source.root):
         return []

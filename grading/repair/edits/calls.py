@@ -24,6 +24,7 @@ from grading.repair.edits.outline import (
 )
 
 USED_UP = ("map", "filter", "zip", "reversed", "enumerate")  # what these give can be read only once
+SEQUENCES = ("pattern_list", "tuple_pattern", "array_pattern", "expression_list", "tuple", "list", "array")
 UNWRAPPED_OPERANDS = (*BINARY, "attribute", "member_expression")
 
 
@@ -63,10 +64,11 @@ def arguments(node: Node, outline: Outline) -> Iterator[Proposal]:
         yield Proposal("argument", 2, (Edit(at, at, text),), f"{brief(added)} passed to `{node.name}`")
 
 
-def parameters(node: Node, outline: Outline) -> Iterator[Proposal]:
+def orders(node: Node, outline: Outline) -> Iterator[Proposal]:
+    """Of a function's parameters, or of a short sequence."""
     listed = node.field("parameters") if node.role == "function" else None
     given = [each for each in listed.children if each.text not in ("self", "cls")] if listed else []
-    unpacked = node.children if node.type in ("pattern_list", "tuple_pattern", "array_pattern") else []
+    unpacked = node.children if node.type in SEQUENCES and len(node.children) <= 3 else []
     for one, other in combinations((given or unpacked)[:4], 2):
         yield swapping(one, other, "order", 2)
 
@@ -96,7 +98,8 @@ def wrapping(node: Node, outline: Outline) -> Iterator[Proposal]:
         cost = 1 if node.name in USED_UP and is_kept else 2 if is_kept and parent.type not in BINARY else 3
         yield replacing(node, filled(template, node), "wrap", cost)
     line = outline.source.text[node.start - len(node.margin) :].partition("\n")[0]
-    for template in dialect.wrappers:
+    ends = (end.format(number) for number in outline.stated_numbers for end in dialect.ends)
+    for template in (*dialect.wrappers, *ends):
         # What is done to one side of a comparison is easily forgotten on the other.
         is_on_line = template.endswith("()") and template[1:] in line and template[1:] not in node.text
         yield replacing(node, filled(template, node), "wrap", 1 if is_on_line else 3)
@@ -137,4 +140,4 @@ def members(node: Node, outline: Outline) -> Iterator[Proposal]:
         yield replacing(name, other, "name", 3)
 
 
-FAMILIES = (siblings, arguments, parameters, unwrapping, wrapping, both_sides, members)
+FAMILIES = (siblings, arguments, orders, unwrapping, wrapping, both_sides, members)

@@ -24,6 +24,9 @@ class Dialect:
     is_not_null: str
     is_empty: str
     length: str
+    field: str  # {1} of the object {0}
+    ends: tuple[str, str]  # the first and the last {0} items
+    choice: str  # {1} if {0} has items, and else {2}
     pair: str  # a key made of {0} and {1}
     guard: str  # runs the statement {1} if {0} holds
     attempt: str  # runs the statement {0}, or {1} if that raises
@@ -49,6 +52,9 @@ PYTHON = Dialect(
     is_not_null="@ is not None",
     is_empty="not @",
     length="len(@)",
+    field='{0}["{1}"]',
+    ends=("@[:{0}]", "@[-{0}:]"),
+    choice="{1} if {0} else {2}",
     pair="({0}, {1})",
     guard="if {0}:\n\t{1}",
     attempt="try:\n\t{0}\nexcept Exception:\n\t{1}",
@@ -97,6 +103,9 @@ JAVASCRIPT = Dialect(
     is_not_null="@ != null",
     is_empty="!@.length",
     length="@.length",
+    field="{0}.{1}",
+    ends=("@.slice(0, {0})", "@.slice(-{0})"),
+    choice="{0}.length ? {1} : {2}",
     pair="`${{{0}}}:${{{1}}}`",
     guard="if ({0}) {1}",
     attempt="try {{\n\t{0}\n}} catch {{\n\t{1}\n}}",

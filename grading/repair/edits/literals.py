@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from grading.code.source import Edit, Node
 from grading.repair.edits.outline import (
+    BINARY,
     CONSTANTS,
+    LOOK_UPS,
     MOST_AT_HAND,
     NUMBERS,
     STRINGS,
@@ -15,6 +17,7 @@ from grading.repair.edits.outline import (
     Outline,
     Proposal,
     brief,
+    operator_of,
     parent_type,
     replacing,
     swapping,
@@ -81,6 +84,9 @@ def templates(node: Node, outline: Outline) -> Iterator[Proposal]:
     holes = [each for each in node.children if each.type in HOLES] if node.type in STRINGS else []
     for one, other in combinations(holes[:4], 2):
         yield swapping(one, other, "order", 1)
+    for one, other in pairwise(holes):
+        if one.end == other.start:
+            yield from (replacing(other, mark + other.text, "constant", 3) for mark in SEPARATORS)
     if holes and node.text.startswith("`^"):
         yield replacing(node, f"`^(?:{node.text[2:-1]})`", "constant", 2)
     if len(holes) == 1:
@@ -88,6 +94,19 @@ def templates(node: Node, outline: Outline) -> Iterator[Proposal]:
         for value in (*outline.variables(node)[:MOST_AT_HAND], *outline.paths(node)):
             inner = value.replace('"', "'") if node.text.endswith('"') else value
             yield replacing(hole, f"{mark}{{{inner}}}:{hole.text}", "value", 3)
+
+
+def joining(node: Node, outline: Outline) -> Iterator[Proposal]:
+    """Text that is put together with `+`, or that was meant to be a template."""
+    if node.type == "string" and re.search(r"\{\w", node.text) and node.text[0] in "'\"":
+        text = f"f{node.text}" if outline.is_python else f"`{node.text[1:-1]}`"
+        yield replacing(node, text, "constant", 1)
+    if node.type in BINARY and operator_of(node) == "+" and len(node.children) == 2:
+        left, right = node.children
+        if left.type in BINARY and operator_of(left) == "+":
+            yield swapping(left.children[0], right, "order", 2)
+        elif left.type in LOOK_UPS and right.type in LOOK_UPS:
+            yield from (replacing(right, f'"{mark}" + {right.text}', "constant", 3) for mark in ": ,")
 
 
 def pattern_flags(node: Node, outline: Outline) -> Iterator[Proposal]:
@@ -121,4 +140,4 @@ def slices(node: Node, outline: Outline) -> Iterator[Proposal]:
             yield replacing(node, index.text, "slice", 3)
 
 
-FAMILIES = (numbers, constants, strings, templates, pattern_flags, slices)
+FAMILIES = (numbers, constants, strings, templates, joining, pattern_flags, slices)

@@ -151,6 +151,23 @@ def accumulating(node: Node, outline: Outline) -> Iterator[Proposal]:
             yield replacing(value, f"{target.text} {operator} {filled('@', value)}", "operator", 2)
 
 
+def empty_collections(node: Node, outline: Outline) -> Iterator[Proposal]:
+    """What is worked out from a collection, where an empty one needs another answer."""
+    dialect = outline.dialect
+    is_fallback = node.type in BINARY and operator_of(node) == dialect.disjunction
+    whole = node.children[0] if is_fallback else node
+    if whole.role != "call" or not (
+        is_fallback or parent_type(node) == "return_statement" or is_field(node, "right")
+    ):
+        return
+    receiver = whole.target.field("object") if whole.target else None
+    others = [node.children[-1].text] if is_fallback else outline.paths(node)
+    for items in (each for each in (receiver, *whole.arguments[:1]) if each and each.type == "identifier"):
+        for other in others:
+            text = dialect.choice.format(items.text, whole.text, other)
+            yield replacing(node, text, "guard", 2 if is_fallback else 4)
+
+
 def _is_negation(node: Node) -> bool:
     return node.type == "not_operator" or (node.type == "unary_expression" and operator_of(node) == "!")
 
@@ -167,4 +184,13 @@ def _is_tested(node: Node) -> bool:
     return condition_of(parent) == node
 
 
-FAMILIES = (other_operators, operands, truthiness, bare_tests, further_tests, off_by_one, accumulating)
+FAMILIES = (
+    other_operators,
+    operands,
+    truthiness,
+    bare_tests,
+    further_tests,
+    off_by_one,
+    accumulating,
+    empty_collections,
+)

@@ -45,7 +45,7 @@ BINDING_FIELDS = {
 }
 GLOBALS = {*dir(builtins), *_types("console process require module exports parseInt parseFloat isNaN")}
 PATH = re.compile(r"""(?:len\()?(\w+)(?:\.\w+|\[(?:-?\d|["']\w+["'])\]|\.get\(["']\w+["']\)){0,2}\)?""")
-MOST_AT_HAND = 12
+MOST_AT_HAND, MOST_FORGOTTEN = 12, 4
 
 
 class Proposal(NamedTuple):
@@ -181,7 +181,8 @@ class Outline:
         assert source.root
         self.source, self.root, self.dialect = source, source.root, DIALECTS[source.language or ""]
         self.is_python = source.language == "python"
-        self.fields = list(words)
+        self.fields = [word for word in words if not word.isdecimal()]
+        self.stated_numbers = [word for word in words if word.isdecimal()]
         self.lenders = [Outline(each) for each in reference if each.language == source.language and each.root]
 
     @cached_property
@@ -235,16 +236,18 @@ class Outline:
         return list(dict.fromkeys(name.text for name in nearest if name.text not in ("self", "cls", "_")))
 
     def paths(self, node: Node) -> list[str]:
-        """Look-ups such as `flag["key"]` that the file makes somewhere, and that could be made here."""
+        """Look-ups such as `flag["key"]` that could be made here: the file's own, then those it forgot."""
         visible = {*self.variables(node), "self", "this"}
         near = sorted(self._paths, key=lambda path: abs(path[0].start - node.start))
-        return list(dict.fromkeys(path.text for path, name in near if name in visible))[:MOST_AT_HAND]
+        made = list(dict.fromkeys(path.text for path, name in near if name in visible))[:MOST_AT_HAND]
+        return made + self._unread_at(node)[:MOST_FORGOTTEN]
 
     def results(self, node: Node) -> list[str]:
         """What a `return` here might give."""
         variables = self.variables(node)[:MOST_AT_HAND]
+        paths = dict.fromkeys([*self.paths(node), *self._unread_at(node)])
         lengths = (self.dialect.length.replace("@", name) for name in variables)
-        return [self.dialect.false, self.dialect.true, "0", *variables, *lengths, *self.paths(node), "-1"]
+        return [self.dialect.false, self.dialect.true, "0", *variables, *lengths, *paths, "-1"]
 
     def is_undefined(self, node: Node) -> bool:
         name = node.text
@@ -257,6 +260,23 @@ class Outline:
         return [
             (node, found[1]) for node in look_ups if node.children and (found := PATH.fullmatch(node.text))
         ]
+
+    @cached_property
+    def _unread(self) -> list[tuple[str, str]]:
+        """Each field of the input, in each variable that has fields and is never asked for this one."""
+        made = {path.text.replace("'", '"') for path, _ in self._paths}
+        records = dict.fromkeys(
+            name for path, name in self._paths if any(word in path.text for word in self.fields)
+        )
+        fields = sorted(filter(str.isidentifier, self.fields), key=self.source.uncommented.count)
+        paths = ((self.dialect.field.format(name, field), name) for field in fields for name in records)
+        return [(path, name) for path, name in paths if path not in made]
+
+    def _unread_at(self, node: Node) -> list[str]:
+        """In the two nearest variables that have fields."""
+        records = {name for _, name in self._unread}
+        nearest = [name for name in self.variables(node) if name in records][:2]
+        return [path for path, name in self._unread if name in nearest][: 2 * MOST_AT_HAND]
 
     def _scope_of(self, node: Node) -> Node:
         around = (each for each in ancestors(node) if each.role == "function" or each.type in COMPREHENSIONS)

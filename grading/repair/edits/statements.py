@@ -175,6 +175,10 @@ def branches(node: Node, outline: Outline) -> Iterator[Proposal]:
             yield replacing(keyword, "elif" if outline.is_python else "else if", "branch", 2)
         if not node.field("alternative"):
             yield replacing(keyword, "while", "branch", 3)
+    elif node.type == "else_clause" and outline.is_python and parent_type(node) == "if_statement":
+        for loop in (each for each in _enclosing(node)[1:2] if each.type in LOOPS and each.end == node.end):
+            added = inserted_after(loop, dedented([node]), outline)
+            yield from _proposed("indentation", 2, f"the `else` under {brief(loop)}", _removed([node]), added)
     elif node.type == "except_clause" and len(node.children) == 2 and " as " not in node.children[0].text:
         yield replacing(node.children[0], "Exception", "guard", 2)
 

@@ -30,6 +30,7 @@ STEPS_TO_ASK, STEPS_TO_CALL, STEPS_TO_COMPILE_A_CHARACTER = 500, 6, 3
 LINES_IN_A_FILE = 100_000
 # For loops inside a library, which take no steps of theirs. The second ends the process.
 STUCK_SECONDS, LOST_SECONDS = 0.5, 2
+STEPS_WHILE_STUCK = 1_500_000
 AGAIN_SECONDS = 0.0002
 SPARE_BYTES = 128 << 20
 LONGEST_ANSWER = 100_000
@@ -164,7 +165,7 @@ class Trials(SourceFileLoader):
 
     def _watched(self, work: Callable[[], Any], limit: int, seconds: float) -> Any:
         self._steps, self._calls, self._last, self._limit = 0, 0, 0, limit
-        signal.signal(signal.SIGVTALRM, self._stop)
+        signal.signal(signal.SIGVTALRM, self._stuck)
         signal.signal(signal.SIGALRM, self._stop)
         signal.setitimer(signal.ITIMER_VIRTUAL, seconds * STUCK_SECONDS / LOST_SECONDS)
         signal.setitimer(signal.ITIMER_PROF, seconds)
@@ -189,6 +190,10 @@ class Trials(SourceFileLoader):
             if self._steps > self._limit:
                 self._stop(None, frame)
         return self._on_line
+
+    def _stuck(self, number: int, frame: FrameType | None) -> None:
+        self._calls = STEPS_WHILE_STUCK // STEPS_TO_CALL
+        self._stop(number, frame)
 
     def _stop(self, _: object, frame: FrameType | None) -> None:
         """Their code may catch the exception, and is then no longer traced. So a timer keeps raising it."""

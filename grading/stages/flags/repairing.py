@@ -42,7 +42,7 @@ class FlagSubject(ClusteredSubject):
     """Its cases are those of the handout, then of each probe, then of some flags made for the search."""
 
     steps_to_run = 4_000_000
-    words = (*FIELDS, "attribute", "operator", "user_id", "eq", "in", "regex", "~=")
+    words = (*FIELDS, "attribute", "operator", "user_id", "eq", "in", "regex", "~=", "8")
 
     def __init__(self, context: Context, report: Report) -> None:
         super().__init__(context, report)
