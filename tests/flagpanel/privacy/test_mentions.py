@@ -40,6 +40,10 @@ KEPT = {
     "Run.report_json",
     "Preview.report_json",
     "RepairSearch.report_json",
+    "Turn.text",
+    "Turn.path",
+    "Turn.output",
+    "Turn.exchange_json",
     "Webhook.url",
     "Webhook.events",
 }
