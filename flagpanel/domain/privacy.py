@@ -48,10 +48,11 @@ LEFT_ALONE = {
     "Run.report_json",
     "Preview.report_json",
     "RepairSearch.report_json",
-    "Webhook",  # it holds no sentence of anyone's, and an address that was changed would break
+    "Webhook.url",  # these two are no sentences, and a change would break them
+    "Webhook.events",
 }
 # We write staff's names into these, and a candidate who was hired is on the staff.
-NAMING_STAFF = {"AuditEvent.summary", "Decision.rested_on"}
+NAMING_STAFF = {"AuditEvent.summary", "Decision.rested_on", "Webhook.why_off"}
 
 
 def export(candidate: Candidate, into: IO[bytes], *, by: User) -> None:
