@@ -197,9 +197,12 @@ def _handout(packet: str, folder: Path) -> int:
 
 
 def _verify(packet: str) -> int:
+    from grading.authoring.mutants import planted_bugs
     from grading.authoring.verify import status_of, verify
 
-    checks = verify(load(packet))
+    checks = verify(loaded := load(packet))
+    if status_of(checks) is Status.PASS:
+        checks += planted_bugs(loaded)
     terminal.show_checks(checks)
     return {Status.PASS: 0, Status.FAIL: 1, Status.INCONCLUSIVE: OUR_FAULT}[status_of(checks)]
 

@@ -35,7 +35,7 @@ class Context:
         history_search: HistorySearch | None = None,
     ) -> None:
         self.packet = packet
-        self.folder = folder  # the submission's root
+        self.folder = folder.absolute()  # the submission's root
         self.pinned = pinned
         self.history_search = history_search or HistorySearch()
         self.practice = practice  # only show that it starts, on handout data alone

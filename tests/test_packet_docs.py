@@ -15,6 +15,7 @@ DOCS = Path(__file__).parent.parent / "docs"
 STEP = re.compile(r"(?:(Save as|Add to) `(.+)`:\n\n```\w+|```console)\n((?s:.*?))```")
 SECTIONS = (DOCS / "packets.md").read_text().split("\n## ")
 EXAMPLES = {section.partition(":")[0]: section for section in SECTIONS if "```console" in section}
+EXAMPLES["A generator"] = (DOCS / "reference-solutions.md").read_text()
 
 
 def run_session(session, folder):
@@ -29,7 +30,7 @@ def run_session(session, folder):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("title", ["An oracle", "A service", "A review", "A project"])
+@pytest.mark.parametrize("title", ["An oracle", "A service", "A review", "A project", "A generator"])
 def test_a_worked_example_does_what_it_shows(title, tmp_path):
     for verb, name, text in STEP.findall(EXAMPLES[title]):
         if verb:

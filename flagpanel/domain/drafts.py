@@ -215,6 +215,7 @@ def perform_build(build: Build) -> None:
         try:
             packet = assembly.assemble(draft.plan, _tree(draft), Path(scratch, "packet"), draft.name)
             checks = assembly.explained(packet)
+            checks += packets.advice_on(packet, checks)
             with transaction.atomic():
                 _finish_build(build, checks)
                 if packets.result_of(checks) == Verification.Result.HOLDS:

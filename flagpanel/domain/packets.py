@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory, TemporaryFile
 
 import msgspec
+from django.conf import settings
 from django.core.files import File
 from django.db import transaction
 from django.db.models import Max, Q, QuerySet
@@ -18,6 +19,7 @@ from flagpanel.domain.guards import NotAllowed, lock
 from flagpanel.models import Assignment, Cycle, Exercise, PacketVersion, User, Verification
 from flagpanel.workers import leases
 from grading.authoring import new
+from grading.authoring.mutants import planted_bugs
 from grading.authoring.verify import status_of, verify
 from grading.errors import PacketError
 from grading.intake.packets import unpack_packet
@@ -191,8 +193,15 @@ def queue_verification(version: PacketVersion) -> Verification:
 
 
 def _verify(verification: Verification) -> None:
-    checks = verify(verification.version.packet)
+    checks = verify(packet := verification.version.packet)
+    if not Exercise.objects.filter(verification=verification).exists():  # no cycle waits for advice
+        checks += advice_on(packet, checks)
     _finish_verification(verification, result_of(checks), checks)
+
+
+def advice_on(packet: Packet, checks: list[Check]) -> list[Check]:
+    """Which bugs a packet that has passed these checks would miss."""
+    return planted_bugs(packet) if settings.REPAIRS and status_of(checks) is Status.PASS else []
 
 
 def give_up_verification(verification: Verification, reason: str) -> None:

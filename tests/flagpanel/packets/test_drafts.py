@@ -98,6 +98,24 @@ def test_a_function_is_explained_mended_and_downloaded(manager, drain, tmp_path)
     assert author.draft.version.verifications.get().result == "holds"
 
 
+def test_a_generator_and_a_solution_make_the_cases_and_a_missed_bug_is_only_advice(
+    manager, drain, tmp_path, settings
+):
+    settings.REPAIRS = True
+    generator = b"""import sys
+for n in range(int(sys.argv[1]) % 9, 40): print('{"input": [%d]}' % n)
+print('{"input": [%d]}' % (41 if sys.argv[1] == "1" else 1000))"""
+    author = Author(manager, "function")
+    author.drop({"make_cases.py": generator})
+    author.save("files", {"call": "cap"})
+    author.save("brief", {"title": "Cap", "brief": "Cap a number."})
+    assert "The generator needs a solution" in author.open("verify").response.text
+    author.drop({"solution.py": b"def cap(n):\n    return n if n < 999 else 999\n"})
+    proof = author.verify(drain)
+    assert ("Every check passed" in proof, "wrong on the input [1000]" in proof) == (True, True)
+    assert set(author.downloaded(tmp_path).handed_out()) == {"brief.md", "solution.py", "cases.jsonl"}
+
+
 @pytest.mark.parametrize(
     ("kind", "given", "due", "solution"),
     [
