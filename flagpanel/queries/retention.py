@@ -58,7 +58,7 @@ def _latest(rows: QuerySet[Any], owner: str) -> Subquery:
 
 def _quiet(cycle: Cycle, among: Q) -> Iterator[tuple[Candidate, datetime]]:
     """Each who has nothing under way, and since when. It takes a few queries for each batch."""
-    assignments = (
+    assignments: QuerySet[Assignment] = (
         Assignment.objects.select_related("submission", "interview", "booking", "draft")
         .defer("submission__history", "submission__notices", "draft__text")
         .prefetch_related("exercise__cycle", "exercise__version")
@@ -85,7 +85,7 @@ def _quiet(cycle: Cycle, among: Q) -> Iterator[tuple[Candidate, datetime]]:
 def _quiet_since(candidate: Any, closed_at: datetime | None) -> datetime | None:
     """Their latest activity, or the end of their time. What was under way at the close ended with it."""
     decision = next(iter(candidate.decisions.all()), None)
-    moments = [candidate.created_at, candidate.last_event]
+    moments: list[datetime | None] = [candidate.created_at, candidate.last_event]
     for assignment in candidate.assignments.all():
         # The history has no practice check, push or draft.
         moments += [assignment.last_upload, assignment.last_push]

@@ -101,7 +101,7 @@ def _parts(sample: Fingerprints) -> list[Work]:
     for value, places in sample.items():
         for place in places:
             by_file[place.path].add(value)
-    return [Work(sample), Work(max(by_file.values(), key=len))] if sample else []
+    return [Work(sample), max(map(Work, by_file.values()), key=len)] if sample else []
 
 
 def _holds_most(one: Work, other: Work) -> bool:

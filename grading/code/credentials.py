@@ -37,6 +37,8 @@ TOKEN = re.compile(rf"(?:{'|'.join(VENDORS)}|{PREFIXES})[\w+/=.-]{{16,2000}}", r
 PRIVATE_KEY = re.compile(r"PRIVATE KEY(?: BLOCK)?-----((?:(?!-----).){40,8000}+)", re.DOTALL)
 KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9+/=]{16,}")
 URL_PASSWORD = re.compile(r"://[^\s:/@]{0,80}+:([^\s/@'\"]{8,200}+)@([\w.-]{1,200})")
+# Whoever reads it could act as the candidate. A clone holds it by our doing, so it is masked and no more.
+OWN_LINK, PRIVATE_LINK = "their private link", re.compile(r"/c/([0-9a-f]{40})/")
 AUTHORIZATION = re.compile(r"(?:Bearer|Basic|Token) ([\w+/=.~-]{16,2000})")
 LITERAL = r"""(?:"[^"\n]{1,500}+"|'[^'\n]{1,500}+'|`[^`\n]{1,500}+`)"""
 ASSIGNMENT = re.compile(
@@ -110,6 +112,7 @@ def hits(path: str, text: str) -> Iterator[Hit]:
     yield from _private_keys(text)
     yield from _url_passwords(text)
     yield from _authorizations(text)
+    yield from (Hit(match.start(), OWN_LINK, match[1], sure=False) for match in PRIVATE_LINK.finditer(text))
     yield from _assignments(text, in_code=path.endswith(CODE))
 
 

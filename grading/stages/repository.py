@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from grading.code.credentials import OWN_LINK
 from grading.code.secrets import Secret, secrets_in, texts
 from grading.code.transcripts import Transcript, transcript_in
 from grading.context import Context
@@ -36,8 +37,10 @@ def _no_transcript(found: list[Transcript]) -> Check:
 
 
 def _no_secrets(found: list[Secret], history: HistorySearch) -> Check:
+    found = [secret for secret in found if secret.kind != OWN_LINK]
     first = max(found, key=lambda secret: secret.sure, default=None)
-    past = max(history.secrets, key=lambda secret: secret.sure, default=None)
+    in_history = (secret for secret in history.secrets if secret.kind != OWN_LINK)
+    past = max(in_history, key=lambda secret: secret.sure, default=None)
     if past and (not first or past.sure > first.sure):
         where = f"{past.kind}, in {past.place}" if past.place else past.kind
         summary = f"The git history {_holds(past.sure)} ({where}) that is no longer in any file."

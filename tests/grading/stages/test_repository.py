@@ -3,6 +3,7 @@ import re
 import msgspec
 
 from grading import engine
+from grading.code.secrets import find_secrets
 from grading.intake.received import Received
 from grading.report.checks import Location
 from tests.grading.stages.service.gates import RETRY_GATE, service_only
@@ -13,7 +14,7 @@ def examine(sample):
     packet = type(packet)(
         packet.folder, msgspec.structs.replace(packet.spec, repository=RETRY_GATE.spec.repository)
     )
-    return engine.grade(packet, Received(RETRY_GATE.sample_folder(sample)))
+    return engine.grade(packet, Received(RETRY_GATE.folder / "samples" / sample))
 
 
 def test_a_secret_is_pointed_at_but_not_shown_and_leaves_the_verdict_alone():
@@ -28,3 +29,10 @@ def test_a_transcript_is_pointed_at():
     report = examine("temporary-folder")
     assert report.check("no-transcript").locations == [Location("notes.md", 1)]
     assert (report.check("no-transcript").status, report.check("no-secrets").status) == ("fail", "pass")
+
+
+def test_their_own_link_is_masked_and_is_no_finding(tmp_path):
+    token = "5f0c9b7e21d84a63" * 2 + "c41e7b90"
+    (tmp_path / "README.md").write_text(line := f"git clone https://hiring.test/c/{token}/3/retry-gate.git")
+    assert examine(tmp_path).check("no-secrets").status == "pass"
+    assert find_secrets(tmp_path).mask(line) == line.replace(token, "•" * 40)
