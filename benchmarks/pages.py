@@ -73,7 +73,8 @@ class Site:
 def site_of(size: int, reports: Mapping[str, list[Report]], server: dict[str, object]) -> Iterator[Site]:
     name = settings.DATA_DIR / f"{size}.sqlite3" if connection.vendor == "sqlite" else f"crowd_of_{size}"
     database = connections["default"] = connections.create_connection("default")
-    database.settings_dict = deepcopy(server) | {"TEST": {"NAME": str(name), "MIGRATE": True}}
+    database.settings_dict = deepcopy(server)
+    database.settings_dict["TEST"]["NAME"] = str(name)
     database.creation.create_test_db(verbosity=0, autoclobber=True, serialize=False)
     cycle, manager, interviewer = crowd.cycle_of(size, reports)
     if connection.vendor == "postgresql":
