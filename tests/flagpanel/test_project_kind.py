@@ -52,7 +52,7 @@ def test_red_tests_and_a_missing_file_leave_the_outcome_to_the_scorer(
     cycle = assignment.exercise.cycle_id
     assert "Ready to decide" in text_of(client.get(reverse("pipeline", args=[cycle])))
     compared = text_of(client.get(reverse("compare-exercise", args=[cycle, assignment.exercise_id])))
-    assert ("Needs reading" in compared, "Candidates by verdict" in compared) == (True, False)
+    assert ("The spread of scores" in compared, "What the checks found" in compared) == (True, False)
 
 
 def test_the_practice_check_tells_of_files_and_tests(visitor, drain):
