@@ -8,7 +8,7 @@ from grading.code.tracebacks import lines_in
 from grading.diagnosis.case_sets import Cases, members, set_of
 from grading.errors import OutOfTime
 from grading.repair import patches
-from grading.repair.edits import SmallEdit, can_edit
+from grading.repair.edits import SmallEdit, can_edit, quoted
 from grading.repair.ranking import ranked, suspicion, swayed_by
 from grading.repair.sample import STEPS, Sample, by_turns, sample_of
 from grading.repair.search import Search
@@ -134,17 +134,15 @@ class Findings:
         fixed = (cases & subject.counted).bit_count()
         gone = self._gone(fixed) if fixed else "our small tests of single rules come right"
         too = f", and the repair at {_where(earlier)}" if earlier else ""
-        told = listed([edit.told for edit in edits])
         unseen = subject.fresh & ~set_of([at for each in self.sample.questions for at in each.cases])
         first = next((hunk for hunk in hunks if hunk.removed), hunks[0])
         code = next((line.strip() for line in (*first.removed, *reversed(first.above)) if line.strip()), "")
-        code = shortened(code.replace("`", "'"), 80)
         return Fix(
             hunks,
             fixed,
-            summary=f"With {told} at {_where(hunks)}{too}, {gone} and nothing else breaks.",
+            summary=f"With {_told(edits, hunks)} at {_where(hunks)}{too}, {gone} and nothing else breaks.",
             question=(
-                f"Start from `{code}`, at {_where([first])}. "
+                f"Start from {quoted(code)}, at {_where([first])}. "
                 f"What happens there in {subject.unit} `{shortened(old.id, 80)}`, and what should?"
             ),
             witness=Witness(old.id, old.input, old.before, old.error, new.before),
@@ -153,8 +151,10 @@ class Findings:
 
     def _gone(self, fixed: int) -> str:
         (one, many), total = self.subject.nouns, (self.before.wrong & self.subject.counted).bit_count()
+        if fixed == total == 1:
+            return f"the one {one} goes away"
         if fixed == total:
-            return f"the one {one} goes away" if fixed == 1 else f"all {fixed:,} {many} go away"
+            return f"{'both' if fixed == 2 else f'all {fixed:,}'} {many} go away"
         return f"{fixed:,} of the {total:,} {many} {'goes' if fixed == 1 else 'go'} away"
 
     def _summary(self, mended: list[Mended], fixed: int) -> str:
@@ -188,6 +188,13 @@ class Findings:
                 traced += (each for each in sample.trace(sample.sources, asked) if each.result.wrong)
         scores = suspicion(traced, [each for each in seen if not each.result.wrong])
         return ranked(scores, swayed_by(self.search.single, seen, failing), hint, sample.sources)[:MOST_LINES]
+
+
+def _told(edits: Sequence[SmallEdit], hunks: list[Hunk]) -> str:
+    """Several edits to one line are told as one, since a later one may be to what an earlier one wrote."""
+    if len(edits) > 1 and [(len(hunk.removed), len(hunk.added)) for hunk in hunks] == [(1, 1)]:
+        return f"{quoted(hunks[0].added[0])} in place of {quoted(hunks[0].removed[0])}"
+    return listed([edit.told for edit in edits])
 
 
 def _lines(hunks: list[Hunk]) -> list[Location]:

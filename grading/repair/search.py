@@ -216,7 +216,7 @@ class Search:
         if not run or run.wrong & ~before or not (mended := before & ~run.wrong & ~self.subject.fresh):
             return False
         removes_a_cluster = any(
-            each and all(mended >> at & 1 for at in each) for each in self.subject.clusters
+            len(each) > 1 and all(mended >> at & 1 for at in each) for each in self.subject.clusters
         )
         reach = Reach(self.sample.as_sent)
         first = version.edits[0]

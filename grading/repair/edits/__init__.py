@@ -11,13 +11,17 @@ from grading.code.source import Edit, Node, Source
 from grading.repair.edits import borrowing, calls, literals, names, operators, statements
 from grading.repair.edits.dialects import DIALECTS
 from grading.repair.edits.outline import (
+    ASSIGNMENTS,
     Outline,
     Proposal,
     ancestors,
     anchor_of,
     condition_around,
     condition_of,
+    is_field,
     is_statement,
+    operator_of,
+    parent_type,
     walk,
 )
 from grading.text import shortened
@@ -80,7 +84,7 @@ def small_edits(
             start, end, text = splices[0]
             if all(source.text[a:b] == new for a, b, new in splices):
                 continue
-            told = told or f"{_quoted(text)} in place of {_quoted(source.text[start:end])}"
+            told = told or f"{quoted(text)} in place of {quoted(source.text[start:end])}"
             found.append(
                 SmallEdit(
                     source.path,
@@ -104,15 +108,19 @@ def small_edits(
 
 
 def _switches(node: Node, outline: Outline) -> tuple[Edit, ...]:
-    """A constant in place of the condition that holds the node, or nothing in place of its statement."""
-    if condition := condition_of(node) if node.role == "if" else condition_around(node):
-        return tuple(
-            Edit(condition.start, condition.end, text)
-            for text in (outline.dialect.true, outline.dialect.false)
-        )
-    statement = next((each for each in (node, *ancestors(node)) if is_statement(each)), node)
+    """A constant in place of the condition that holds the node, or else nothing in place of its statement."""
+    dialect, around = outline.dialect, [node, *ancestors(node)]
+    statement = next(filter(is_statement, around), node)
+    condition = condition_of(node) if node.role == "if" else condition_around(node)
+    # One that is given a name before it is tested
+    named = (each for each in around if is_field(each, "right", "value") and parent_type(each) in ASSIGNMENTS)
+    condition = condition or next(
+        (each for each in named if operator_of(each) in operators.COMPARISONS), None
+    )
+    if condition:
+        return tuple(Edit(condition.start, condition.end, text) for text in (dialect.true, dialect.false))
     is_plain = statement.type == "expression_statement"
-    return (Edit(statement.start, statement.end, outline.dialect.end or "pass"),) if is_plain else ()
+    return (Edit(statement.start, statement.end, dialect.end or "pass"),) if is_plain else ()
 
 
 def _everywhere(edits: list[SmallEdit]) -> SmallEdit:
@@ -121,6 +129,6 @@ def _everywhere(edits: list[SmallEdit]) -> SmallEdit:
     return edits[0]._replace(cost=edits[0].cost + 1, splices=splices)
 
 
-def _quoted(code: str) -> str:
+def quoted(code: str) -> str:
     plain = " ".join(code.replace("`", "'").split())
     return f"`{shortened(plain, WIDTH)}`" if plain else "nothing"

@@ -8,6 +8,7 @@ from grading.repair.edits.outline import (
     ASSIGNMENTS,
     BINARY,
     COMPREHENSIONS,
+    GLOBALS,
     LOOK_UPS,
     LOOPS,
     MOST_AT_HAND,
@@ -39,7 +40,7 @@ def other_variables(node: Node, outline: Outline) -> Iterator[Proposal]:
         variables = outline.variables(node)
         if outline.is_undefined(node):
             yield from _defined(node, variables, outline)
-        elif node.text in variables:
+        elif node.text in variables or (node.text in GLOBALS and not is_field(node, "object")):
             yield from (replacing(node, other, "name", 2) for other in variables[:MOST_AT_HAND])
             yield from (replacing(node, other, "value", 3) for other in outline.paths(node))
         elif node.text.isupper():

@@ -21,8 +21,8 @@ from grading.report.suite import Group, HiddenTest, TestStatus
 from grading.sandbox.contents import SUBMISSION
 from grading.stages.hidden_tests.groups import groups_of
 from grading.stages.hidden_tests.running import runner_for
-from grading.stages.hidden_tests.stage import listed_tests
-from grading.stages.hidden_tests.workspace import Composer, Exercise, Placement, files_in, is_same
+from grading.stages.hidden_tests.stage import listed_tests, placement_of
+from grading.stages.hidden_tests.workspace import Composer, Exercise, files_in, is_same
 
 DRIVER = Path(__file__).parent / "harness" / "trial"
 MOST_LINES = 3
@@ -38,9 +38,7 @@ class SuiteSubject(Subject):
     def __init__(self, context: Context, report: Report) -> None:
         super().__init__(context, report)
         self._exercise, self._sent = Exercise.of(context.packet), files_in(context.folder)
-        self._placement = Placement.of(self._sent, self._exercise.starter)
-        if context.entered.root:
-            self._placement = Placement(PurePosixPath(context.relative(context.project)), self._exercise.root)
+        self._placement = placement_of(context, self._exercise, self._sent)
         self._composer = Composer(self._exercise, self._sent, self._placement)
         self._ids = listed_tests(context.packet)
         self.counted = (1 << len(self._ids)) - 1

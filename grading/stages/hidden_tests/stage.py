@@ -52,12 +52,17 @@ def listed_tests(packet: Packet) -> list[str]:
     return tests
 
 
+def placement_of(context: Context, exercise: Exercise, sent: Files) -> Placement:
+    """By the root that staff have entered, or else by the files' names."""
+    if context.entered.root:
+        return Placement(PurePosixPath(context.relative(context.project)), exercise.root)
+    return Placement.of(sent, exercise.starter)
+
+
 def examine(context: Context, report: Report) -> None:
     exercise = Exercise.of(context.packet, with_hidden=not context.practice)
     sent = files_in(context.folder)
-    placement = Placement.of(sent, exercise.starter)
-    if context.entered.root:
-        placement = Placement(PurePosixPath(context.relative(context.project)), exercise.root)
+    placement = placement_of(context, exercise, sent)
     workspace = Composer(exercise, sent, placement).workspace()
     if context.practice:
         _practise(context, report, exercise, workspace)
