@@ -58,7 +58,7 @@ def compare() -> None:
     (taken, done), (taken_from_search, done_beside) = (
         [median(column) for column in zip(*waits, strict=True)] for waits in (idle, pending)
     )
-    show(f"upload to verdict with no search, median of {ROUNDS}", done, "s")
+    show(f"upload to stored report with no search, median of {ROUNDS}", done, "s")
     show("with searches running and pending", done_beside / done, "x that", at_most=1.15)
     show("until a worker takes the upload, with no search", 1000 * taken, "ms")
     show("with searches", 1000 * taken_from_search, "ms")

@@ -1,5 +1,7 @@
 """Arranges a repair and the groups that it explains, for templates/evidence/."""
 
+import re
+from collections.abc import Sequence
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
@@ -13,6 +15,8 @@ from grading.report.repair import Fix, Hunk
 from grading.report.suite import Group, HiddenTest, SuiteEvidence
 
 register = template.Library()
+
+TOKEN = re.compile(r"\w+|[<>=!]+|.", re.DOTALL)
 
 
 class Row(NamedTuple):
@@ -53,14 +57,15 @@ def without_context(hunk: Hunk) -> Hunk:
 
 def _split(line: str, other: str) -> tuple[str, str, str]:
     """What it starts with as the other does, what differs, and what it ends with as the other does."""
-    start = _shared(line, other)
-    end = len(line) - _shared(line[start:][::-1], other[start:][::-1])
-    return line[:start], line[start:end], line[end:]
+    ours, theirs = TOKEN.findall(line), TOKEN.findall(other)
+    start = _shared(ours, theirs)
+    end = len(ours) - _shared(ours[start:][::-1], theirs[start:][::-1])
+    return "".join(ours[:start]), "".join(ours[start:end]), "".join(ours[end:])
 
 
-def _shared(*texts: str) -> int:
-    """How many characters they all start with."""
-    return len(list(takewhile(lambda column: len(set(column)) == 1, zip(*texts, strict=False))))
+def _shared(*sequences: Sequence[str]) -> int:
+    """How many items they all start with."""
+    return len(list(takewhile(lambda column: len(set(column)) == 1, zip(*sequences, strict=False))))
 
 
 @register.filter

@@ -1,6 +1,7 @@
 """The search for a repair as a job, and who sees what it finds. The search itself is tested in grading."""
 
 import json
+import signal
 from io import BytesIO
 from zipfile import ZipFile
 
@@ -157,6 +158,16 @@ def test_it_gives_way_to_an_upload_and_starts_again_in_its_own_lane(work, drain,
     assert fresh[0].latest_run().finished_at < search.started_at
 
 
+def test_it_does_not_hold_up_a_worker_that_is_told_to_stop(work, drain, monkeypatch):
+    def told_to_stop(*_, checkpoint, **__):
+        signal.raise_signal(signal.SIGTERM)  # the worker is in this process, and handles it
+        checkpoint()
+
+    monkeypatch.setattr(repairs, "repair", told_to_stop)
+    drain()
+    assert list(RepairSearch.objects.values_list("state", "tries")) == [("queued", 0)]
+
+
 def test_only_the_run_that_is_shown_is_searched_and_a_new_version_gets_its_own(work, manager, drain):
     regraded = runs.regrade(work, by=manager)
     drain()
@@ -193,7 +204,7 @@ def test_a_failure_of_ours_is_not_shown_as_no_repair(work, manager, drain, monke
     assert "No small repair" not in text_of(client.get(reverse("candidate", args=[work.candidate.pk])))
 
 
-def test_a_diff_marks_the_characters_that_differ():
+def test_a_diff_marks_what_differs():
     hunk = Hunk("a.py", 5, ["        x = h[:7]"], ["        x = h[:8]"], ["    if h:"], ["", "    return x"])
     assert rows(hunk) == [
         ("same", 4, "if h:", "", ""),
