@@ -167,7 +167,8 @@ def _dropped(reason: Drop, paths: list[PurePosixPath], telling: Telling) -> str:
 BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # Other files are left as they are: a test may depend on their exact bytes.
 READ_BY_TOOLS = re.compile(
-    r".*\.(py|[cm]?js|ts|sh|bash|pl|rb|java|go|toml|ini|cfg)|package\.json|Procfile|\.env.*"
+    r".*\.(py|[cm]?[jt]sx?|sh|bash|pl|rb|java|go|rs|gradle|kts|toml|ini|cfg)"
+    r"|package\.json|go\.(mod|sum|work)|Procfile|\.env.*"
 )
 
 

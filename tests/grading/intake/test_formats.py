@@ -211,7 +211,7 @@ def test_work_that_mentions_a_link_is_taken(take, upload, packet):
     assert take(upload, packet=packet)[0]
 
 
-@pytest.mark.parametrize("name", ["requirements.txt", "main.py", "package.json", "flagpanel.toml"])
+@pytest.mark.parametrize("name", ["requirements.txt", "main.py", "package.json", "go.mod", "flagpanel.toml"])
 def test_what_powershell_saves_becomes_utf_8(take, name):
     assert take(zipped({**WORK, name: "flask==3.0\r\n".encode("utf-16")}))[0][name] == b"flask==3.0\r\n"
 
