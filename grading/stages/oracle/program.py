@@ -21,6 +21,7 @@ MAX_SILENT_STARTS = 5  # in a row: after that it skips these cases, and is not s
 MAX_OUTPUT_BYTES = 100 * MB
 BATCH_AFTER_CRASH = 5_000  # or each start would send every remaining case again
 EXCEPTION = re.compile(r'^(?:Exception in thread "\w+" )?([\w.$]{0,200}(?:Error|Exception)\b.*)', re.M)
+PANIC = re.compile(r"^(?:(?=panic: )|thread '.{0,200} panicked at .{0,300}:\n)(.+)", re.M)  # Go's, and Rust's
 
 TIMED_OUT = Failure(Trouble.UNREACHED, "The time limit ended the run before this case")
 OUT_OF_TIME = Failure(Trouble.UNREACHED, "The run's budget of time was spent before this case's turn")
@@ -40,7 +41,8 @@ class Start:
         stderr = as_log(self.outcome.stderr)
         if self.outcome.ended_by is not Ending.EXIT or self.outcome.exit_code < 0 or not stderr:
             return f"It {self.outcome.ending}"
-        return shortened((EXCEPTION.findall(stderr) or stderr.splitlines())[-1].strip(), 200)
+        found = PANIC.findall(stderr) or EXCEPTION.findall(stderr) or stderr.splitlines()
+        return shortened(found[-1].strip(), 200)
 
 
 class Results(NamedTuple):

@@ -4,12 +4,15 @@ import pytest
 
 from grading.authoring import new
 from grading.context import Context
-from grading.engine import grade
+from grading.engine import grade, repair
 from grading.errors import PacketError
 from grading.intake.received import Received
 from grading.packet import load
+from grading.runtimes import hosts
+from grading.sandbox.outcome import Ending, Outcome
 from grading.stages.oracle import known_faults, proof
 from grading.stages.oracle.cases import cases_in
+from grading.stages.oracle.program import Start
 from grading.stages.oracle.reference import fresh_cases, generated
 from grading.stages.oracle.shrinking import UsualInputs
 from tests.grading.uploads import write
@@ -141,3 +144,34 @@ def test_a_wrong_sample_is_run_once_until_the_packet_changes(tmp_path, monkeypat
     assert causes_and_runs() == causes_and_runs() == (["first-part-only"], 1)
     write(packet.folder, {"samples/first-part-only/notes.md": "Changed."})
     assert causes_and_runs() == (["first-part-only"], 2)
+
+
+GO = """package main
+import ("fmt"; "os")
+func part(n int) int {
+	return 100 / (n % 3)
+}
+func main() {
+	fmt.Println(part(len(os.Args[1])))
+}
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not hosts("go"), reason="needs Go")
+def test_a_panic_in_a_language_that_is_not_repaired_gives_its_message_and_lines(make, tmp_path):
+    generator = "for n in range(1, 4): print('{\"input\": [\"%s\"]}' % ('x' * n))"
+    packet = make(
+        "import sys\nprint([0, 100, 50][len(sys.argv[1]) % 3])", generator, call=None, command_line=True
+    )
+    work = Received(write(tmp_path / "work", {"main.go": GO}))
+    [cluster] = repair(packet, work, grade(packet, work)).oracle.clusters
+    assert cluster.smallest.error == "panic: runtime error: integer divide by zero"
+    assert ([each.line for each in cluster.lines], cluster.fix) == ([4, 7], None)
+
+
+def test_a_rust_panic_is_told_by_its_message():
+    stderr = (
+        b"thread 'main' (7) panicked at src/main.rs:2:5:\nno such key\nnote: run with `RUST_BACKTRACE=1`\n"
+    )
+    assert Start(Outcome(Ending.EXIT, 101, b"", stderr, b"", cut=False), {}, "").error == "no such key"
