@@ -52,7 +52,7 @@ def decide_among(
     """Records every call with its reason, or none. Each rests on the whole shortlist being as it was seen."""
     for candidate in sorted(shortlist, key=lambda each: each.pk):
         lock(candidate)
-    guards.require_unchanged(seen, state_of_all(shortlist))
+    guards.require_unchanged(seen, state_of_all(shortlist, by))
     return [
         decide(candidate, call, reason, by=by, seen=seen and guards.fingerprint(state_of(candidate)))
         for candidate, (call, reason) in calls.items()
@@ -76,10 +76,12 @@ def state_of(candidate: Candidate) -> guards.State:
     }
 
 
-def state_of_all(candidates: Collection[Candidate]) -> guards.State:
+def state_of_all(candidates: Collection[Candidate], user: User) -> guards.State:
+    """Without those whose marks are withheld from the user, as even a change to them would tell something."""
     by_name = defaultdict(list)  # two may share one
     for each in candidates:
-        by_name[f"the work, marks or decision of {each.name}"].append(state_of(each))
+        shown = None if access.owes_scorecard(user, each) else state_of(each)
+        by_name[f"the work, marks or decision of {each.name}"].append(shown)
     return by_name
 
 

@@ -80,7 +80,8 @@ def side_by_side(request: StaffRequest, pk: int) -> HttpResponse:
         messages.warning(request, "Tick two to six candidates to see them side by side.")
         return redirect("compare", pk)
     # The state is read first, so that what is shown is never older than what the form vouches for.
-    form = ShortlistForm(request.POST or None, among=chosen, state=decisions.state_of_all(chosen))
+    state = decisions.state_of_all(chosen, request.user)
+    form = ShortlistForm(request.POST or None, among=chosen, state=state)
     if form.is_valid():
         with refusal_on(form):
             made = decisions.decide_among(chosen, form.calls(), by=request.user, seen=form.seen)
