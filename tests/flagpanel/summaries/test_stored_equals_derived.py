@@ -225,7 +225,8 @@ class Hiring:
         rooms.cancel(self.live(booking__isnull=False, booking__cancelled_at=None), by=self.panel[0])
 
     def do_send_a_snapshot(self):
-        rooms.join(assignment := self.live(interview__isnull=False))
+        interviews.start(self.live(submission=None), by=self.panel[0])
+        rooms.join(assignment := self.live(submission=None, interview__running_since__isnull=False))
         rooms.send(assignment, ContentFile(b"x = 4", "main.py"), began_at=timezone.now())
 
     def do_conclude_an_interview(self):
@@ -262,7 +263,7 @@ class Hiring:
     def step(self):
         """Does one thing that is not refused, and checks. What has yet to be done is likelier."""
         while True:
-            weights = {name: WEIGHTS.get(name, 1) * (1 if name in self.done else 2) for name in STEPS}
+            weights = {name: WEIGHTS.get(name, 1) * (1 if name in self.done else 4) for name in STEPS}
             weights["do_close_or_reopen"] = 0.5 if self.cycle.is_open else 20
             [name] = self.chance.choices(STEPS, list(weights.values()))
             with suppress(Nothing, NotAllowed):
