@@ -24,6 +24,7 @@ MOST_LINES, MOST_TRIED_AT_ONCE, MOST_TRIED_ON_A_VERSION = 120, 1_500, 7_500
 MOST_CONFIRMATIONS, MOST_COUNTEREXAMPLES = 10, 6
 MOST_PARTIAL, FEW_FILES = 3, 5
 STEPS_TO_WRITE_AN_EDIT = 200
+MOST_LEFT = 0.75  # of the failures, after an edit that is followed up at once
 ENOUGH_MENDED = 10  # cases, for a part of a repair that removes no whole cluster
 
 
@@ -80,9 +81,12 @@ class Search:
 
     def _whole(self) -> Version | None:
         self._leads = [Lead(-2, 0, self.root, True), Lead(-1, 0, self.root, False)]
+        explored: set[tuple[Version, bool]] = set()
         while self._leads and self.trials.allowance > 0 and len(self.runs) <= MOST_CONFIRMATIONS:
-            if whole := self._explore(heappop(self._leads)):
+            lead = heappop(self._leads)
+            if (lead.version, lead.is_likely) not in explored and (whole := self._explore(lead)):
                 return self._pared(whole)
+            explored.add((lead.version, lead.is_likely))
         return None
 
     def _explore(self, lead: Lead) -> Version | None:
@@ -168,6 +172,9 @@ class Search:
         broken = sum(not result.wrong <= as_sent[at].wrong for at, result in tried.results.items())
         left = sum(map(badness, tried.results.values())) / sum(map(badness, as_sent[: len(tried.results)]))
         priority = left + 0.05 * broken + 0.04 * version.cost
+        if not broken and left < MOST_LEFT and len(version.edits) == 1 and not self._harmless:
+            # It looks like one of two slips, and two likely edits are likelier than one unlikely one.
+            heappush(self._leads, Lead(-1.5, 0, version, True))
         if not broken and left < 1:
             self._harmless.append((priority + 0.1 * len(version.edits), next(self._serial), version))
         self._lead_to(version, priority)
@@ -202,12 +209,23 @@ class Search:
         return [each for each in self.sample.ask(base.sources, flawless, asked) if each.is_flawless]
 
     def _pared(self, version: Version) -> Version:
-        """Without an early edit that a later one made needless."""
+        """Without an early edit that a later one made needless, or with a likelier one in its place.
+
+        While two slips hide each other, the likeliest edit for either may show no gain.
+        """
         with suppress(OutOfTime):
-            for smaller in filter(None, map(version.without, range(len(version.edits) - 1))):
+            for number, edit in enumerate(version.edits[:-1]):
+                if not (smaller := version.without(number)):
+                    continue
                 is_hopeful = not any(each.result.wrong for each in self._trace(smaller))
                 if is_hopeful and (run := self.run(smaller)) and not run.wrong:
                     return self._pared(smaller)
+                likelier = [
+                    each for each in self._edits_to(smaller) if each.cost < min(edit.cost, LIKELY + 1)
+                ]
+                sieve = Sieve(self.sample, smaller.sources, self._trace(smaller))
+                if better := self._confirmed(smaller, sieve.flawless(likelier[:MOST_TRIED_AT_ONCE])):
+                    return self._pared(better)
         return version
 
     def _is_convincing(self, version: Version) -> bool:
