@@ -46,8 +46,8 @@ ENDLESSLY = 100  # times in a log
 # The first pattern that matches picks the line: a compiler's first complaint, or the last exception.
 ERROR_LINES = (
     (r"^\S+\.go:\d+:\d+: .*|^error\[E\d+\]: .*|^error: .*(?=\n *--> )|^\[ERROR\] \S+\.java:\[.*", 0),
-    (r"^\[ERROR\] (?:Failed to execute|Plugin |Non-resolvable).*|(?<=What went wrong:\n).*", 0),
     (r"^\S+:\d+(?::\d+)?: (?:(?:fatal )?error|ERROR:).*|^\S+\(\d+,\d+\): error.*", 0),
+    (r"^\[ERROR\] (?:Failed to execute|Plugin |Non-resolvable).*|(?<=What went wrong:\n).*", 0),
     (r'^(?:E +|# |Uncaught |Exception in thread "\w+" )?([\w.$]{0,200}(?:Error|Exception)\b.*)', -1),
     (r"^\S.*(?:(?i:error|exception|panic)\b| line \d+|not found|No such file).*", -1),
     (r"^(?!Picked up JAVA_TOOL_OPTIONS)\S.*", -1),

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from grading.authoring import new
 from grading.engine import grade
 from grading.intake.received import Received
+from grading.launch.causes import error_line
 from grading.packet import Packet, load
 from grading.packet.tables import OwnTestsSpec
 from grading.runtimes import hosts
@@ -276,3 +277,10 @@ def test_our_options_do_not_clash_with_theirs(tmp_path):
     report = examine(tmp_path, files, packet=TESTS)
     assert [(test.name, test.result) for test in report.own_tests.tests] == [("adds", "passed")]
     assert report.own_tests.command == "npm test"
+
+
+def test_the_compilers_complaint_is_quoted_and_not_gradles_summary():
+    complaint = "/submission/src/main/java/Leap.java:3: error: ';' expected"
+    assert (
+        error_line(f"{complaint}\n* What went wrong:\nExecution failed for task ':compileJava'.") == complaint
+    )
