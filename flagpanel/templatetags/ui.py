@@ -55,6 +55,9 @@ CHECK_TITLES = {  # where the id does not read well by itself
     "tests-untouched": "Tests left as given",
     "no-transcript": "No chat transcript",
     "within-word-cap": "Within the word cap",
+    "approx-operator": "The ~= operator",
+    "stale-rows-left-alone": "Out-of-date answers left alone",
+    "dirty-rows": "Odd values in the data",
 }
 KEY_LABEL = re.compile(r"(?<![$\w]){([A-Za-z]\w*)}")
 

@@ -19,6 +19,7 @@ class Cell:
 @dataclass(frozen=True)
 class Lane:
     cause: str
+    title: str
     cells: list[Cell]
 
 
@@ -28,7 +29,8 @@ def lanes(snapshots: Sequence[OracleEvidence | None]) -> list[Lane]:
     causes = dict.fromkeys(cause for found in counts for cause in found or ())
     # A cause that is not seen has not been mended if some cases were never reached.
     whole = [bool(evidence and not evidence.unreached) for evidence in snapshots]
-    return [Lane(cause, list(_cells(cause, counts, whole))) for cause in causes]
+    titles = {each.cause: each.title for found in snapshots if found for each in found.clusters}
+    return [Lane(cause, titles.get(cause, cause), list(_cells(cause, counts, whole))) for cause in causes]
 
 
 def _mismatches(evidence: OracleEvidence) -> Counter[str]:

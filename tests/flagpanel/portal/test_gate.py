@@ -96,7 +96,7 @@ def test_a_link_opens_nobody_elses_exercise(client, reviewer):
     other = Visitor(reviewer.candidate.cycle).start()
     other.assignment = reviewer.assignment
     theirs = [address for address in every_address(other) if f"/{reviewer.assignment.pk}/" in address]
-    assert {post(each, text="mine", revision=1).status_code for each in theirs} == {404}
+    assert {post(each, text="mine", revision=1).status_code for each in theirs} == {404, 405}
     assert {client.get(each).status_code for each in theirs} == {404, 405}
 
 

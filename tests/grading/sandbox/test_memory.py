@@ -30,7 +30,7 @@ def test_the_lowest_limit_above_us_counts(tmp_path, cgroup, files):
 def test_the_default_workers_fit_with_every_sandbox_and_install_full(monkeypatch, gigabytes, expected):
     monkeypatch.setattr(memory, "available", lambda: gigabytes * GB)
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(16))
-    workers = processes.workers(None)
+    workers = [each for each in processes.workers(None) if memory.WORKERS_VARIABLE in each.environment]
     monkeypatch.setenv(memory.WORKERS_VARIABLE, workers[0].environment[memory.WORKERS_VARIABLE])
     sandboxes, installs = memory.most_sandboxes(), memory.most_installs()
     assert (len(workers), sandboxes, installs) == expected
