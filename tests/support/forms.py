@@ -525,7 +525,7 @@ def propose_a_correction(me):
     return Form(page, "Preview the correction", typed, lambda: cycles.close(exercise.cycle, by=me))
 
 
-def _previewed(me):
+def _proposed(me):
     exercise = to_score(me).exercise
     regrade = regrades.propose_packet(exercise, ContentFile(_edited(exercise.version)), "Why", by=me)
     Verification.objects.update(state="finished", finished_at=timezone.now(), result="holds")
@@ -535,7 +535,7 @@ def _previewed(me):
 
 @form("apply-correction")
 def apply_a_correction(me):
-    regrade = _previewed(me)
+    regrade = _proposed(me)
 
     def previewed_further():
         scoring.submitted(regrade.cycle)
@@ -548,7 +548,7 @@ def apply_a_correction(me):
 
 @form("discard-correction")
 def discard_a_correction(me):
-    regrade = _previewed(me)
+    regrade = _proposed(me)
     return Form(regrade.get_absolute_url(), "Discard", refused_after=lambda: regrades.apply(regrade, by=me))
 
 
