@@ -7,6 +7,7 @@ from django.utils import timezone
 from flagpanel.domain import runs
 from flagpanel.models import AuditEvent, Run
 from flagpanel.workers import handlers, leases
+from grading import engine
 from grading.stages.own_tests import stage as own_tests
 from tests.support import factories
 from tests.support.scoring import submitted
@@ -108,6 +109,7 @@ def test_a_run_that_has_its_verdict_gives_way_to_a_fresh_upload(drain, client, m
         with job.sandbox() as box:
             box.run("sleep 15")
 
+    monkeypatch.setattr(runs, "grade", engine.grade)  # and not a report that another test has left
     monkeypatch.setattr(own_tests, "examine", their_tests)
     monkeypatch.setattr(runs, "GRACE_SECONDS", 0)
     drain()
