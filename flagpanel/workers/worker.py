@@ -18,7 +18,12 @@ from grading.packet import load
 from grading.stages import STAGES
 from grading.stages.flags.stage import warm
 
-IMPORTED_ON_USE = ("sandbox.box", "languages.python.manifests", "stages.flags.running.command")
+IMPORTED_ON_USE = (
+    "sandbox.box",
+    "languages.python.manifests",
+    "languages.relay",
+    "stages.flags.running.command",
+)
 UPKEEP_SECONDS = 5
 RQ_DEQUEUE_MARGIN = 15  # an idle worker wakes this many seconds before its time to live ends
 

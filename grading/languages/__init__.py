@@ -11,7 +11,8 @@ from grading.languages.project import Project
 from grading.sandbox.contents import Contents, base_contents
 
 for _module in iter_modules(__path__):
-    import_module(f"{__name__}.{_module.name}")
+    if _module.name != "relay":  # it is no language, and its HTTP client is slow to import
+        import_module(f"{__name__}.{_module.name}")
 
 LANGUAGES = {kind.name: kind() for kind in Language.kinds}
 COMPILERS = "|".join(language.compiler for language in LANGUAGES.values() if language.compiler)
