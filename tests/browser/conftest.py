@@ -11,6 +11,13 @@ expect.set_options(timeout=60_000)
 
 # The shell is far quicker, as it draws no toolbar for each profile.
 CHROMIUMS = ("chromium-headless-shell", "chromium", "chromium-browser")
+# A test can click sooner than any person: before the page's scripts have run. This makes the click wait.
+NO_CLICK_BEFORE_SCRIPTS = """{
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync("html { pointer-events: none }");
+    document.adoptedStyleSheets = [sheet];
+    addEventListener("DOMContentLoaded", () => sheet.replaceSync(""));
+}"""
 
 
 @pytest.fixture(scope="session")
@@ -28,6 +35,7 @@ def visit(browser, live_server, transactional_db, redis, settings):
     def open_page(path, user=None, **options):
         context = browser.new_context(base_url=live_server.url, **options)
         context.set_default_timeout(60_000)
+        context.add_init_script(NO_CLICK_BEFORE_SCRIPTS)
         contexts.append(context)
         if user:
             client = Client()

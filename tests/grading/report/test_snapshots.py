@@ -9,7 +9,7 @@ THEIRS = next(blame for blame in Blame if blame != Blame.STALE_ORACLE)
 
 
 def found(*causes, blame=THEIRS, unreached=0):
-    clusters = [SimpleNamespace(cause=cause, count=5, blame=blame) for cause in causes]
+    clusters = [SimpleNamespace(cause=cause, title="A fault", count=5, blame=blame) for cause in causes]
     return SimpleNamespace(clusters=clusters, unreached=unreached)
 
 
