@@ -35,7 +35,8 @@ def visit(browser, live_server, transactional_db, redis, settings):
     def open_page(path, user=None, **options):
         context = browser.new_context(base_url=live_server.url, **options)
         context.set_default_timeout(60_000)
-        context.add_init_script(NO_CLICK_BEFORE_SCRIPTS)
+        if options.get("java_script_enabled", True):
+            context.add_init_script(NO_CLICK_BEFORE_SCRIPTS)
         contexts.append(context)
         if user:
             client = Client()
