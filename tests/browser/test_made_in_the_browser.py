@@ -11,7 +11,7 @@ from tests.browser.test_phone import faults_of
 from tests.grading.uploads import zipped
 from tests.support import factories
 from tests.support.drafts import HALF_SOLVED, REPOSITORY, SOLVED
-from tests.support.forms import at
+from tests.support.scenes import at
 
 
 def press(page, name):

@@ -7,7 +7,7 @@ from flagpanel.models import Candidate, Cycle, User
 from tests.browser.test_accessibility import SAMPLES
 from tests.support import factories
 from tests.support.addresses import EVERYONE, TABLE, furnish, request_for
-from tests.support.forms import at
+from tests.support.scenes import at
 
 PHONE, LAPTOP = {"width": 390, "height": 844}, {"width": 1280, "height": 800}
 IN_WORDS, UNBROKEN = ("Maria de la Longname " * 9)[:175], ("Longname" * 22)[:175]

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from flagpanel.domain import decisions
 from flagpanel.models import Decision
 from tests.support import factories
-from tests.support.forms import at
+from tests.support.scenes import at
 from tests.support.scoring import scored
 
 LAPTOP = {"width": 1280, "height": 720}

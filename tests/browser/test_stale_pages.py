@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 from flagpanel.domain import staff
 from flagpanel.models import Decision, Link
 from tests.support import factories
-from tests.support.forms import at, draft_cycle, someone
+from tests.support.scenes import at, draft_cycle, someone
 
 
 def button(page, name):

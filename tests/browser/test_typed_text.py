@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from flagpanel.domain import decisions
 from flagpanel.models import Comment, Draft, Feedback
 from tests.support import factories
-from tests.support.forms import at, someone, to_score
+from tests.support.scenes import at, someone, to_score
 from tests.support.visitor import Visitor
 from tests.support.waiting import wait_until
 

@@ -35,13 +35,13 @@ from flagpanel.domain.guards import Stale, Tab
 from flagpanel.domain.runs import regrades
 from flagpanel.domain.scoring import Entries, add_comment, panel, reopen, save
 from flagpanel.domain.submissions import clock
-from flagpanel.models import Cycle, Preview, Run, User, Verification
+from flagpanel.models import Preview, Run, User, Verification
 from flagpanel.queries import queues
-from grading.authoring.revision import Revision
 from grading.code.setup import Setup
 from tests.grading.uploads import contents, zipped
 from tests.support import factories, logs, scoring
 from tests.support.drafts import SCRIPT, drop, service_draft
+from tests.support.scenes import at, change, change_rubric, draft_cycle, someone, to_score
 from tests.support.visitor import Visitor
 
 TYPED = "Words that were typed"
@@ -74,37 +74,8 @@ def form(deed):
     return enter
 
 
-def at(route, *rows):
-    return reverse(route, args=[getattr(row, "pk", row) for row in rows])
-
-
-def change(cycle, by, **changes):
-    cycle = Cycle.objects.get(pk=cycle.pk)
-    scorers = {each.version: each.scorers_needed for each in cycle.exercises.all()}
-    as_it_is = cycles.Settings(cycle.name, scorers, list(cycle.panel.all()))
-    cycles.change(cycle, replace(as_it_is, **changes), by=by)
-
-
-def change_rubric(cycle, by):
-    packet = (exercise := cycle.exercises.earliest("pk")).packet
-    revision = Revision(packet.spec.rubric, packet.brief, f"{packet.guide}\nOne more line.", {})
-    cycles.revise_rubric(exercise, revision, "A newer note", by=by)
-
-
-def draft_cycle(me, *packets):
-    return factories.cycle(*packets, panel=[me], state="draft", opened_at=None)
-
-
-def to_score(me, *others, **about):
-    return scoring.submitted(factories.cycle(panel=[me, *others], scorers_needed=1, **about))
-
-
 def new_version(assignment):
     return factories.submission(assignment, text=f"{factories.REVIEW} Also this.")
-
-
-def someone():
-    return factories.candidate(factories.cycle())
 
 
 def finish_runs(**result):

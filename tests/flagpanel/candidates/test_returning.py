@@ -6,8 +6,8 @@ from flagpanel.domain.submissions import from_staff
 from flagpanel.models import Exercise
 from flagpanel.queries import returning
 from tests.support import factories
-from tests.support.forms import at, draft_cycle
 from tests.support.pages import Page
+from tests.support.scenes import at, draft_cycle
 from tests.support.scoring import score, submitted
 from tests.support.visitor import Visitor, text_of
 

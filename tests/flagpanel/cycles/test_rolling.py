@@ -16,9 +16,9 @@ from flagpanel.queries.stages import Stage
 from grading.authoring.revision import Revision, revised
 from grading.packet import load
 from tests.support import factories
-from tests.support.forms import at, change, draft_cycle
 from tests.support.mail_server import link_in
 from tests.support.pages import Page
+from tests.support.scenes import at, change, draft_cycle
 from tests.support.scoring import score, scored
 from tests.support.visitor import Visitor, text_of
 

@@ -11,9 +11,9 @@ from django.utils import timezone
 from flagpanel.domain import guards
 from flagpanel.models import Link, Press
 from tests.support import factories
-from tests.support.forms import at
 from tests.support.pages import Page
 from tests.support.review import signed_in
+from tests.support.scenes import at
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ import pytest
 from flagpanel.domain import decisions
 from flagpanel.models import Draft, Feedback
 from tests.support import factories
-from tests.support.forms import at, change, change_rubric, draft_cycle, someone
 from tests.support.pages import Page
 from tests.support.review import signed_in
+from tests.support.scenes import at, change, change_rubric, draft_cycle, someone
 from tests.support.visitor import Visitor, text_of
 
 

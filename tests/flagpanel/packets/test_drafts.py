@@ -19,8 +19,8 @@ from grading.intake.packets import unpack_packet
 from tests.grading.uploads import contents, zipped
 from tests.support import factories
 from tests.support.drafts import drop, service_draft
-from tests.support.forms import at
 from tests.support.pages import Page
+from tests.support.scenes import at
 
 NEXT, VERIFY = "Save and continue", "Verify and add the packet"
 

@@ -11,8 +11,8 @@ from flagpanel.domain.submissions import clock
 from flagpanel.models import Booking, Candidate
 from flagpanel.queries import retention
 from tests.support import factories
-from tests.support.forms import at, change
 from tests.support.pages import Page
+from tests.support.scenes import at, change
 from tests.support.scoring import scored, submitted
 from tests.support.visitor import Visitor, text_of
 

@@ -9,8 +9,8 @@ from django.utils import timezone
 from flagpanel.domain import accounts, links, staff
 from flagpanel.models import AuditEvent, User
 from tests.support import factories
-from tests.support.forms import at
 from tests.support.pages import Page
+from tests.support.scenes import at
 
 NEW = "moved@example.com"
 

@@ -11,8 +11,8 @@ from flagpanel.domain.scoring import panel
 from flagpanel.domain.submissions import clock
 from flagpanel.models import Assignment, Run
 from tests.support import factories
-from tests.support.forms import at
 from tests.support.pages import Page
+from tests.support.scenes import at
 from tests.support.scoring import score, scored, submitted
 from tests.support.visitor import text_of
 

@@ -27,7 +27,7 @@ from flagpanel.queries import stages, tallies
 from flagpanel.queries.paging import Chain
 from flagpanel.summaries import rows
 from tests.support import factories
-from tests.support.forms import change
+from tests.support.scenes import change
 from tests.support.scoring import score, scored, submitted
 
 pytestmark = pytest.mark.postgres

@@ -53,7 +53,7 @@ from flagpanel.workers import leases
 from grading.packet import load
 from grading.report import FORMAT, Report, Verdict
 from tests.support import factories
-from tests.support.forms import change
+from tests.support.scenes import change
 from tests.support.scoring import score
 
 pytestmark = pytest.mark.postgres
