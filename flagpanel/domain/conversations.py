@@ -17,7 +17,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from flagpanel import access
-from flagpanel.domain import audit
+from flagpanel.domain import audit, interviews
 from flagpanel.domain.guards import NotAllowed, Stale, lock
 from flagpanel.models import Assignment, Conversation, Pin, Turn, User
 from grading import conversations as logs
@@ -100,10 +100,7 @@ def _lock_for_attaching(assignment: Assignment) -> None:
     lock(assignment)
     if not assignment.exercise.spec.rules.conversation:
         raise NotAllowed("This exercise does not ask for a conversation.")
-    if not assignment.exercise.cycle.is_open:
-        raise NotAllowed("The cycle is not open.")
-    if assignment.candidate.withdrawn_at:
-        raise NotAllowed("This candidate has withdrawn.")
+    interviews.require_open(assignment)
 
 
 def attach(assignment: Assignment, preview: Preview, *, seen: str, by: User | None) -> Conversation:

@@ -2,13 +2,11 @@
 
 import logging
 from collections import Counter
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from flagpanel import archives
+from flagpanel.domain import runs
 from flagpanel.models import Anchor, CopyCheck, Exercise, Job, Match, Submission
 from flagpanel.workers import leases
 from grading.code import copies
@@ -64,8 +62,9 @@ def index(check: CopyCheck, work: Work) -> None:
     if theirs.filter(holder__submission__gt=check.submission_id).exists():
         return
     theirs.delete()
-    holders = Counter(_anchors_of(check, copies.anchors(work)).values_list("value", flat=True))
-    rare = (value for value in copies.anchors(work) if holders[value] < copies.COMMON)
+    anchors = copies.anchors(work)
+    holders = Counter(_anchors_of(check, anchors).values_list("value", flat=True))
+    rare = (value for value in anchors if holders[value] < copies.COMMON)
     Anchor.objects.bulk_create(Anchor(holder=check, family=check.family, value=value) for value in rare)
 
 
@@ -116,6 +115,5 @@ def _family(exercise: Exercise) -> str:
 
 
 def _read(submission: Submission) -> Fingerprints:
-    with TemporaryDirectory(prefix="flagpanel-run-") as scratch:
-        archives.extract(submission.files.name, Path(scratch))
-        return copies.read(submission.exercise.packet, Path(scratch))
+    with runs.received(submission) as work:
+        return copies.read(submission.exercise.packet, work.folder)

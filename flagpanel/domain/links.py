@@ -30,7 +30,7 @@ SHOWS_FEEDBACK = (
 
 
 def find(token: str) -> Link | None:
-    return Link.objects.select_related("candidate__cycle").filter(token_hash=_hash(token)).first()
+    return Link.objects.select_related("candidate__cycle").filter(token_hash=hashed(token)).first()
 
 
 def create(candidate: Candidate, *, room: Assignment | None = None) -> str:
@@ -44,7 +44,7 @@ def create(candidate: Candidate, *, room: Assignment | None = None) -> str:
 def _create_all(candidates: list[Candidate], room: Assignment | None = None) -> list[str]:
     tokens = [token_hex(20) for _ in candidates]  # no punctuation for a mail program to break the address at
     Link.objects.bulk_create(
-        Link(candidate=each, token_hash=_hash(token), room=room)
+        Link(candidate=each, token_hash=hashed(token), room=room)
         for each, token in zip(candidates, tokens, strict=True)
     )
     return [reverse("portal", args=[token]) for token in tokens]
@@ -99,7 +99,7 @@ def revoke(candidate: Candidate, *, by: User) -> None:
     audit.record("link.revoked", "Revoked their links.", about=candidate, by=by)
 
 
-def _hash(token: str) -> str:
+def hashed(token: str) -> str:
     # A fast hash is enough: the token is 160 random bits, not a password.
     return sha256(token.encode()).hexdigest()
 

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from datetime import timedelta
-from hashlib import sha256
 from secrets import token_hex
 
 from django.conf import settings
@@ -10,7 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 from redis import RedisError
 
-from flagpanel.domain import audit
+from flagpanel.domain import audit, links
 from flagpanel.domain.guards import NotAllowed, lock
 from flagpanel.models import Token, User
 from flagpanel.workers import health
@@ -29,7 +28,7 @@ def issue(owner: User, name: str) -> str:
     if owner.tokens.count() >= MOST_EACH:
         raise NotAllowed(f"{owner} has {MOST_EACH} tokens, which is the limit. Revoke one first.")
     secret = PREFIX + token_hex(20)
-    owner.tokens.create(name=name, token_hash=_hash(secret), ending=secret[-4:])
+    owner.tokens.create(name=name, token_hash=links.hashed(secret), ending=secret[-4:])
     audit.record("token.issued", f"Made an API token for {owner}.", about=None, by=owner)
     return secret
 
@@ -42,7 +41,7 @@ def revoke(token: Token, *, by: User) -> None:
 
 def use(secret: str) -> Token | None:
     """The token with this secret, if its owner is active. Notes when it was used."""
-    found = Token.objects.filter(token_hash=_hash(secret), owner__is_active=True)
+    found = Token.objects.filter(token_hash=links.hashed(secret), owner__is_active=True)
     token, now = found.select_related("owner").first(), timezone.now()
     if token and (token.used_at is None or token.used_at < now - MINUTE):  # so that few reads write
         found.update(used_at=now)
@@ -63,8 +62,3 @@ def count_request(token: Token) -> int:
         if count > settings.API_RATE:
             return max(int(seconds_left), 1)
     return 0
-
-
-def _hash(secret: str) -> str:
-    # A fast hash is enough: the token is 160 random bits, not a password.
-    return sha256(secret.encode()).hexdigest()
